@@ -1,0 +1,300 @@
+#include "canopen/protocol/core.h"
+
+#include <errno.h>
+
+#include <weft/alloc.h>
+
+enum {
+    RUN_BUDGET = 512,     /* Local frames after which a run lets other work go first. */
+    MAX_OUTGOING = 131072 /* Twice what 127 nodes with 512 TPDOs send on one SYNC. */
+};
+
+int weft_core_open(const struct weft_core_options *options, struct weft_core **core,
+                   struct weft_error *error)
+{
+    *core = weft_alloc(sizeof **core);
+    if (!*core)
+        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+    if (options)
+        (*core)->host = *options;
+    (*core)->link = WEFT_CAN_UP;
+    return 0;
+}
+
+void weft_core_close(struct weft_core *core)
+{
+    if (!core)
+        return;
+    weft__core_drain(core);
+    weft_free(core->outgoing.frames);
+    weft_free(core->spare.frames);
+    weft_free(core);
+}
+
+static struct receiver **bucket_of(struct weft_core *core, uint32_t id)
+{
+    if (id < STANDARD_IDS)
+        return &core->standard[id];
+    return &core->other[(id * 0x9E3779B1U >> 24) % OTHER_BUCKETS];
+}
+
+void weft__core_listen(struct weft_core *core, struct receiver *receiver, uint32_t id)
+{
+    if (receiver->link && receiver->id == id)
+        return;
+    weft__core_unlisten(core, receiver);
+    receiver->id = id;
+    receiver->link = bucket_of(core, id);
+    receiver->next = *receiver->link;
+    if (receiver->next)
+        receiver->next->link = &receiver->next;
+    *receiver->link = receiver;
+    core->receivers_changed = true;
+    if (core->echoed)
+        weft__core_wake(core);
+}
+
+void weft__core_unlisten(struct weft_core *core, struct receiver *receiver)
+{
+    if (!receiver->link)
+        return;
+    if (core->cursor == receiver)
+        core->cursor = receiver->next;
+    *receiver->link = receiver->next;
+    if (receiver->next)
+        receiver->next->link = receiver->link;
+    receiver->link = NULL;
+    core->receivers_changed = true;
+}
+
+static void deliver(struct weft_core *core, const struct weft_frame *frames, size_t count)
+{
+    for (const struct weft_frame *frame = frames; count > 0; frame++, count--) {
+        if (frame->flags & WEFT_FRAME_FD || frame->len > 8)
+            continue;
+        for (struct receiver *r = *bucket_of(core, frame->id); r; r = core->cursor) {
+            core->cursor = r->next;
+            if (r->id == frame->id)
+                r->on_frame(r, frame);
+        }
+    }
+}
+
+static void push_hook(struct hook **list, struct hook *hook)
+{
+    hook->link = list;
+    hook->next = *list;
+    if (hook->next)
+        hook->next->link = &hook->next;
+    *list = hook;
+}
+
+void weft__core_hook(struct weft_core *core, enum hook_list list, struct hook *hook)
+{
+    if (hook->link)
+        return;
+    push_hook(&core->hooks[list], hook);
+    weft__core_wake(core);
+}
+
+void weft__core_unhook(struct hook *hook)
+{
+    if (!hook->link)
+        return;
+    *hook->link = hook->next;
+    if (hook->next)
+        hook->next->link = hook->link;
+    hook->link = NULL;
+}
+
+/* Calls the hooks oldest first. Each may add or remove any other. */
+static void call_hooks(struct weft_core *core, enum hook_list list)
+{
+    struct hook *due = NULL;
+    for (struct hook *hook; (hook = core->hooks[list]);) {
+        weft__core_unhook(hook);
+        push_hook(&due, hook);
+    }
+    for (struct hook *hook; (hook = due);) {
+        weft__core_unhook(hook);
+        if (list == HOOK_LINK)
+            push_hook(&core->hooks[list], hook);
+        hook->call(hook);
+    }
+}
+
+void weft_core_set_link(struct weft_core *core, enum weft_can_state state)
+{
+    if (core->link == state)
+        return;
+    core->link = state;
+    call_hooks(core, HOOK_LINK);
+}
+
+void weft__core_wake(struct weft_core *core)
+{
+    if (core->running || core->woken || !core->host.wake)
+        return;
+    core->woken = true;
+    core->host.wake(core->host.arg);
+}
+
+void weft__core_post(struct weft_core *core, struct weft_task *task)
+{
+    struct weft_task *first = atomic_load_explicit(&core->inbox, memory_order_relaxed);
+    do {
+        task->next = first;
+    } while (!atomic_compare_exchange_weak(&core->inbox, &first, task));
+    if (!first && core->host.wake)
+        core->host.wake(core->host.arg);
+}
+
+void weft__core_drain(struct weft_core *core)
+{
+    struct weft_task *newest =
+        atomic_load(&core->inbox) ? atomic_exchange(&core->inbox, NULL) : NULL;
+    if (newest) {
+        struct weft_task **end = &core->posted;
+        while (*end)
+            end = &(*end)->next;
+        for (struct weft_task *task; (task = newest);) {
+            newest = task->next;
+            task->next = *end;
+            *end = task;
+        }
+    }
+    for (struct weft_task *task; (task = core->posted);) {
+        core->posted = task->next;
+        task->run(task);
+    }
+}
+
+bool weft__core_is_current(const struct weft_core *core)
+{
+    return !core->strand || weft_strand_is_current(core->strand);
+}
+
+int weft_core_call(struct weft_core *core, int (*fn)(void *arg), void *arg)
+{
+    return core->strand ? weft_strand_call(core->strand, fn, arg) : fn(arg);
+}
+
+size_t weft__core_room(struct weft_core *core)
+{
+    size_t room = core->host.room ? core->host.room(core->host.arg) : MAX_OUTGOING / 2;
+    return room > core->outgoing.count ? room - core->outgoing.count : 0;
+}
+
+struct weft_frame *weft__core_reserve(struct weft_core *core)
+{
+    struct frame_buffer *out = &core->outgoing;
+    struct weft_frame *frames =
+        out->count < MAX_OUTGOING
+            ? weft_grow(out->frames, &out->capacity, out->count + 1, sizeof *frames)
+            : NULL;
+    if (!frames) {
+        core->lost++;
+        return &core->discard;
+    }
+    weft__core_wake(core);
+    out->frames = frames;
+    return &frames[out->count++];
+}
+
+struct send_call {
+    struct weft_core *core;
+    const struct weft_frame *frame;
+};
+
+static int send_on_strand(void *arg)
+{
+    const struct send_call *call = arg;
+    const struct weft_frame *given = call->frame;
+    struct weft_frame *frame = weft__core_frame(call->core, given->id, given->len, given->flags);
+    frame->lifetime_ms = given->lifetime_ms;
+    memcpy(frame->data, given->data, given->len);
+    return frame == &call->core->discard ? -ENOBUFS : 0;
+}
+
+int weft_core_send(struct weft_core *core, const struct weft_frame *frame)
+{
+    if (frame->flags & WEFT_FRAME_FD || frame->len > 8)
+        return -EMSGSIZE;
+    return weft_core_call(core, send_on_strand, &(struct send_call){core, frame});
+}
+
+/* Sends what has been queued and lets the local nodes hear it; their answers are the next wave. */
+static size_t send_wave(struct weft_core *core)
+{
+    struct frame_buffer wave = core->outgoing;
+    core->outgoing = core->spare;
+    if (core->host.send)
+        core->host.send(core->host.arg, wave.frames, wave.count);
+    if (!core->echoed)
+        deliver(core, wave.frames, wave.count);
+    core->spare = (struct frame_buffer){wave.frames, 0, wave.capacity};
+    return wave.count;
+}
+
+/* Does the next piece of work and returns its cost, or 0 if there is none. */
+static size_t step(struct weft_core *core, bool deadlines)
+{
+    if (core->outgoing.count > 0)
+        return send_wave(core);
+    if (core->hooks[HOOK_SETTLED]) {
+        call_hooks(core, HOOK_SETTLED);
+        return 1;
+    }
+    struct weft_deadline *due =
+        deadlines ? weft_deadlines_take(&core->deadlines, core->now_ns) : NULL;
+    if (due) {
+        due->expire(due);
+        return 1;
+    }
+    if (core->hooks[HOOK_ROOM] && weft__core_room(core) > 0) {
+        call_hooks(core, HOOK_ROOM);
+        return 1;
+    }
+    return 0;
+}
+
+/* Nodes that keep each other busy must not hold up the time or what waits for a lull. */
+static void catch_up(struct weft_core *core, bool deadlines)
+{
+    call_hooks(core, HOOK_SETTLED);
+    for (size_t i = 0; deadlines && i < RUN_BUDGET; i++) {
+        struct weft_deadline *due = weft_deadlines_take(&core->deadlines, core->now_ns);
+        if (!due)
+            break;
+        due->expire(due);
+    }
+}
+
+static int64_t run(struct weft_core *core, const struct weft_frame *frames, size_t count,
+                   int64_t now_ns, bool deadlines)
+{
+    core->now_ns = now_ns;
+    core->running = true;
+    core->woken = false;
+    deliver(core, frames, count);
+    weft__core_drain(core);
+    size_t spent = 0;
+    for (size_t cost; spent < RUN_BUDGET && (cost = step(core, deadlines));)
+        spent += cost;
+    if (spent >= RUN_BUDGET)
+        catch_up(core, deadlines);
+    core->running = false;
+    return spent >= RUN_BUDGET ? now_ns : weft_deadlines_next(&core->deadlines);
+}
+
+int64_t weft_core_run(struct weft_core *core, const struct weft_frame *frames, size_t count,
+                      int64_t now_ns)
+{
+    return run(core, frames, count, now_ns, true);
+}
+
+int64_t weft__core_deliver(struct weft_core *core, const struct weft_frame *frames, size_t count,
+                           int64_t now_ns)
+{
+    return run(core, frames, count, now_ns, false);
+}

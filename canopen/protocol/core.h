@@ -1,0 +1,160 @@
+/* What services use of their core: receivers, deadlines, sending, and work to do later. */
+#ifndef WEFT_CANOPEN_PROTOCOL_CORE_H
+#define WEFT_CANOPEN_PROTOCOL_CORE_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include <weft/core.h>
+#include <weft/deadline.h>
+#include <weft/task.h>
+
+/* The predefined connection set. Those of one node are offset by its node-ID. */
+enum {
+    COB_NMT = 0x000,
+    COB_SYNC = 0x080,
+    COB_EMCY = 0x080,
+    COB_TIME = 0x100,
+    COB_TPDO = 0x180,
+    COB_RPDO = 0x200,
+    COB_SDO_RESPONSE = 0x580,
+    COB_SDO_REQUEST = 0x600,
+    COB_HEARTBEAT = 0x700,
+    COB_LSS_RESPONSE = 0x7E4,
+    COB_LSS_REQUEST = 0x7E5,
+};
+
+/* Bits of a COB-ID object. */
+#define COB_INVALID 0x80000000U
+#define COB_BIT_30 0x40000000U /* No RTR for a PDO; producer for SYNC and TIME. */
+#define COB_EXTENDED 0x20000000U
+
+/* The frame identifier that a COB-ID object names. */
+static inline uint32_t weft__cob_frame_id(uint32_t cob_id)
+{
+    return cob_id & COB_EXTENDED ? (cob_id & WEFT_ID_MASK) | WEFT_ID_EXTENDED
+                                 : cob_id & WEFT_ID_STANDARD_MASK;
+}
+
+/*
+ * Hears the classic frames with one `id`; remote frames need WEFT_ID_REMOTE in it. Frames sent in
+ * this process are heard too, by the sender as well, and carry WEFT_FRAME_OWN.
+ */
+struct receiver {
+    void (*on_frame)(struct receiver *receiver, const struct weft_frame *frame);
+    struct receiver *next;
+    struct receiver **link; /* What points to it; NULL while it is not listening. */
+    uint32_t id;
+};
+
+/* A callback that waits in one of the core's lists. Zero it and set `call`. */
+struct hook {
+    void (*call)(struct hook *hook);
+    struct hook *next;
+    struct hook **link;
+};
+
+enum hook_list {
+    HOOK_SETTLED, /* Once, when the frames at hand have been delivered, within the current run. */
+    HOOK_ROOM,    /* Once, when weft__core_room() is above zero again. */
+    HOOK_LINK,    /* After every change of `link`, until it is removed. */
+    HOOK_LISTS,
+};
+
+enum { STANDARD_IDS = 2048, OTHER_BUCKETS = 256 };
+
+struct frame_buffer {
+    struct weft_frame *frames;
+    size_t count;
+    size_t capacity;
+};
+
+struct weft_core {
+    int64_t now_ns;
+    bool running;
+    bool woken; /* A run has been asked for since the last one. */
+    enum weft_can_state link;
+    struct frame_buffer outgoing;
+    struct receiver *cursor; /* The next to hear the frame being delivered. */
+    struct weft_deadlines deadlines;
+    struct hook *hooks[HOOK_LISTS];
+    struct weft_core_options host;
+
+    struct weft_strand *strand; /* NULL unless a bus runs it. */
+    bool echoed;                /* Its own frames come back as input, in the order of the bus. */
+    bool receivers_changed;
+    _Atomic(struct weft_task *) inbox; /* Newest first. */
+    struct weft_task *posted;          /* Taken from the inbox; oldest first. */
+    atomic_uint_least64_t lost;        /* Frames for which `outgoing` could not grow. */
+
+    struct frame_buffer spare;
+    struct weft_frame discard;
+    struct receiver *standard[STANDARD_IDS];
+    struct receiver *other[OTHER_BUCKETS]; /* Extended and remote frames, hashed. */
+};
+
+/* Everything below is for the core's strand, except where it says otherwise. */
+
+/* Both are legal from any callback, and when the receiver already is, or is not, listening. */
+void weft__core_listen(struct weft_core *core, struct receiver *receiver, uint32_t id);
+void weft__core_unlisten(struct weft_core *core, struct receiver *receiver);
+
+/* Adding one that is waiting does nothing, and so does removing one that is not. */
+void weft__core_hook(struct weft_core *core, enum hook_list list, struct hook *hook);
+void weft__core_unhook(struct hook *hook);
+
+/* Runs `task` in a later run of the core, in order. Any thread. */
+void weft__core_post(struct weft_core *core, struct weft_task *task);
+
+/* Runs the posted tasks now: for closing an object that one of them may refer to. */
+void weft__core_drain(struct weft_core *core);
+
+/* Whether the caller is on the strand. Always true for a core without a bus. Any thread. */
+bool weft__core_is_current(const struct weft_core *core);
+
+/* How many bulk frames may be sent now. A sender of bursts stays within it. */
+size_t weft__core_room(struct weft_core *core);
+
+/* weft_core_run() without the deadlines, for when more frames are known to be waiting. */
+int64_t weft__core_deliver(struct weft_core *core, const struct weft_frame *frames, size_t count,
+                           int64_t now_ns);
+
+void weft__core_wake(struct weft_core *core);
+struct weft_frame *weft__core_reserve(struct weft_core *core);
+
+static inline int64_t weft__core_now(struct weft_core *core)
+{
+    return core->running || !core->host.now_ns ? core->now_ns : core->host.now_ns();
+}
+
+/* Sets or moves a deadline; WEFT_NEVER cancels it. */
+static inline void weft__core_at(struct weft_core *core, struct weft_deadline *deadline,
+                                 int64_t due_ns)
+{
+    weft_deadlines_set(&core->deadlines, deadline, due_ns);
+    if (!core->running && due_ns != WEFT_NEVER)
+        weft__core_wake(core);
+}
+
+/*
+ * Queues a frame of zeros, for the caller to fill before its next call to the core. It never fails
+ * and calls nobody. `urgency` is WEFT_FRAME_URGENT (NMT, SYNC, TIME, EMCY, heartbeat), 0 (PDO) or
+ * WEFT_FRAME_BULK (SDO, LSS).
+ */
+static inline struct weft_frame *weft__core_frame(struct weft_core *core, uint32_t id, unsigned len,
+                                                  unsigned urgency)
+{
+    struct frame_buffer *out = &core->outgoing;
+    struct weft_frame *frame = core->running && out->count < out->capacity
+                                   ? &out->frames[out->count++]
+                                   : weft__core_reserve(core);
+    frame->id = id;
+    frame->len = (uint8_t)len;
+    frame->flags = (uint8_t)(urgency | WEFT_FRAME_OWN);
+    frame->lifetime_ms = 0;
+    memset(frame->data, 0, 8);
+    return frame;
+}
+
+#endif

@@ -1,0 +1,81 @@
+/* 700 + node-ID, one byte: the state, and in bit 7 of a guarding answer a toggle. */
+#include "canopen/protocol/monitor.h"
+
+enum { TOGGLE_BIT = 0x80, NO_TOGGLE = 0xFF };
+
+static void expect_within_timeout(struct monitor *monitor)
+{
+    if (monitor->timeout_ms)
+        weft__core_at(monitor->core, &monitor->silence,
+                      weft__core_now(monitor->core) + monitor->timeout_ms * WEFT_MS);
+}
+
+static void forget(struct monitor *monitor)
+{
+    monitor->state = WEFT_STATE_UNKNOWN;
+    monitor->toggle = NO_TOGGLE;
+    weft__core_at(monitor->core, &monitor->silence, WEFT_NEVER);
+}
+
+static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
+{
+    struct monitor *monitor = WEFT_CONTAINER_OF(receiver, struct monitor, receiver);
+    if (frame->len < 1)
+        return;
+    if (frame->data[0] == WEFT_BOOT_UP) {
+        forget(monitor);
+        monitor->tell(monitor, MONITOR_BOOT_UP);
+        return;
+    }
+    uint8_t toggle = frame->data[0] & TOGGLE_BIT;
+    if (monitor->guard_ms && toggle == monitor->toggle)
+        return; /* An answer that does not toggle counts as none. */
+    uint8_t before = monitor->state;
+    monitor->toggle = toggle;
+    monitor->state = frame->data[0] & (TOGGLE_BIT - 1);
+    expect_within_timeout(monitor);
+    if (monitor->state != before)
+        monitor->tell(monitor, before == WEFT_STATE_UNKNOWN ? MONITOR_FOUND : MONITOR_STATE);
+}
+
+static void on_silence(struct weft_deadline *deadline)
+{
+    struct monitor *monitor = WEFT_CONTAINER_OF(deadline, struct monitor, silence);
+    forget(monitor);
+    monitor->tell(monitor, MONITOR_LOST);
+}
+
+static void on_poll(struct weft_deadline *deadline)
+{
+    struct monitor *monitor = WEFT_CONTAINER_OF(deadline, struct monitor, poll);
+    uint32_t id = (COB_HEARTBEAT + monitor->node_id) | WEFT_ID_REMOTE;
+    weft__core_frame(monitor->core, id, 1, WEFT_FRAME_URGENT)->lifetime_ms = monitor->guard_ms;
+    weft__core_at(monitor->core, deadline,
+                  weft__core_now(monitor->core) + monitor->guard_ms * WEFT_MS);
+}
+
+void weft__monitor_start(struct monitor *monitor, struct weft_core *core, uint8_t node_id,
+                         uint32_t timeout_ms, uint16_t guard_ms)
+{
+    monitor->receiver.on_frame = on_frame;
+    monitor->silence.expire = on_silence;
+    monitor->poll.expire = on_poll;
+    monitor->core = core;
+    monitor->timeout_ms = timeout_ms;
+    monitor->guard_ms = guard_ms;
+    monitor->node_id = node_id;
+    forget(monitor);
+    weft__core_listen(core, &monitor->receiver, COB_HEARTBEAT + node_id);
+    weft__core_at(core, &monitor->poll, guard_ms ? weft__core_now(core) : WEFT_NEVER);
+    if (guard_ms)
+        expect_within_timeout(monitor);
+}
+
+void weft__monitor_stop(struct monitor *monitor)
+{
+    if (!monitor->core)
+        return;
+    forget(monitor);
+    weft__core_at(monitor->core, &monitor->poll, WEFT_NEVER);
+    weft__core_unlisten(monitor->core, &monitor->receiver);
+}

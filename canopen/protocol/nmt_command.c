@@ -1,0 +1,31 @@
+#include <weft/nmt.h>
+
+#include <errno.h>
+
+#include "canopen/protocol/core.h"
+
+/* 000: command, node-ID. */
+int weft_nmt_send(struct weft_core *core, enum weft_nmt_command command, uint8_t node_id)
+{
+    if (node_id > WEFT_MAX_NODE_ID)
+        return -EINVAL;
+    struct weft_frame frame = {
+        .id = COB_NMT, .len = 2, .flags = WEFT_FRAME_URGENT, .data = {(uint8_t)command, node_id}};
+    return weft_core_send(core, &frame);
+}
+
+const char *weft_nmt_state_name(enum weft_nmt_state state)
+{
+    switch (state) {
+    case WEFT_BOOT_UP:
+        return "boot-up";
+    case WEFT_STOPPED:
+        return "stopped";
+    case WEFT_OPERATIONAL:
+        return "operational";
+    case WEFT_PRE_OPERATIONAL:
+        return "pre-operational";
+    default:
+        return "unknown";
+    }
+}

@@ -1,0 +1,48 @@
+/*
+ * A bus runs protocol cores on the loop and joins them to one CAN channel. Each core and its strand
+ * are a shard; threads steal whole shards, and every shard hears the bus in the same order.
+ */
+#ifndef WEFT_BUS_H
+#define WEFT_BUS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <weft/can.h>
+#include <weft/core.h>
+
+WEFT_BEGIN_DECLS
+
+struct weft_bus;
+
+enum { WEFT_MAX_SHARDS = 32 };
+
+struct weft_bus_options {
+    const char *address; /* As for weft_can_open(). */
+    unsigned shards;     /* Default: 1. */
+    bool wait_for_link;
+    uint32_t max_rx_delay_us;
+    /* Sees every frame in the order of the bus, on the first shard. Local ones are WEFT_FRAME_OWN.
+     */
+    void (*on_frames)(void *arg, const struct weft_frame *frames, size_t count);
+    void *arg;
+};
+
+/* From an application thread. */
+WEFT_API int weft_bus_open(struct weft_loop *loop, const struct weft_bus_options *options,
+                           struct weft_bus **bus, struct weft_error *error);
+
+/* Gives queued frames up to 250 ms to leave, if the loop is running. From an application thread. */
+WEFT_API void weft_bus_close(struct weft_bus *bus);
+
+/* `shard` wraps round, so a node-ID spreads nodes evenly. Any thread. */
+WEFT_API struct weft_core *weft_bus_core(const struct weft_bus *bus, unsigned shard);
+WEFT_API struct weft_strand *weft_bus_strand(const struct weft_bus *bus, unsigned shard);
+
+/* The channel's counters, with the shards' own losses added. Any thread. */
+WEFT_API void weft_bus_stats(const struct weft_bus *bus, struct weft_can_stats *stats);
+
+WEFT_END_DECLS
+
+#endif

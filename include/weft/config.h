@@ -1,0 +1,141 @@
+/*
+ * What a network consists of, read from a network file or filled in by code. In every structure
+ * zero means the default, which is also the network file's.
+ */
+#ifndef WEFT_CONFIG_H
+#define WEFT_CONFIG_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <weft/dict.h>
+#include <weft/nmt.h>
+
+WEFT_BEGIN_DECLS
+
+/* A number that replaces what the node's EDS says, if it is set. */
+struct weft_setting {
+    bool set;
+    uint32_t value;
+};
+
+// clang-format off
+#define WEFT_SET(number) {true, (number)}
+// clang-format on
+
+struct weft_object {
+    uint16_t index;
+    uint8_t sub;
+};
+
+/* A value to write, as bytes on the wire. */
+struct weft_write {
+    uint16_t index;
+    uint8_t sub;
+    const uint8_t *data;
+    size_t size;
+};
+
+struct weft_pdo_config {
+    uint16_t number; /* From 1. */
+    bool disabled;
+    bool auto_cob_id;
+    struct weft_setting cob_id;
+    struct weft_setting transmission;
+    struct weft_setting inhibit_100us;
+    struct weft_setting event_timer_ms;
+    struct weft_setting event_deadline_ms;
+    struct weft_setting sync_start;
+    const struct weft_object *mapping; /* NULL keeps the EDS's. */
+    size_t mapping_count;
+};
+
+struct weft_node_config {
+    const char *name;
+    uint8_t id;
+    struct weft_dict *dict;
+    bool mandatory;
+    bool skip_boot;  /* `boot: false`: not configured, but started and received. */
+    bool skip_reset; /* `reset_communication: false`: left running if it is found operational. */
+    struct weft_setting revision_number;
+    struct weft_setting serial_number;
+    struct weft_setting heartbeat_ms;
+    bool monitors_master;        /* `heartbeat_consumer` */
+    double heartbeat_multiplier; /* Default: 3. */
+    struct weft_setting guard_time_ms;
+    struct weft_setting life_time_factor;
+    struct weft_setting retry_factor; /* Default: 3. */
+    uint32_t sdo_timeout_ms;          /* During its boot. Default: the master's. */
+    uint8_t restore_sub;              /* Of 1011, to restore defaults before configuring. */
+    uint32_t software_version;        /* Expected in 1F56:01. */
+    const uint8_t *software;          /* The program to download if that differs. */
+    size_t software_size;
+    uint32_t configuration_date; /* If 1020 holds these two, it is not configured again. */
+    uint32_t configuration_time;
+    const struct weft_pdo_config *rpdos; /* As the node sees them. */
+    size_t rpdo_count;
+    const struct weft_pdo_config *tpdos;
+    size_t tpdo_count;
+    const struct weft_write *writes; /* Written last, in order. */
+    size_t write_count;
+};
+
+enum weft_on_exit { WEFT_EXIT_PREOP, WEFT_EXIT_STOP, WEFT_EXIT_RESET, WEFT_EXIT_NOTHING };
+
+struct weft_master_config {
+    uint8_t id;        /* 0: the master is no node, and has no heartbeat or objects. */
+    uint32_t bit_rate; /* In bit/s, to estimate the load. Default: 1000000. */
+    uint32_t vendor_id;
+    uint32_t product_code;
+    uint32_t revision_number;
+    uint32_t serial_number;
+    uint32_t sync_period_us;
+    uint32_t sync_window_us;
+    uint8_t sync_overflow;
+    uint32_t time_cob_id; /* Default: 0x100. */
+    uint16_t emcy_inhibit_100us;
+    uint16_t nmt_inhibit_100us;
+    uint16_t heartbeat_ms;
+    double heartbeat_multiplier; /* Default: 3. */
+    bool skip_monitoring;        /* `heartbeat_consumer: false` */
+    uint8_t error_behavior;      /* As 1029:01. */
+    bool manual_start;           /* `start: false`: the application starts the master. */
+    bool manual_start_nodes;     /* `start_nodes: false` */
+    bool start_all_nodes;
+    bool reset_all_nodes;
+    bool stop_all_nodes;
+    uint32_t boot_time_ms;      /* How long a mandatory node may take. 0: for ever. */
+    uint32_t sdo_timeout_ms;    /* Default: 1000. */
+    uint32_t output_timeout_ms; /* Default: 250 or ten cycles, whichever is longer. */
+    enum weft_on_exit on_exit;
+};
+
+struct weft_bus_config {
+    const char *name;
+    const char *address; /* `interface`; NULL if the file has none. */
+    unsigned shards;
+    struct weft_master_config master;
+    const struct weft_node_config *nodes;
+    size_t node_count;
+};
+
+struct weft_config {
+    const struct weft_bus_config *buses;
+    size_t bus_count;
+    uint32_t max_rx_delay_us;
+};
+
+/* Reads a network file and the files that it names. Any thread. */
+WEFT_API int weft_config_load(const char *path, struct weft_config **config,
+                              struct weft_error *error);
+
+/* For a loaded configuration only, after all that borrows it has been closed. */
+WEFT_API void weft_config_close(struct weft_config *config);
+
+/* Of a loaded configuration: "FILE:LINE: text", or NULL past the last. */
+WEFT_API const char *weft_config_warning(const struct weft_config *config, size_t number);
+
+WEFT_END_DECLS
+
+#endif

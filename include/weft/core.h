@@ -1,0 +1,58 @@
+/*
+ * The protocol core: frames and the time go in, frames and the next deadline come out. Nodes,
+ * masters and SDO clients are opened on a core and hear each other through it.
+ *
+ * Most programs take their cores from a bus, which runs them on strands. A core opened here has no
+ * thread, lock, clock or descriptor, so it can run in virtual time or inside another event loop;
+ * the one thread that drives it counts as its strand.
+ */
+#ifndef WEFT_CORE_H
+#define WEFT_CORE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <weft/can.h>
+#include <weft/clock.h>
+#include <weft/error.h>
+
+WEFT_BEGIN_DECLS
+
+struct weft_core;
+
+struct weft_core_options {
+    /* What the core's nodes send. Called inside weft_core_run(). Optional. */
+    void (*send)(void *arg, const struct weft_frame *frames, size_t count);
+    /* Asks for a weft_core_run() soon. Called from any thread. Optional. */
+    void (*wake)(void *arg);
+    /* The time, for calls made between runs. Without it, that of the last run is used. */
+    int64_t (*now_ns)(void);
+    /* How many more bulk frames `send` can take. Without it there is no limit. */
+    size_t (*room)(void *arg);
+    void *arg;
+};
+
+WEFT_API int weft_core_open(const struct weft_core_options *options, struct weft_core **core,
+                            struct weft_error *error);
+WEFT_API void weft_core_close(struct weft_core *core);
+
+/*
+ * Delivers the frames, then what the nodes send each other, then the deadlines due at `now_ns`.
+ * Returns when to run again: WEFT_NEVER if nothing is planned, or `now_ns` if it stopped early to
+ * let other work run. It allocates only while its transmit buffer grows to the largest burst.
+ */
+WEFT_API int64_t weft_core_run(struct weft_core *core, const struct weft_frame *frames,
+                               size_t count, int64_t now_ns);
+
+/* Tells the nodes what state the bus is in. On strand. */
+WEFT_API void weft_core_set_link(struct weft_core *core, enum weft_can_state state);
+
+/* Sends a classic frame, which the core's own nodes hear too. Enters. */
+WEFT_API int weft_core_send(struct weft_core *core, const struct weft_frame *frame);
+
+/* Calls `fn` on the core's strand and returns its result. Enters. */
+WEFT_API int weft_core_call(struct weft_core *core, int (*fn)(void *arg), void *arg);
+
+WEFT_END_DECLS
+
+#endif

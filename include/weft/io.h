@@ -1,0 +1,38 @@
+/* A descriptor whose readiness is reported on a strand. Every device is built on one. */
+#ifndef WEFT_IO_H
+#define WEFT_IO_H
+
+#include <stdbool.h>
+
+#include <weft/poll.h>
+#include <weft/strand.h>
+
+WEFT_BEGIN_DECLS
+
+struct weft_io;
+
+struct weft_io_options {
+    int fd; /* Non-blocking. It stays the caller's, to be closed after weft_io_close(). */
+    /* `events` is all that has happened since the last call, and 0 after weft_io_again() alone. */
+    void (*on_ready)(void *arg, unsigned events);
+    void *arg;
+    bool edge;   /* Stay armed and report edges, instead of one level-triggered shot. */
+    bool urgent; /* Run the strand before other queued tasks, as a timer needs. */
+};
+
+/* Nothing is reported until weft_io_want(). Any thread. */
+WEFT_API int weft_io_open(struct weft_strand *strand, const struct weft_io_options *options,
+                          struct weft_io **io, struct weft_error *error);
+
+/* No callback starts after this, and the descriptor may be closed at once. Enters. */
+WEFT_API void weft_io_close(struct weft_io *io);
+
+/* Arms the watch for WEFT_IN, WEFT_PRI and WEFT_OUT, or with 0 disarms it. Enters. */
+WEFT_API int weft_io_want(struct weft_io *io, unsigned events);
+
+/* Asks for another callback after other work has had its turn. Any thread. */
+WEFT_API void weft_io_again(struct weft_io *io);
+
+WEFT_END_DECLS
+
+#endif

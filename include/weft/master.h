@@ -1,0 +1,88 @@
+/* The manager of one bus (CiA 302-2): it boots, configures, starts, watches and heals its nodes. */
+#ifndef WEFT_MASTER_H
+#define WEFT_MASTER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <weft/config.h>
+#include <weft/core.h>
+#include <weft/event.h>
+#include <weft/sdo.h>
+
+WEFT_BEGIN_DECLS
+
+struct weft_master;
+struct weft_node;
+
+struct weft_master_options {
+    const struct weft_bus_config *config; /* Borrowed. */
+    void (*on_event)(void *arg, const struct weft_event *event);
+    void *arg;
+};
+
+struct weft_node_status {
+    bool assigned; /* It is in the configuration. */
+    bool booted;
+    bool lost;
+    char boot_status;          /* The letter of the last boot that failed, until one succeeds. */
+    enum weft_nmt_state state; /* As last heard or, without heartbeat or guarding, commanded. */
+};
+
+struct weft_master_status {
+    unsigned nodes;
+    unsigned operational;
+    bool ready;
+    bool failed;
+    enum weft_can_state link;
+    uint64_t cycles;
+    uint64_t rx_pdos;
+    uint64_t tx_pdos;
+    uint64_t bad_pdos; /* Too short, or sent by a node that has not booted. */
+    struct weft_node_status node[WEFT_MAX_NODE_ID + 1];
+};
+
+/* Checks the configuration. Nothing is sent until weft_master_start(). Enters. */
+WEFT_API int weft_master_open(struct weft_core *core, const struct weft_master_options *options,
+                              struct weft_master **master, struct weft_error *error);
+
+/* Sends the last committed outputs, then the `on_exit` command, and ends. Enters. */
+WEFT_API void weft_master_close(struct weft_master *master);
+
+/* Resets the nodes' communication and boots them all in parallel. Enters. */
+WEFT_API int weft_master_start(struct weft_master *master);
+
+/* Commands a node, WEFT_ALL_NODES or the master itself, and notes the result. Enters. */
+WEFT_API int weft_master_command(struct weft_master *master, enum weft_nmt_command command,
+                                 uint8_t node_id);
+
+/* The client for any node-ID, assigned or not. It lives as long as the master. Enters. */
+WEFT_API int weft_master_sdo(struct weft_master *master, uint8_t node_id, struct weft_sdo **sdo);
+
+/* Adds a node, borrowed, and boots it if the master has been started. Enters. */
+WEFT_API int weft_master_add(struct weft_master *master, const struct weft_node_config *node,
+                             struct weft_error *error);
+
+/* Commands `on_exit` for a node and forgets it. Enters. */
+WEFT_API int weft_master_remove(struct weft_master *master, uint8_t node_id);
+
+/*
+ * Changes how any node is watched: it is lost after `timeout_ms` (0: never) without a heartbeat or,
+ * with `guard_ms`, without an answer to guarding. Enters.
+ */
+WEFT_API int weft_master_monitor(struct weft_master *master, uint8_t node_id, uint32_t timeout_ms,
+                                 uint16_t guard_ms);
+
+/* Enters. */
+WEFT_API int weft_master_status(struct weft_master *master, struct weft_master_status *status);
+
+/* Any thread. */
+WEFT_API struct weft_core *weft_master_core(const struct weft_master *master);
+WEFT_API const struct weft_bus_config *weft_master_config(const struct weft_master *master);
+
+/* The master's own node, or NULL if it has no node-ID. Any thread. */
+WEFT_API struct weft_node *weft_master_node(const struct weft_master *master);
+
+WEFT_END_DECLS
+
+#endif

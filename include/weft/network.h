@@ -1,0 +1,52 @@
+/* A whole configuration at work: a bus and a master for each of its buses. */
+#ifndef WEFT_NETWORK_H
+#define WEFT_NETWORK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include <weft/bus.h>
+#include <weft/master.h>
+#include <weft/node.h>
+
+WEFT_BEGIN_DECLS
+
+struct weft_network;
+
+struct weft_network_options {
+    const struct weft_config *config; /* Borrowed. */
+    bool simulate;       /* Each bus is "virtual:" and its name, with a node made from each EDS. */
+    const char *address; /* Replaces that of the only bus. */
+    bool wait_for_link;  /* A missing interface is a state to wait out, not an error. */
+    /* Called on each bus's strand, so for different buses at the same time. */
+    void (*on_event)(void *arg, const struct weft_event *event);
+    void *arg;
+};
+
+/* All functions are for application threads. */
+
+/* Checks everything and opens the buses. Nothing is sent until weft_network_start(). */
+WEFT_API int weft_network_open(struct weft_loop *loop, const struct weft_network_options *options,
+                               struct weft_network **network, struct weft_error *error);
+
+/* Shuts every master down in order and within a deadline, while the loop still runs. */
+WEFT_API void weft_network_close(struct weft_network *network);
+
+WEFT_API int weft_network_start(struct weft_network *network);
+
+/* Adds a bus, borrowed, and starts it if the network has been started. */
+WEFT_API int weft_network_add(struct weft_network *network, const struct weft_bus_config *bus,
+                              struct weft_error *error);
+
+/* Shuts a bus down and forgets it. -ENOENT if there is none of that name. */
+WEFT_API int weft_network_remove(struct weft_network *network, const char *bus);
+
+/* By name, or with NULL the first. They return NULL if there is none. */
+WEFT_API struct weft_master *weft_network_master(struct weft_network *network, const char *bus);
+WEFT_API struct weft_bus *weft_network_bus(struct weft_network *network, const char *bus);
+WEFT_API struct weft_node *weft_network_device(struct weft_network *network, const char *bus,
+                                               uint8_t node_id);
+
+WEFT_END_DECLS
+
+#endif

@@ -1,0 +1,60 @@
+# A file's name says what it is:
+#   NAME_test.c    Criterion tests
+#   NAME_stress.c  a plain program, because Criterion cannot start under ThreadSanitizer
+#   NAME_test.py   pytest, for programs seen from outside; $WEFT_BUILD is the build folder
+#   support/*.c    helpers for the C tests
+#   tests.cmake    anything else that its folder needs
+pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test-support STATIC ${support})
+target_include_directories(test-support PUBLIC . ..)
+target_compile_definitions(test-support PUBLIC WEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test-support PUBLIC weft-canopen)
+
+# Builds SOURCE (relative to this folder) as a target named after its path, and returns the name.
+function(weft_test_program source result)
+  string(REGEX REPLACE "\\.c$" "" name ${source})
+  string(REPLACE "/" "-" name ${name})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE test-support ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  set(${result} ${name} PARENT_SCOPE)
+endfunction()
+
+set(test_environment ASAN_OPTIONS=abort_on_error=1 TSAN_OPTIONS=halt_on_error=1
+    WEFT_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1)
+
+# weft_test(NAME LABEL COMMAND...). Exit status 77 is a skip.
+function(weft_test name label)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 300 SKIP_RETURN_CODE 77
+                       ENVIRONMENT "${test_environment}")
+endfunction()
+
+if(NOT WEFT_SANITIZE MATCHES thread)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.c)
+  foreach(source ${sources})
+    weft_test_program(${source} name PkgConfig::CRITERION)
+    weft_test(${name} unit ${name})
+  endforeach()
+endif()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_stress.c)
+foreach(source ${sources})
+  weft_test_program(${source} name)
+  weft_test(${name} stress ${name})
+endforeach()
+
+find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.py)
+list(FILTER sources EXCLUDE REGEX "^(interop|vcan)/") # These need more than the distribution has.
+foreach(source ${sources})
+  string(REGEX REPLACE "[/.]" "-" name ${source})
+  weft_test(${name} program ${PYTEST} -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+endforeach()
+
+file(GLOB_RECURSE extras CONFIGURE_DEPENDS tests.cmake)
+foreach(extra ${extras})
+  include(${extra})
+endforeach()
