@@ -1,0 +1,97 @@
+/*
+ * The master of the layer setting services (CiA 305), which give a device its node-ID and bit rate.
+ * A bus has one LSS master, and it serves one request after another.
+ */
+#ifndef WEFT_LSS_H
+#define WEFT_LSS_H
+
+#include <stdint.h>
+
+#include <weft/core.h>
+#include <weft/task.h>
+
+WEFT_BEGIN_DECLS
+
+struct weft_lss;
+
+/* An LSS address is the four values of object 1018. */
+enum { WEFT_LSS_VENDOR, WEFT_LSS_PRODUCT, WEFT_LSS_REVISION, WEFT_LSS_SERIAL, WEFT_LSS_PARTS };
+
+enum weft_lss_mode { WEFT_LSS_WAITING, WEFT_LSS_CONFIGURATION };
+
+/* With each service, the fields of the request that it takes -> those that it fills in. */
+enum weft_lss_service {
+    WEFT_LSS_SWITCH_GLOBAL,    /* `value`, an enum weft_lss_mode. Nobody answers. */
+    WEFT_LSS_SWITCH_SELECTIVE, /* `address` */
+
+    /* For the one device that is in configuration mode: */
+    WEFT_LSS_SET_NODE_ID,         /* `value`: 1 to 127, or WEFT_UNCONFIGURED */
+    WEFT_LSS_SET_BIT_TIMING,      /* `table`, and the index into it in `value` */
+    WEFT_LSS_ACTIVATE_BIT_TIMING, /* `value`: the delay in ms. It ends after twice that. */
+    WEFT_LSS_STORE,
+    WEFT_LSS_INQUIRE_ADDRESS, /* -> `address` */
+    WEFT_LSS_INQUIRE_PART,    /* `value`, such as WEFT_LSS_SERIAL -> `address[value]` */
+    WEFT_LSS_INQUIRE_NODE_ID, /* -> `value` */
+
+    /* These end with -ETIMEDOUT if there is no such device: */
+    WEFT_LSS_IDENTIFY, /* Any from `address` up to `revision_high` and `serial_high`? */
+    WEFT_LSS_IDENTIFY_UNCONFIGURED,
+    /* Finds one device without a node-ID and leaves it in configuration mode. The bits that are set
+     * in `known` are taken from `address` and not searched for. -> `address` */
+    WEFT_LSS_FASTSCAN,
+    /* The same for a device with or without a node-ID, in the ranges of WEFT_LSS_IDENTIFY. */
+    WEFT_LSS_SLOWSCAN,
+};
+
+struct weft_lss_options {
+    uint32_t timeout_ms; /* For each answer; a scan waits this long for every bit. Default: 100. */
+    uint32_t pause_us;   /* The least time between two frames, for devices that need one. */
+};
+
+/* Owned by the caller, and left alone until `on_done`, which may submit it again. */
+struct weft_lss_request {
+    enum weft_lss_service service;
+    uint16_t value;
+    uint8_t table; /* 0 is CiA 305's: 1000, 800, 500, 250, 125, -, 50, 20, 10 kbit/s, automatic. */
+    uint32_t address[WEFT_LSS_PARTS];
+    uint32_t known[WEFT_LSS_PARTS];
+    uint32_t revision_high;
+    uint32_t serial_high;
+    uint32_t timeout_ms;                               /* Default: the master's. */
+    void (*on_done)(struct weft_lss_request *request); /* On strand, once. */
+    void *arg;
+
+    /* The result: 0; -ETIMEDOUT; -EREMOTEIO if the device refused; -ECANCELED. */
+    int status;
+    uint8_t error; /* Why it refused. 1: unsupported; 2: its storage failed; 255: see next. */
+    uint8_t vendor_error;
+
+    struct weft_task task; /* Private, as is the rest. */
+    struct weft_lss *lss;
+};
+
+/* Enters. */
+WEFT_API int weft_lss_open(struct weft_core *core, const struct weft_lss_options *options,
+                           struct weft_lss **lss, struct weft_error *error);
+
+/* Requests that are still open end with -ECANCELED before this returns. Enters. */
+WEFT_API void weft_lss_close(struct weft_lss *lss);
+
+/*
+ * Queues a request, and never calls back from here. -EINVAL for an unknown service, a `value` out
+ * of range or an empty range; then it never calls back at all. Any thread.
+ */
+WEFT_API int weft_lss_submit(struct weft_lss *lss, struct weft_lss_request *request);
+
+/* Ends a request with -ECANCELED before this returns. -ENOENT if it is not open. Enters. */
+WEFT_API int weft_lss_cancel(struct weft_lss *lss, struct weft_lss_request *request);
+
+/*
+ * Submits and waits for the status, without calling `on_done`. It blocks an application thread and
+ * suspends a fiber; a loop thread gets -EDEADLK, and so does any caller on a core without a bus.
+ */
+WEFT_API int weft_lss_run(struct weft_lss *lss, struct weft_lss_request *request);
+
+WEFT_END_DECLS
+
+#endif
