@@ -3,8 +3,8 @@
  *
  *   can0                         a SocketCAN interface
  *   virtual:NAME                 a bus inside this process
- *   fd:N                         an inherited datagram or seqpacket socket
- *   socketcand://HOST:PORT/NAME  a bus in another process or machine
+ *   fd:N                         an inherited datagram or seqpacket socket, which stays the
+ * caller's socketcand://HOST:PORT/NAME  a bus in another process or machine
  */
 #ifndef WEFT_CAN_H
 #define WEFT_CAN_H
@@ -20,44 +20,68 @@ WEFT_BEGIN_DECLS
 
 struct weft_can;
 
-enum { WEFT_CAN_BATCH = 64 };
-
-enum weft_can_state {
-    WEFT_CAN_ABSENT,
-    WEFT_CAN_DOWN,
-    WEFT_CAN_UP,
-    WEFT_CAN_PASSIVE,
-    WEFT_CAN_BUS_OFF,
+enum {
+    WEFT_CAN_BATCH = 64,
+    WEFT_CAN_QUEUE = 4096, /* Frames that may wait to be sent, for each of the three urgencies. */
+    WEFT_CAN_MAX_FILTERS = 512,
+    WEFT_CAN_MAX_RX_DELAY_US = 1000000,
 };
 
+/* Frames are sent when up or error-passive. Entering any other state drops those that wait. */
+enum weft_can_state {
+    WEFT_CAN_ABSENT, /* There is no such interface. */
+    WEFT_CAN_DOWN,   /* The interface is down, or the other end of the socket has gone. */
+    WEFT_CAN_UP,
+    WEFT_CAN_PASSIVE, /* The controller has seen many errors, as when the cable is pulled. */
+    WEFT_CAN_BUS_OFF, /* The controller has left the bus until it is restarted. */
+};
+
+/* Matches a frame whose `id` agrees in every bit of `mask`, WEFT_ID_EXTENDED and _REMOTE too. */
+struct weft_can_filter {
+    uint32_t id;
+    uint32_t mask;
+};
+
+/* Every callback is optional. None is called from within weft_can_open() or weft_can_send(). */
 struct weft_can_options {
     const char *address;
     /* Up to WEFT_CAN_BATCH frames, valid during the call. What it sends is written right after. */
     void (*on_frames)(void *arg, const struct weft_frame *frames, size_t count);
     /* Called once with the first state, then with each change. */
     void (*on_state)(void *arg, enum weft_can_state state);
-    /* The transmit queue has emptied after frames had to wait in it. */
+    /* The transmit queue has emptied: its frames were written, or lost. */
     void (*on_drained)(void *arg);
     void *arg;
     bool wait_for_link;       /* A missing interface is the state WEFT_CAN_ABSENT, not an error. */
     uint32_t max_rx_delay_us; /* Let frames wait this long, to be read in larger batches. */
+    bool timestamps;          /* Fill in `time_ns`; from the kernel, where it has the time. */
+    bool error_frames;        /* Pass on error frames, which otherwise only change the state. */
+    bool confirm;             /* Pass each frame back, as WEFT_FRAME_OWN, once it has been sent. */
+    /* Receive only what matches one of these. Error frames and confirmations are not filtered. */
+    const struct weft_can_filter *filters;
+    size_t filter_count;
 };
 
 struct weft_can_stats {
-    uint64_t rx_frames;
+    uint64_t rx_frames; /* Without error frames, confirmations and what the filters reject. */
     uint64_t tx_frames;
-    uint64_t bits; /* On the wire, both ways, for the bus load. */
+    uint64_t bits; /* Of those frames on the wire, without stuff bits, for the bus load. */
     uint64_t error_frames;
     /* Losses, by cause. */
-    uint64_t rx_overflow;
-    uint64_t rx_malformed;
-    uint64_t tx_queue_full;
-    uint64_t tx_expired;
-    uint64_t tx_link_down;
-    uint64_t tx_refused; /* The transport cannot carry such a frame. */
+    uint64_t rx_overflow;   /* They came faster than they were read. */
+    uint64_t rx_malformed;  /* What came was not a valid frame. */
+    uint64_t tx_queue_full; /* There was no room. */
+    uint64_t tx_expired;    /* They waited for the transport longer than `lifetime_ms`. */
+    uint64_t tx_link_down;  /* The link was absent, down or bus-off. */
+    uint64_t tx_refused;    /* The frame is not valid, or the transport cannot carry it. */
+    uint32_t bit_rate;      /* Of the controller or the model, else 0. */
 };
 
-/* Enters. */
+/*
+ * Fails with -EINVAL for a bad address or option, -ENODEV for a missing interface, -EAFNOSUPPORT
+ * on a kernel without CAN, and -EBADF, -ENOTSOCK, -EPROTOTYPE or -ENOTCONN for a wrong descriptor.
+ * An interface that is down is a state, not an error. Enters.
+ */
 WEFT_API int weft_can_open(struct weft_strand *strand, const struct weft_can_options *options,
                            struct weft_can **can, struct weft_error *error);
 
@@ -88,6 +112,10 @@ WEFT_API void weft_can_stats(const struct weft_can *can, struct weft_can_stats *
 
 /* The sum of all losses. */
 WEFT_API uint64_t weft_can_lost(const struct weft_can_stats *stats);
+
+/* The share of the bus used between two readings, where 1 is all; -1 without a bit rate. */
+WEFT_API double weft_can_load(const struct weft_can_stats *before,
+                              const struct weft_can_stats *after, int64_t elapsed_ns);
 
 /* "absent", "down", "up", "error-passive" or "bus-off". */
 WEFT_API const char *weft_can_state_name(enum weft_can_state state);

@@ -1,0 +1,71 @@
+/*
+ * What carries a channel's frames. The channel keeps the queues, filters and counters; a transport
+ * only moves frames and says what state its link is in. All of it runs on the channel's strand.
+ */
+#ifndef WEFT_DEVICES_CAN_TRANSPORT_H
+#define WEFT_DEVICES_CAN_TRANSPORT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <weft/can.h>
+
+/* Embedded in the transport's own structure. */
+struct transport {
+    /*
+     * Takes frames from the front of 1 to WEFT_CAN_BATCH valid ones and returns how many, or says
+     * why it cannot take the first:
+     *   -EAGAIN    not now, and weft__can_writable() will follow
+     *   -ENOBUFS   not now, and the channel must try again by itself
+     *   -ENETDOWN  it is lost, because the link is down
+     *   any other  it is lost, because such a frame cannot be carried
+     */
+    int (*write)(struct transport *transport, const struct weft_frame *frames, size_t count);
+    /* Optional. Delivers one batch now, and returns whether more may be waiting. */
+    bool (*read)(struct transport *transport);
+    /* Frees the transport. It may be called from within weft__can_deliver(). */
+    void (*close)(struct transport *transport);
+    /* It delivers the confirmations. Otherwise the channel confirms what `write` has taken. */
+    bool confirms;
+};
+
+struct transport_request {
+    struct weft_can *can;
+    struct weft_strand *strand;
+    const struct weft_can_options *options; /* Valid until the transport is closed. */
+    const char *name;                       /* The address without its scheme. Likewise. */
+};
+
+/* Each of these has a row in the table of schemes in channel.c. */
+typedef int transport_open_fn(const struct transport_request *request, struct transport **transport,
+                              struct weft_error *error);
+transport_open_fn weft__socketcan_open;
+transport_open_fn weft__inherited_open;
+transport_open_fn weft__virtual_open;
+
+/*
+ * Passes up to WEFT_CAN_BATCH frames to the application, then writes what that sent. Frames need
+ * `id`, `len`, `flags`, `data` and `time_ns` (0 if unknown); the array is overwritten. Returns
+ * false if the channel was closed meanwhile: the transport is then gone.
+ */
+bool weft__can_deliver(struct weft_can *can, struct weft_frame *frames, size_t count);
+
+/* The rest never call back into the transport or the application, so they are safe anywhere. */
+
+/* Until the first state is set, as while connecting, frames wait and nothing is reported. */
+void weft__can_set_state(struct weft_can *can, enum weft_can_state state);
+
+/* Any thread. */
+void weft__can_writable(struct weft_can *can);
+
+/* For the bus load; 0 if unknown. Any thread. */
+void weft__can_set_bit_rate(struct weft_can *can, uint32_t bit_rate);
+
+/* Whether nobody can hear the channel, so that frames need only be counted. Any thread. */
+void weft__can_set_alone(struct weft_can *can, bool alone);
+
+void weft__can_count_overflow(struct weft_can *can, uint64_t frames);
+void weft__can_count_malformed(struct weft_can *can, uint64_t frames);
+
+#endif
