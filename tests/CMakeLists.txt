@@ -22,8 +22,12 @@ function(weft_test_program source result)
   set(${result} ${name} PARENT_SCOPE)
 endfunction()
 
+# Where `./build.sh check` installs requirements.txt, for the tests labelled vcan and interop.
+set(WEFT_VENV ${PROJECT_BINARY_DIR}/venv)
+
+# Criterion names the cases that it skips only when it is verbose.
 set(test_environment ASAN_OPTIONS=abort_on_error=1 TSAN_OPTIONS=halt_on_error=1
-    WEFT_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1)
+    CRITERION_VERBOSITY_LEVEL=1 WEFT_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1)
 
 # weft_test(NAME LABEL COMMAND...). Exit status 77 is a skip.
 function(weft_test name label)
@@ -51,7 +55,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 list(FILTER sources EXCLUDE REGEX "^(interop|vcan)/") # These need more than the distribution has.
 foreach(source ${sources})
   string(REGEX REPLACE "[/.]" "-" name ${source})
-  weft_test(${name} program ${PYTEST} -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR}/${source})
+  weft_test(${name} program ${PYTEST} ${CMAKE_CURRENT_SOURCE_DIR}/${source})
 endforeach()
 
 file(GLOB_RECURSE extras CONFIGURE_DEPENDS tests.cmake)

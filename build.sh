@@ -1,0 +1,142 @@
+#!/usr/bin/env bash
+# Installs what is missing on Debian or Ubuntu, builds with CMake, and runs something.
+set -euo pipefail
+cd "$(dirname "$0")"
+
+usage() {
+    cat <<END
+usage: ./build.sh COMMAND
+  demo          run a simulated network of 2,016 devices for five seconds
+  test [ARGS]   run the tests; ARGS go to ctest, as in '-R sdo'
+  check         run the linters, the sanitizers, and the tests on vcan and against python-canopen
+  bench [ARGS]  run the benchmarks; ARGS go to weft-bench, as in 'pdo-rx --buses 8'
+With WEFT_STRICT=1, a compiler warning or a skipped test is a failure.
+END
+}
+
+build_packages=(gcc libc6-dev cmake ninja-build pkg-config liburcu-dev libjemalloc-dev libinih-dev
+    libyaml-dev libmnl-dev libjansson-dev libncurses-dev)
+test_packages=(g++ libcriterion-dev python3-pytest)
+bench_packages=(libuv1-dev libevent-dev)
+check_packages=(clang-format clang-tidy shellcheck python3-venv
+    can-utils iproute2 qemu-system-x86 busybox-static cpio kmod xz-utils)
+
+folders=(include poll exec devices canopen bench tests docs)
+jobs=$(nproc)
+strict=${WEFT_STRICT:-0}
+
+say() {
+    echo "build.sh: [${SECONDS} s] $*" >&2
+}
+
+fail() {
+    say "$@"
+    exit 1
+}
+
+install_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        say "this is not Debian or Ubuntu, so install the equivalents of these yourself: $*"
+        return
+    fi
+    local package missing=() as_root=()
+    for package; do
+        [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *' ok installed'* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || fail "as root, run: apt-get install ${missing[*]}"
+        as_root=(sudo)
+    fi
+    say "installing ${missing[*]}"
+    "${as_root[@]}" apt-get -qq update
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get -qq install --no-install-recommends "${missing[@]}" >&2
+}
+
+# build FOLDER [CMAKE_OPTION...]
+build() {
+    say "building in $1/"
+    CMAKE_GENERATOR=Ninja cmake --log-level=WARNING -DWEFT_WERROR="$strict" -B "$@" >&2
+    cmake --build "$1" --parallel "$jobs" >&2
+}
+
+# run_tests FOLDER [CTEST_OPTION...]. CTest counts a program that skips some of its cases as
+# passed, so those are found in what Criterion and pytest printed.
+run_tests() {
+    say "testing in $1/"
+    (cd "$1" && ctest --parallel "$jobs" --output-on-failure --no-tests=error \
+        --output-log Testing/summary.log "${@:2}")
+    if grep -ahE '\[SKIP\]|^SKIPPED |\((Skipped|Disabled)\)' \
+        "$1/Testing/Temporary/LastTest.log" "$1/Testing/summary.log" >&2; then
+        [[ $strict == 0 ]] || fail "the tests above were skipped, and all must run here"
+        say "the tests above were skipped"
+    fi
+}
+
+install_python_tools() {
+    cmp -s tests/requirements.txt build/venv/requirements.txt && return
+    say "installing tests/requirements.txt into build/venv"
+    /usr/bin/python3 -m venv --clear build/venv
+    build/venv/bin/pip install --quiet --requirement tests/requirements.txt
+    cp tests/requirements.txt build/venv/
+}
+
+lint() {
+    say "linting"
+    find "${folders[@]}" -regex '.*\.[ch]\(pp\)?' -exec clang-format --dry-run --Werror {} +
+    grep -rlZE '^#!.*\b(ba)?sh$' build.sh .ci "${folders[@]}" | xargs -0 shellcheck
+    build/venv/bin/ruff check --quiet "${folders[@]}"
+    find "${folders[@]}" -name '*.py' -exec build/venv/bin/mypy {} +
+    # It covers each file that the build compiles, so a peer that is not installed is left out.
+    if ! run-clang-tidy -p build -j "$jobs" -quiet -extra-arg=-Wno-unknown-warning-option \
+        >build/clang-tidy.log 2>&1; then
+        grep -avE '^[^ ]*clang-tidy[^ ]* |warnings? generated' build/clang-tidy.log >&2
+        fail "clang-tidy found the problems above"
+    fi
+}
+
+# Tests with these labels need more than the distribution's packages, or a kernel with CAN.
+demanding='^(vcan|interop)$'
+
+case ${1:-} in
+demo)
+    install_packages "${build_packages[@]}"
+    build build -DBUILD_TESTING=OFF
+    exec build/bin/weft run docs/examples/demo.yml --simulate --duration 5
+    ;;
+test)
+    install_packages "${build_packages[@]}" "${test_packages[@]}"
+    build build -DBUILD_TESTING=ON
+    run_tests build --label-exclude "$demanding" "${@:2}"
+    ;;
+check)
+    strict=1
+    install_packages "${build_packages[@]}" "${test_packages[@]}" "${bench_packages[@]}" \
+        "${check_packages[@]}"
+    install_python_tools
+    build build -DBUILD_TESTING=ON
+    lint
+    run_tests build --label-regex '^vcan$'
+    run_tests build --label-regex '^interop$'
+    build build-asan -DWEFT_SANITIZE=address,undefined
+    run_tests build-asan --label-exclude "$demanding"
+    build build-tsan -DWEFT_SANITIZE=thread
+    run_tests build-tsan --label-exclude "$demanding"
+    say "all checks passed"
+    ;;
+bench)
+    install_packages "${build_packages[@]}" "${bench_packages[@]}"
+    build build -DBUILD_TESTING=OFF
+    shift
+    exec build/bin/weft-bench "${@:-all}"
+    ;;
+-h | --help)
+    usage
+    ;;
+*)
+    usage >&2
+    exit 2
+    ;;
+esac

@@ -1,0 +1,17 @@
+# An example whose opening comment has a line "Prints: TEXT" is run in its folder with no arguments.
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/examples/*.c)
+foreach(source ${sources})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
+  file(READ ${source} text)
+  string(FIND "${text}" "*/" comment_end)
+  string(SUBSTRING "${text}" 0 ${comment_end} comment)
+  if(comment MATCHES "Prints: ([^\n]*[^\n ])")
+    get_filename_component(name ${source} NAME_WE)
+    set(expected ${CMAKE_CURRENT_BINARY_DIR}/example-${name}.txt)
+    file(WRITE ${expected} "${CMAKE_MATCH_1}")
+    weft_test(example-${name} program ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:example-${name}>
+              -DEXPECTED=${expected} -P ${CMAKE_CURRENT_LIST_DIR}/run.cmake)
+    set_tests_properties(example-${name} PROPERTIES
+                         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/docs/examples)
+  endif()
+endforeach()
