@@ -49,6 +49,7 @@ struct weft_pdo_config {
     struct weft_setting sync_start;
     const struct weft_object *mapping; /* NULL keeps the EDS's. */
     size_t mapping_count;
+    const char *origin; /* "FILE:LINE", to begin messages with. Optional, here and below. */
 };
 
 struct weft_node_config {
@@ -79,6 +80,7 @@ struct weft_node_config {
     size_t tpdo_count;
     const struct weft_write *writes; /* Written last, in order. */
     size_t write_count;
+    const char *origin;
 };
 
 enum weft_on_exit { WEFT_EXIT_PREOP, WEFT_EXIT_STOP, WEFT_EXIT_RESET, WEFT_EXIT_NOTHING };
@@ -118,6 +120,7 @@ struct weft_bus_config {
     struct weft_master_config master;
     const struct weft_node_config *nodes;
     size_t node_count;
+    const char *origin;
 };
 
 struct weft_config {

@@ -1,0 +1,215 @@
+/* Who transmits on which identifier. The master is the transmitter of the nodes' RPDOs. */
+#include <stdio.h>
+#include <string.h>
+
+#include <weft/alloc.h>
+
+#include "canopen/config/planner.h"
+
+/* Where `cob_id: auto` finds identifiers for PDOs beyond the fourth. */
+enum { FIRST_SPARE = 0x680, LAST_SPARE = 0x6DF };
+
+struct claim {
+    uint32_t identifier;
+    uint16_t index; /* The object that holds the COB-ID. */
+    uint8_t node;   /* 0: the master. */
+};
+
+/* PDOs choose in this order, so that one that can give way does. */
+enum turn { UNCHANGEABLE, MENTIONED, DEFAULT, SPARE, TURNS };
+
+static bool restricted(uint32_t identifier)
+{
+    static const struct {
+        uint16_t first, last;
+    } ranges[] = {{0x000, 0x07F}, {0x101, 0x180}, {0x581, 0x5FF},
+                  {0x601, 0x67F}, {0x6E0, 0x6FF}, {0x701, 0x7FF}};
+    for (size_t i = 0; i < sizeof ranges / sizeof *ranges; i++)
+        if (identifier >= ranges[i].first && identifier <= ranges[i].last)
+            return true;
+    return false;
+}
+
+/* Why nobody may use an identifier, or NULL. */
+static const char *unusable(uint32_t identifier)
+{
+    if (identifier > WEFT_ID_STANDARD_MASK && !(identifier & COB_EXTENDED))
+        return "needs more than 11 bits, and bit 29 is not set";
+    return restricted(identifier) ? "is restricted by CiA 301" : NULL;
+}
+
+static size_t position(const struct weft_plan *plan, uint32_t identifier)
+{
+    size_t low = 0;
+    for (size_t high = plan->claim_count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (plan->claims[middle].identifier < identifier)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static const struct claim *holder(const struct weft_plan *plan, uint32_t identifier)
+{
+    size_t at = position(plan, identifier);
+    return at < plan->claim_count && plan->claims[at].identifier == identifier ? &plan->claims[at]
+                                                                               : NULL;
+}
+
+static int claim(struct weft_plan *plan, uint32_t identifier, uint8_t node, uint16_t index)
+{
+    struct claim *claims =
+        weft_grow(plan->claims, &plan->claim_capacity, plan->claim_count + 1, sizeof *claims);
+    if (!claims)
+        return PLAN_NO_MEMORY(plan);
+    plan->claims = claims;
+    size_t at = position(plan, identifier);
+    memmove(claims + at + 1, claims + at, (plan->claim_count++ - at) * sizeof *claims);
+    claims[at] = (struct claim){identifier, index, node};
+    return 0;
+}
+
+void weft__plan_release(struct weft_plan *plan, uint8_t node_id)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < plan->claim_count; i++)
+        if (plan->claims[i].node != node_id)
+            plan->claims[kept++] = plan->claims[i];
+    plan->claim_count = kept;
+}
+
+static int refuse_collision(struct weft_plan *plan, const struct weft_node_config *node,
+                            uint16_t pdo, const struct claim *other)
+{
+    char user[48];
+    if (other->index >= INDEX_RPDO)
+        snprintf(user, sizeof user, "%cPDO %u of node %u", weft__is_input(other->index) ? 'T' : 'R',
+                 other->index % MAX_PDOS + 1U, other->node);
+    else if (other->index == INDEX_EMCY_COB_ID)
+        snprintf(user, sizeof user, "the EMCY of node %u",
+                 other->node ? other->node : plan->config->master.id);
+    else
+        snprintf(user, sizeof user, "%s", other->index == INDEX_SYNC_COB_ID ? "SYNC" : "TIME");
+    return PLAN_MISTAKE(plan, node, pdo,
+                        "two transmitters on identifier 0x%03X, which %s uses too; change one "
+                        "cob_id",
+                        other->identifier & WEFT_ID_MASK, user);
+}
+
+/* For an identifier that must be had. */
+static int demand(struct weft_plan *plan, const struct weft_node_config *node, uint16_t index,
+                  uint32_t identifier)
+{
+    uint16_t pdo = index >= INDEX_RPDO ? index : 0;
+    const char *why = unusable(identifier);
+    if (why)
+        return PLAN_MISTAKE(plan, node, pdo, "identifier 0x%03X %s; choose another cob_id",
+                            identifier, why);
+    const struct claim *other = holder(plan, identifier);
+    return other ? refuse_collision(plan, node, pdo, other)
+                 : claim(plan, identifier, node ? node->id : 0, index);
+}
+
+int weft__plan_claim_master(struct weft_plan *plan)
+{
+    const struct weft_master_config *master = &plan->config->master;
+    uint32_t time = master->time_cob_id & COB_IDENTIFIER;
+    int result = claim(plan, COB_SYNC, 0, INDEX_SYNC_COB_ID);
+    if (!result && master->id)
+        result = claim(plan, COB_EMCY + master->id, 0, INDEX_EMCY_COB_ID);
+    return result ? result : demand(plan, NULL, INDEX_TIME_COB_ID, time ? time : COB_TIME);
+}
+
+static int claim_emcy(struct weft_plan *plan, struct planned_node *node)
+{
+    const struct weft_node_config *config = node->plan.config;
+    uint32_t cob_id = weft__plan_value(config, INDEX_EMCY_COB_ID, 0, (struct weft_setting){0});
+    uint32_t identifier = cob_id & COB_IDENTIFIER;
+    if (!(cob_id & COB_INVALID) && (unusable(identifier) || holder(plan, identifier))) {
+        identifier = COB_EMCY + config->id;
+        if (cob_id && cob_id != identifier)
+            weft__plan_warn(plan, config, 0,
+                            "the identifier in 1014 is taken or restricted, so its EMCY is "
+                            "expected on the predefined one");
+        cob_id = identifier;
+    }
+    node->plan.emcy_cob_id = cob_id;
+    return cob_id & COB_INVALID ? 0 : demand(plan, config, INDEX_EMCY_COB_ID, identifier);
+}
+
+static int claim_spare(struct weft_plan *plan, const struct weft_node_config *node,
+                       struct weft_pdo_plan *pdo)
+{
+    for (uint32_t identifier = FIRST_SPARE; identifier <= LAST_SPARE; identifier++) {
+        if (!holder(plan, identifier)) {
+            pdo->cob_id |= identifier;
+            return claim(plan, identifier, node->id, pdo->index);
+        }
+    }
+    return PLAN_MISTAKE(plan, node, pdo->index,
+                        "cob_id: auto has used up 0x680 to 0x6DF; give this PDO a number");
+}
+
+/* A PDO that only the EDS asks for gives way, and is disabled so that it disturbs nobody. */
+static int claim_default(struct weft_plan *plan, const struct weft_node_config *node,
+                         struct weft_pdo_plan *pdo)
+{
+    uint32_t identifier = pdo->cob_id & COB_IDENTIFIER;
+    const struct claim *other = holder(plan, identifier);
+    const char *why = other ? "is in use" : unusable(identifier);
+    if (!why)
+        return claim(plan, identifier, node->id, pdo->index);
+    bool writable = weft__plan_writable(node, pdo->index, PDO_COB_ID);
+    if (!writable && other && other->index >= INDEX_RPDO && other->node != node->id &&
+        weft__is_input(pdo->index))
+        return refuse_collision(plan, node, pdo->index, other); /* Nothing can silence it. */
+    weft__plan_warn(plan, node, pdo->index,
+                    "left unused: the identifier that its EDS gives it %s; to use it, set its "
+                    "cob_id",
+                    why);
+    pdo->cob_id |= COB_INVALID;
+    pdo->cob_id_mask = writable ? COB_INVALID : 0;
+    return 0;
+}
+
+static enum turn turn_of(const struct weft_node_config *node, const struct weft_pdo_plan *pdo)
+{
+    if (pdo->mentioned)
+        return pdo->cob_id & COB_IDENTIFIER ? MENTIONED : SPARE;
+    return weft__is_input(pdo->index) && !weft__plan_writable(node, pdo->index, PDO_COB_ID)
+               ? UNCHANGEABLE
+               : DEFAULT;
+}
+
+static int claim_pdos(struct weft_plan *plan, struct planned_node *node, enum turn turn)
+{
+    const struct weft_node_config *config = node->plan.config;
+    int result = 0;
+    for (size_t i = 0; !result && i < node->plan.pdo_count; i++) {
+        struct weft_pdo_plan *pdo = &node->pdos[i];
+        if (pdo->cob_id & COB_INVALID || turn_of(config, pdo) != turn)
+            continue;
+        if (turn == MENTIONED)
+            result = demand(plan, config, pdo->index, pdo->cob_id & COB_IDENTIFIER);
+        else if (turn == SPARE)
+            result = claim_spare(plan, config, pdo);
+        else
+            result = claim_default(plan, config, pdo);
+    }
+    return result;
+}
+
+int weft__plan_claim_nodes(struct weft_plan *plan, uint8_t first, uint8_t last)
+{
+    int result = 0;
+    for (unsigned id = first; !result && id <= last; id++)
+        if (plan->nodes[id])
+            result = claim_emcy(plan, plan->nodes[id]);
+    for (enum turn turn = UNCHANGEABLE; turn < TURNS; turn++)
+        for (unsigned id = first; !result && id <= last; id++)
+            if (plan->nodes[id])
+                result = claim_pdos(plan, plan->nodes[id], turn);
+    return result;
+}

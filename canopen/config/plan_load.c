@@ -1,0 +1,93 @@
+/* How much of the bus a plan's periodic frames take, with as many stuff bits as they can have. */
+#include "canopen/config/planner.h"
+
+enum { DEFAULT_BIT_RATE = 1000000 };
+
+struct traffic {
+    double bits_per_second;
+    unsigned cycle_bits; /* In a cycle in which every synchronous PDO is due. */
+};
+
+static unsigned frame_bits(uint32_t cob_id, unsigned bytes)
+{
+    /* From the start bit to the CRC a stuff bit can follow every four; 13 more bits end a frame. */
+    unsigned stuffed = (cob_id & COB_EXTENDED ? 54 : 34) + 8 * bytes;
+    return stuffed + (stuffed - 1) / 4 + 13;
+}
+
+static double every_ms(unsigned bits, uint32_t period_ms)
+{
+    return period_ms ? bits * 1e3 / period_ms : 0;
+}
+
+static void add_synchronous(struct traffic *traffic, const struct weft_master_config *master,
+                            unsigned bits, unsigned cycles)
+{
+    traffic->cycle_bits += bits;
+    if (master->sync_period_us)
+        traffic->bits_per_second += bits * 1e6 / master->sync_period_us / (cycles ? cycles : 1);
+}
+
+static void add_pdo(struct traffic *traffic, const struct weft_master_config *master,
+                    const struct weft_node_config *node, const struct weft_pdo_plan *pdo)
+{
+    unsigned mapped = 0;
+    for (unsigned i = 0; i < pdo->mapping_count; i++)
+        mapped += (uint8_t)pdo->mapping[i];
+    unsigned bits = frame_bits(pdo->cob_id, (mapped + 7) / 8);
+    if (pdo->transmission <= LAST_SYNCHRONOUS)
+        add_synchronous(traffic, master, bits, pdo->transmission);
+    else if (!weft__is_input(pdo->index))
+        traffic->bits_per_second += every_ms(bits, pdo->master_timer_ms);
+    else if (pdo->transmission >= FIRST_ON_EVENT)
+        traffic->bits_per_second +=
+            every_ms(bits, weft__plan_value(node, pdo->index, PDO_TIMER, pdo->timer_ms));
+}
+
+static struct traffic measure(const struct weft_plan *plan)
+{
+    const struct weft_master_config *master = &plan->config->master;
+    unsigned heartbeat_bits = frame_bits(0, 1);
+    struct traffic traffic = {every_ms(heartbeat_bits, master->heartbeat_ms), 0};
+    add_synchronous(&traffic, master, frame_bits(0, master->sync_overflow ? 1 : 0), 1);
+    for (unsigned id = 1; id <= WEFT_MAX_NODE_ID; id++) {
+        const struct planned_node *node = plan->nodes[id];
+        if (!node)
+            continue;
+        traffic.bits_per_second += every_ms(heartbeat_bits, node->heartbeat_ms) +
+                                   every_ms(frame_bits(0, 0) + heartbeat_bits, node->plan.guard_ms);
+        for (size_t i = 0; i < node->plan.pdo_count; i++)
+            if (!(node->pdos[i].cob_id & COB_INVALID))
+                add_pdo(&traffic, master, node->plan.config, &node->pdos[i]);
+    }
+    return traffic;
+}
+
+static uint32_t bit_rate(const struct weft_plan *plan)
+{
+    return plan->config->master.bit_rate ? plan->config->master.bit_rate : DEFAULT_BIT_RATE;
+}
+
+double weft_plan_load(const struct weft_plan *plan)
+{
+    return measure(plan).bits_per_second / bit_rate(plan);
+}
+
+void weft__plan_check_load(struct weft_plan *plan)
+{
+    struct traffic traffic = measure(plan);
+    uint32_t period_us = plan->config->master.sync_period_us;
+    uint32_t rate = bit_rate(plan);
+    double cycle_us = traffic.cycle_bits * 1e6 / rate;
+    weft__plan_unwarn(plan, 0);
+    if (period_us && cycle_us > period_us)
+        weft__plan_warn(plan, NULL, 0,
+                        "a cycle's frames take up to %.0f us at %u kbit/s and do not fit "
+                        "sync_period, which is %u us; lengthen it or disable PDOs",
+                        cycle_us, rate / 1000, period_us);
+    else if (traffic.bits_per_second > rate)
+        weft__plan_warn(plan, NULL, 0,
+                        "periodic frames need up to %.0f%% of %u kbit/s and do not fit; lengthen "
+                        "sync_period, heartbeats or event timers",
+                        100 * traffic.bits_per_second / rate, rate / 1000);
+}

@@ -1,0 +1,284 @@
+/* Each PDO of a node as it will be after the boot: its EDS, then its configuration, then `writes`.
+ */
+#include <string.h>
+
+#include <weft/alloc.h>
+
+#include "canopen/config/planner.h"
+
+enum { PREDEFINED_PDOS = 4, FIRST_TPDO_ID = 0x180, FIRST_RPDO_ID = 0x200, PDO_ID_STEP = 0x100 };
+
+struct draft {
+    struct weft_plan *plan;
+    const struct weft_node_config *node;
+    const struct weft_pdo_config *config; /* All zero if the PDO is not mentioned. */
+    struct weft_pdo_plan pdo;
+    uint32_t words[MAX_PDO_BITS];
+    struct weft_error fault;
+};
+
+static const struct weft_setting unset;
+
+#define FAULT(draft, ...) WEFT_FAIL(&(draft)->fault, -EINVAL, __VA_ARGS__)
+
+const struct weft_pdo_config *weft__plan_pdo_config(const struct weft_node_config *node,
+                                                    uint16_t index)
+{
+    bool input = weft__is_input(index);
+    const struct weft_pdo_config *pdos = input ? node->tpdos : node->rpdos;
+    for (size_t i = 0; i < (input ? node->tpdo_count : node->rpdo_count); i++)
+        if (pdos[i].number == index % MAX_PDOS + 1)
+            return &pdos[i];
+    return NULL;
+}
+
+/* That of the predefined connection set, or 0 for a PDO beyond it. */
+static uint32_t predefined_identifier(uint16_t index, uint8_t node_id)
+{
+    unsigned place = index % MAX_PDOS;
+    unsigned first = weft__is_input(index) ? FIRST_TPDO_ID : FIRST_RPDO_ID;
+    return place < PREDEFINED_PDOS ? first + place * PDO_ID_STEP + node_id : 0;
+}
+
+static int plan_cob_id(struct draft *draft, const struct weft_entry *entry)
+{
+    const struct weft_pdo_config *config = draft->config;
+    struct weft_pdo_plan *pdo = &draft->pdo;
+    bool written = weft__plan_write(draft->node, pdo->index, PDO_COB_ID);
+    bool given = written || config->cob_id.set;
+    pdo->cob_id = weft__plan_value(draft->node, pdo->index, PDO_COB_ID, config->cob_id);
+    if (!given && !entry->initial.present)
+        pdo->cob_id = COB_INVALID;
+    /* Bit 30 belongs to the device, unless the configuration asks for it. */
+    pdo->cob_id_mask = given ? ~COB_NO_REMOTE | pdo->cob_id : ~COB_NO_REMOTE;
+    if (config->disabled && !written) {
+        pdo->cob_id |= COB_INVALID;
+    } else if (pdo->mentioned && !given) {
+        pdo->cob_id &= ~COB_INVALID;
+        if (config->auto_cob_id || !(pdo->cob_id & COB_IDENTIFIER))
+            pdo->cob_id =
+                (pdo->cob_id & COB_NO_REMOTE) | predefined_identifier(pdo->index, draft->node->id);
+    } else if (pdo->mentioned && !(pdo->cob_id & ~COB_NO_REMOTE)) {
+        return FAULT(draft, "identifier 0x000 is NMT's; choose another cob_id");
+    }
+    return 0;
+}
+
+static int check_parameter(struct draft *draft, const char *key, uint8_t sub,
+                           struct weft_setting setting, uint32_t high)
+{
+    if (setting.set && setting.value > high)
+        return FAULT(draft, "%s is %u; the most is %u", key, setting.value, high);
+    if (setting.set && sub && !weft_dict_find(draft->node->dict, draft->pdo.index, sub))
+        return FAULT(draft, "%s needs %04X:%02X, which is not in the EDS; leave it out", key,
+                     draft->pdo.index, sub);
+    return 0;
+}
+
+/* A device without the entry behaves as if it held 0, so that needs no write. */
+static struct weft_setting needed(const struct draft *draft, uint8_t sub,
+                                  struct weft_setting setting)
+{
+    return setting.value || weft_dict_find(draft->node->dict, draft->pdo.index, sub) ? setting
+                                                                                     : unset;
+}
+
+static int plan_timing(struct draft *draft)
+{
+    const struct weft_pdo_config *config = draft->config;
+    struct weft_pdo_plan *pdo = &draft->pdo;
+    bool input = weft__is_input(pdo->index);
+    const char *timer_key = input ? "event_timer" : "event_deadline";
+    const char *master_key = input ? "event_deadline" : "event_timer";
+    struct weft_setting master_timer = input ? config->event_deadline_ms : config->event_timer_ms;
+    struct weft_setting master_inhibit = input ? unset : config->inhibit_100us;
+    pdo->timer_ms =
+        needed(draft, PDO_TIMER, input ? config->event_timer_ms : config->event_deadline_ms);
+    pdo->master_timer_ms = master_timer.set ? (uint16_t)master_timer.value : 0;
+    pdo->master_inhibit_100us = master_inhibit.set ? (uint16_t)master_inhibit.value : 0;
+    if (input) {
+        pdo->inhibit_100us = needed(draft, PDO_INHIBIT, config->inhibit_100us);
+        pdo->sync_start = needed(draft, PDO_SYNC_START, config->sync_start);
+    } else if (config->sync_start.value) {
+        weft__plan_warn(draft->plan, draft->node, pdo->index, "sync_start applies to TPDOs only");
+    }
+    if (check_parameter(draft, timer_key, PDO_TIMER, pdo->timer_ms, UINT16_MAX) ||
+        check_parameter(draft, master_key, 0, master_timer, UINT16_MAX) ||
+        check_parameter(draft, "inhibit_time", PDO_INHIBIT, pdo->inhibit_100us, UINT16_MAX) ||
+        check_parameter(draft, "inhibit_time", 0, master_inhibit, UINT16_MAX) ||
+        check_parameter(draft, "sync_start", PDO_SYNC_START, pdo->sync_start, LAST_SYNCHRONOUS))
+        return -EINVAL;
+    return 0;
+}
+
+static int plan_transmission(struct draft *draft)
+{
+    struct weft_pdo_plan *pdo = &draft->pdo;
+    struct weft_setting setting = draft->config->transmission;
+    if (check_parameter(draft, "transmission", PDO_TRANSMISSION, setting, UINT8_MAX))
+        return -EINVAL;
+    if (!weft_dict_find(draft->node->dict, pdo->index, PDO_TRANSMISSION))
+        setting = (struct weft_setting)WEFT_SET(ON_EVENT);
+    uint32_t type = weft__plan_value(draft->node, pdo->index, PDO_TRANSMISSION, setting);
+    unsigned resumes = weft__is_input(pdo->index) ? FIRST_ON_REQUEST : FIRST_ON_EVENT;
+    if (type > LAST_SYNCHRONOUS && type < resumes)
+        return FAULT(draft, "transmission type %u is reserved; use 0 to 240, or %u to 255", type,
+                     resumes);
+    pdo->transmission = (uint8_t)type;
+    if (setting.set && type <= LAST_SYNCHRONOUS && !draft->plan->config->master.sync_period_us)
+        weft__plan_warn(draft->plan, draft->node, pdo->index,
+                        "it is synchronous, but the master has no sync_period");
+    return 0;
+}
+
+/* The type of a dummy entry, which stands for a gap in a PDO, or NULL. */
+static const struct weft_type_info *dummy_type(uint16_t index, uint8_t sub)
+{
+    const struct weft_type_info *type = sub ? NULL : weft_type_info(index);
+    return type && type->size ? type : NULL;
+}
+
+/* index << 16 | sub << 8 | bits. For an object that cannot be mapped, check_word() says why. */
+static uint32_t word_of(const struct weft_dict *dict, struct weft_object object)
+{
+    const struct weft_type_info *type = dummy_type(object.index, object.sub);
+    const struct weft_entry *entry = weft_dict_find(dict, object.index, object.sub);
+    if (!type && entry)
+        type = weft_type_info(entry->type);
+    return (uint32_t)object.index << 16 | (uint32_t)object.sub << 8 | (type ? type->bits : 0U);
+}
+
+static int check_word(struct draft *draft, uint32_t word)
+{
+    uint16_t index = (uint16_t)(word >> 16);
+    uint8_t sub = (uint8_t)(word >> 8);
+    unsigned bits = (uint8_t)word;
+    bool input = weft__is_input(draft->pdo.index);
+    if (dummy_type(index, sub) && bits)
+        return input ? FAULT(draft, "the dummy entry %04X can only be mapped in an RPDO", index)
+                     : 0;
+    const struct weft_entry *entry = weft_dict_find(draft->node->dict, index, sub);
+    const char *why = NULL;
+    if (!entry)
+        why = "is not in the EDS";
+    else if (!entry->size)
+        why = "is a string or domain";
+    else if (!entry->mappable)
+        why = "has PDOMapping=0 in the EDS";
+    else if (input && entry->access == WEFT_WO)
+        why = "is write-only";
+    else if (!input && (entry->access == WEFT_RO || entry->access == WEFT_CONST))
+        why = "is read-only";
+    else if (!bits || bits > entry->size * 8U)
+        why = "does not have the length that is mapped";
+    return why ? FAULT(draft, "cannot map %04X:%02X, which %s", index, sub, why) : 0;
+}
+
+static int plan_mapping(struct draft *draft)
+{
+    const struct weft_pdo_config *config = draft->config;
+    uint16_t index = (uint16_t)(draft->pdo.index + TO_MAPPING);
+    struct weft_setting given = {config->mapping != NULL, (uint32_t)config->mapping_count};
+    uint32_t count = weft__plan_value(draft->node, index, 0, given);
+    if (count > MAX_PDO_BITS)
+        return FAULT(draft, "%u objects are mapped, and a PDO holds 64 bits", count);
+    unsigned bits = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        given.set = config->mapping && i < config->mapping_count;
+        given.value = given.set ? word_of(draft->node->dict, config->mapping[i]) : 0;
+        draft->words[i] = weft__plan_value(draft->node, index, (uint8_t)(i + 1), given);
+        if (check_word(draft, draft->words[i]))
+            return -EINVAL;
+        bits += (uint8_t)draft->words[i];
+    }
+    if (bits > MAX_PDO_BITS)
+        return FAULT(draft, "%u bits are mapped, and a PDO holds 64; move an object to another PDO",
+                     bits);
+    if (count && !weft_dict_find(draft->node->dict, index, (uint8_t)count))
+        return FAULT(draft, "the EDS has no entry %04X:%02X for object %u of the mapping", index,
+                     count, count);
+    draft->pdo.mapping_count = (uint8_t)count;
+    return 0;
+}
+
+static int append(struct planned_node *node, const struct draft *draft)
+{
+    size_t count = draft->pdo.mapping_count;
+    struct weft_pdo_plan *pdos =
+        weft_grow(node->pdos, &node->pdo_capacity, node->plan.pdo_count + 1, sizeof *pdos);
+    if (!pdos)
+        return PLAN_NO_MEMORY(draft->plan);
+    node->pdos = pdos;
+    uint32_t *words =
+        weft_grow(node->words, &node->word_capacity, node->word_count + count, sizeof *words);
+    if (!words)
+        return PLAN_NO_MEMORY(draft->plan);
+    node->words = words;
+    memcpy(words + node->word_count, draft->words, count * sizeof *words);
+    node->word_count += count;
+    pdos[node->plan.pdo_count++] = draft->pdo;
+    return 0;
+}
+
+static int plan_pdo(struct weft_plan *plan, struct planned_node *node,
+                    const struct weft_entry *cob_id)
+{
+    static const struct weft_pdo_config unmentioned;
+    const struct weft_pdo_config *config = weft__plan_pdo_config(node->plan.config, cob_id->index);
+    struct draft draft; /* The large members are written before they are read. */
+    draft.plan = plan;
+    draft.node = node->plan.config;
+    draft.config = config ? config : &unmentioned;
+    draft.pdo = (struct weft_pdo_plan){.index = cob_id->index, .mentioned = config != NULL};
+    struct weft_pdo_plan *pdo = &draft.pdo;
+
+    bool faulty = plan_cob_id(&draft, cob_id);
+    if (!(pdo->cob_id & COB_INVALID))
+        faulty = faulty || plan_transmission(&draft) || plan_timing(&draft) || plan_mapping(&draft);
+    if (faulty && config)
+        return PLAN_MISTAKE(plan, draft.node, pdo->index, "%s", draft.fault.message);
+    if (faulty) {
+        weft__plan_warn(plan, draft.node, pdo->index, "left unused: %s", draft.fault.message);
+    } else if (!pdo->mapping_count) {
+        if (!config)
+            return 0;
+        if (!(pdo->cob_id & COB_INVALID) && !config->mapping)
+            weft__plan_warn(plan, draft.node, pdo->index, "disabled, because it has no mapping");
+        pdo->cob_id |= COB_INVALID;
+        pdo->cob_id_mask = COB_INVALID;
+    }
+    return append(node, &draft);
+}
+
+static int plan_direction(struct weft_plan *plan, struct planned_node *node, uint16_t first,
+                          const struct weft_pdo_config *mentioned, size_t mentioned_count)
+{
+    const struct weft_node_config *config = node->plan.config;
+    for (size_t i = 0; i < mentioned_count; i++) {
+        if (!mentioned[i].number || mentioned[i].number > MAX_PDOS)
+            return PLAN_MISTAKE(plan, config, 0, "there is no PDO %u; they go from 1 to 512",
+                                mentioned[i].number);
+        uint16_t index = (uint16_t)(first + mentioned[i].number - 1);
+        if (weft__plan_pdo_config(config, index) != &mentioned[i])
+            return PLAN_MISTAKE(plan, config, index, "it is configured twice; keep one");
+        if (!mentioned[i].disabled && !weft_dict_find(config->dict, index, PDO_COB_ID))
+            return PLAN_MISTAKE(plan, config, index, "the EDS has no such PDO (object %04X)",
+                                index);
+    }
+    size_t count;
+    const struct weft_entry *entries = weft_dict_entries(config->dict, &count);
+    int result = 0;
+    for (const struct weft_entry *entry = weft_dict_seek(config->dict, first);
+         !result && entry && entry < entries + count && entry->index < first + MAX_PDOS; entry++)
+        if (entry->sub == PDO_COB_ID)
+            result = plan_pdo(plan, node, entry);
+    return result;
+}
+
+int weft__plan_pdos(struct weft_plan *plan, struct planned_node *node)
+{
+    const struct weft_node_config *config = node->plan.config;
+    int result = plan_direction(plan, node, INDEX_RPDO, config->rpdos, config->rpdo_count);
+    return result ? result
+                  : plan_direction(plan, node, INDEX_TPDO, config->tpdos, config->tpdo_count);
+}
