@@ -59,6 +59,7 @@ struct weft_node_config {
     bool mandatory;
     bool skip_boot;  /* `boot: false`: not configured, but started and received. */
     bool skip_reset; /* `reset_communication: false`: left running if it is found operational. */
+    bool trust_pdos; /* Its PDOs are as planned, or `writes` makes them so: they are left alone. */
     struct weft_setting revision_number;
     struct weft_setting serial_number;
     struct weft_setting heartbeat_ms;
