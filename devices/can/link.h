@@ -1,0 +1,38 @@
+/* Network interfaces as the kernel describes them over netlink. */
+#ifndef WEFT_DEVICES_CAN_LINK_H
+#define WEFT_DEVICES_CAN_LINK_H
+
+#include <libmnl/libmnl.h>
+#include <net/if.h>
+
+#include <weft/controller.h>
+
+enum { NETLINK_BUFFER_SIZE = 8192 };
+
+struct link {
+    int index;
+    char name[IF_NAMESIZE];
+    bool is_can;
+    struct weft_controller_status status; /* Absent if the interface was deleted. */
+};
+
+struct link_message {
+    _Alignas(struct nlmsghdr) char bytes[NETLINK_BUFFER_SIZE];
+};
+
+/* Returns -EINVAL unless `name` could be that of an interface. */
+int weft__link_check_name(const char *name, struct weft_error *error);
+
+/* Returns false if the message is about something else. */
+bool weft__link_parse(const struct nlmsghdr *message, struct link *link);
+
+/* Begins a request about an interface, to which attributes can be added. */
+struct nlmsghdr *weft__link_request(struct link_message *buffer, uint16_t type, const char *name);
+
+/* Sends a request and waits. The answer describes `link`, or if that is NULL acknowledges. */
+int weft__link_call(struct nlmsghdr *request, struct link *link);
+
+/* Describes a CAN interface. After -ENODEV or -EMEDIUMTYPE, `link` is absent. */
+int weft__link_query(const char *name, struct link *link, struct weft_error *error);
+
+#endif

@@ -1,0 +1,249 @@
+#include "devices/can/socket.h"
+
+#include <errno.h>
+#include <linux/can.h>
+#include <linux/sock_diag.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <weft/clock.h>
+
+#include "devices/can/wire.h"
+
+_Static_assert(CLASSIC_FRAME_SIZE == CAN_MTU && FD_FRAME_SIZE == CANFD_MTU &&
+                   offsetof(struct weft_frame, data) == offsetof(struct canfd_frame, data),
+               "a weft_frame begins like the kernel's frames");
+
+enum { INVALID_LEN = 0xFF };
+
+enum read_result { READ_NOTHING, READ_SOME, READ_MORE_WAITS, READ_ENDED };
+
+/* It lives on the stack, which is warm whichever of many channels is read. */
+struct batch {
+    struct mmsghdr messages[WEFT_CAN_BATCH];
+    struct iovec vectors[WEFT_CAN_BATCH];
+};
+
+struct timestamp_control {
+    _Alignas(struct cmsghdr) char bytes[CMSG_SPACE(sizeof(struct timespec))];
+};
+
+static void point_at(struct batch *batch, size_t i, const struct weft_frame *frame, size_t size)
+{
+    batch->vectors[i] = (struct iovec){.iov_base = (void *)frame, .iov_len = size};
+    batch->messages[i].msg_hdr = (struct msghdr){.msg_iov = &batch->vectors[i], .msg_iovlen = 1};
+}
+
+static void arm(struct frame_socket *socket)
+{
+    unsigned events = (socket->wants_input ? WEFT_IN : 0U) | (socket->wants_output ? WEFT_OUT : 0U);
+    if (!(events & ~socket->armed))
+        return;
+    int result = weft_io_want(socket->io, events);
+    if (result == 0)
+        socket->armed = events;
+    else
+        weft_log(WEFT_LOG_ERROR, "%s: cannot watch the socket: %s",
+                 socket->request.options->address, strerror(-result));
+}
+
+static int write_frames(struct transport *transport, const struct weft_frame *frames, size_t count)
+{
+    struct frame_socket *socket = WEFT_CONTAINER_OF(transport, struct frame_socket, transport);
+    if (!socket->io)
+        return -ENETDOWN;
+    struct batch batch;
+    for (size_t i = 0; i < count; i++)
+        point_at(&batch, i, &frames[i], frame_size(&frames[i]));
+    int sent = sendmmsg(socket->fd, batch.messages, (unsigned)count, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (sent > 0)
+        return sent;
+    int error = errno;
+    if (error == EAGAIN) {
+        socket->wants_output = true;
+        arm(socket);
+        return -EAGAIN;
+    }
+    if (error == ENOBUFS || error == ENOMEM || error == EINTR)
+        return -ENOBUFS;
+    return socket->on_error(socket, error) ? -ENETDOWN : -EMSGSIZE;
+}
+
+/*
+ * Only a full buffer drops frames, and reading one gives a full batch. Asking then costs less than
+ * a control message per frame, and unlike SO_RXQ_OVFL needs no later frame to bring the news.
+ */
+static void count_drops(struct frame_socket *socket)
+{
+    uint32_t memory[SK_MEMINFO_VARS];
+    if (getsockopt(socket->fd, SOL_SOCKET, SO_MEMINFO, memory, &(socklen_t){sizeof memory}) < 0)
+        return;
+    weft__can_count_overflow(socket->request.can, memory[SK_MEMINFO_DROPS] - socket->drops);
+    socket->drops = memory[SK_MEMINFO_DROPS];
+}
+
+static int64_t timestamp_of(const struct msghdr *header)
+{
+    const struct cmsghdr *control = CMSG_FIRSTHDR(header);
+    if (!control || control->cmsg_type != SCM_TIMESTAMPNS)
+        return 0;
+    struct timespec time;
+    memcpy(&time, CMSG_DATA(control), sizeof time);
+    return time.tv_sec * WEFT_SECOND + time.tv_nsec;
+}
+
+/* The size of a message says which kind of frame it is. */
+static void finish_frame(struct weft_frame *frame, const struct mmsghdr *message)
+{
+    if (message->msg_len == CAN_MTU)
+        frame->flags = 0;
+    else if (message->msg_len == CANFD_MTU)
+        frame->flags = (frame->flags & WIRE_FLAGS) | WEFT_FRAME_FD;
+    else
+        *frame = (struct weft_frame){.len = INVALID_LEN};
+    if (message->msg_hdr.msg_flags & MSG_CONFIRM)
+        frame->flags |= WEFT_FRAME_OWN;
+    frame->lifetime_ms = 0;
+    frame->time_ns = timestamp_of(&message->msg_hdr);
+}
+
+/* The end of the input reads as empty messages, which a live peer could send as well. */
+static bool input_has_ended(int fd)
+{
+    struct pollfd peer = {.fd = fd, .events = POLLRDHUP};
+    return poll(&peer, 1, 0) == 1 && peer.revents & POLLRDHUP;
+}
+
+static int receive(struct frame_socket *socket, struct batch *batch, struct weft_frame *frames,
+                   struct timestamp_control *controls)
+{
+    /* The room for `time_ns` is offered too, so that a message that is too long shows. */
+    for (size_t i = 0; i < WEFT_CAN_BATCH; i++)
+        point_at(batch, i, &frames[i], sizeof *frames);
+    if (socket->request.options->timestamps) {
+        for (size_t i = 0; i < WEFT_CAN_BATCH; i++) {
+            batch->messages[i].msg_hdr.msg_control = &controls[i];
+            batch->messages[i].msg_hdr.msg_controllen = sizeof *controls;
+        }
+    }
+    return recvmmsg(socket->fd, batch->messages, WEFT_CAN_BATCH, MSG_DONTWAIT, NULL);
+}
+
+/* After READ_ENDED the socket must not be touched: it is detached, or freed. */
+static enum read_result read_batch(struct frame_socket *socket)
+{
+    struct batch batch;
+    struct weft_frame frames[WEFT_CAN_BATCH];
+    struct timestamp_control controls[WEFT_CAN_BATCH];
+    int count = receive(socket, &batch, frames, controls);
+    if (count < 0 && errno == EAGAIN)
+        return READ_NOTHING;
+    if (count < 0) {
+        socket->on_error(socket, errno);
+        return READ_NOTHING;
+    }
+    bool full = count == WEFT_CAN_BATCH;
+    if (batch.messages[count - 1].msg_len == 0 && input_has_ended(socket->fd)) {
+        while (count > 0 && batch.messages[count - 1].msg_len == 0)
+            count--;
+        if (count == 0) {
+            socket->on_error(socket, EPIPE);
+            weft__frame_socket_detach(socket);
+            return READ_ENDED;
+        }
+    }
+    if (full && socket->drops_frames)
+        count_drops(socket);
+    for (int i = 0; i < count; i++)
+        finish_frame(&frames[i], &batch.messages[i]);
+    if (!weft__can_deliver(socket->request.can, frames, (size_t)count))
+        return READ_ENDED;
+    return full ? READ_MORE_WAITS : READ_SOME;
+}
+
+static bool read_now(struct transport *transport)
+{
+    struct frame_socket *socket = WEFT_CONTAINER_OF(transport, struct frame_socket, transport);
+    return socket->io && read_batch(socket) == READ_MORE_WAITS;
+}
+
+static void on_ready(void *arg, unsigned events)
+{
+    struct frame_socket *socket = arg;
+    if (events)
+        socket->armed = 0;
+    if (socket->wants_output && events & (WEFT_OUT | WEFT_ERR | WEFT_HUP)) {
+        socket->wants_output = false;
+        weft__can_writable(socket->request.can);
+    }
+    /* Without `wants_input`, this may also be the call that was asked for. */
+    if (events != WEFT_OUT || !socket->wants_input) {
+        socket->wants_input = false;
+        enum read_result result = read_batch(socket);
+        if (result == READ_ENDED)
+            return;
+        if (result == READ_MORE_WAITS)
+            weft_io_again(socket->io);
+        else if (result == READ_SOME && socket->tick.member.group)
+            weft__tick_await(&socket->tick);
+        else
+            socket->wants_input = true;
+    }
+    arm(socket);
+}
+
+void weft__frame_socket_init(struct frame_socket *socket, const struct transport_request *request)
+{
+    socket->transport.write = write_frames;
+    socket->transport.read = read_now;
+    socket->request = *request;
+    socket->fd = -1;
+    socket->tick.delay_ns = request->options->max_rx_delay_us * WEFT_US;
+}
+
+static int start_reading(struct frame_socket *socket, struct weft_error *error)
+{
+    const struct transport_request *request = &socket->request;
+    if (request->options->timestamps &&
+        setsockopt(socket->fd, SOL_SOCKET, SO_TIMESTAMPNS, &(int){1}, sizeof(int)) < 0) {
+        int cause = errno;
+        return WEFT_FAIL(error, -cause, "%s: cannot turn on timestamps: %s",
+                         request->options->address, strerror(cause));
+    }
+    struct weft_io_options options = {.fd = socket->fd, .on_ready = on_ready, .arg = socket};
+    int result = weft_io_open(request->strand, &options, &socket->io, error);
+    if (result < 0)
+        return result;
+    socket->wants_input = true;
+    socket->armed = WEFT_IN;
+    result = weft_io_want(socket->io, WEFT_IN);
+    if (result < 0)
+        return WEFT_FAIL(error, result, "%s: cannot watch the socket: %s",
+                         request->options->address, strerror(-result));
+    socket->tick.io = socket->io;
+    if (socket->tick.delay_ns == 0)
+        return 0;
+    return weft__tick_join(weft_strand_loop(request->strand), &socket->tick, error);
+}
+
+int weft__frame_socket_attach(struct frame_socket *socket, int fd, struct weft_error *error)
+{
+    socket->fd = fd;
+    socket->drops = 0;
+    socket->wants_output = false;
+    int result = start_reading(socket, error);
+    if (result < 0)
+        weft__frame_socket_detach(socket);
+    return result;
+}
+
+void weft__frame_socket_detach(struct frame_socket *socket)
+{
+    weft__group_leave(&socket->tick.member);
+    weft_io_close(socket->io);
+    socket->io = NULL;
+    if (socket->fd >= 0)
+        close(socket->fd);
+    socket->fd = -1;
+}

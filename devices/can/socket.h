@@ -1,0 +1,38 @@
+/* A transport over a socket that carries one frame per message: all that SocketCAN and fd: share.
+ */
+#ifndef WEFT_DEVICES_CAN_SOCKET_H
+#define WEFT_DEVICES_CAN_SOCKET_H
+
+#include <weft/io.h>
+
+#include "devices/can/tick.h"
+#include "devices/can/transport.h"
+
+/* Embedded in the transport's structure. Its owner sets `transport.close` and `on_error`. */
+struct frame_socket {
+    struct transport transport;
+    struct transport_request request;
+    /*
+     * Told of a failed read or write, and with EPIPE of the end of the input. Returns whether that
+     * was about the link rather than the frame.
+     */
+    bool (*on_error)(struct frame_socket *socket, int error);
+    int fd;
+    struct weft_io *io; /* NULL while detached. */
+    unsigned armed;
+    bool wants_input;
+    bool wants_output;
+    bool drops_frames; /* Its kind loses frames when full, rather than stop the sender. */
+    uint32_t drops;    /* The kernel's count when it was last read. */
+    struct tick_member tick;
+};
+
+void weft__frame_socket_init(struct frame_socket *socket, const struct transport_request *request);
+
+/* Starts reading `fd`, which it owns from now on, also if it fails. */
+int weft__frame_socket_attach(struct frame_socket *socket, int fd, struct weft_error *error);
+
+/* Closes the descriptor, if there is one. */
+void weft__frame_socket_detach(struct frame_socket *socket);
+
+#endif

@@ -1,0 +1,247 @@
+/*
+ * virtual:NAME. A writer copies its frames into every other inbox under the bus's lock. A full
+ * inbox makes writers wait, which cannot deadlock because reading never waits for writing.
+ */
+#include "devices/can/virtual.h"
+
+#include <errno.h>
+
+#include <weft/alloc.h>
+#include <weft/clock.h>
+
+#include "devices/can/wire.h"
+
+enum {
+    INBOX_LIMIT = 4096,
+    OUTBOX_LIMIT = 8, /* Like a controller's, so that most frames wait in the channel's queue. */
+    MAX_NAME_LENGTH = 255,
+};
+
+/* A channel that reads nothing for this long loses frames, rather than stop the bus for good. */
+#define PATIENCE_NS (2 * WEFT_SECOND)
+
+static pthread_mutex_t buses_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct virtual_bus *buses;
+
+/* Where the bus is in the list, or else the end of the list. */
+static struct virtual_bus **find(const char *name)
+{
+    struct virtual_bus **link = &buses;
+    while (*link && strcmp((*link)->name, name) != 0)
+        link = &(*link)->next;
+    return link;
+}
+
+int weft__virtual_bus_get(const char *name, struct virtual_bus **bus, struct weft_error *error)
+{
+    size_t length = strlen(name);
+    if (length == 0 || length > MAX_NAME_LENGTH)
+        return WEFT_FAIL(error, -EINVAL,
+                         "a virtual bus needs a name of 1 to %d characters, as in virtual:line1",
+                         MAX_NAME_LENGTH);
+    pthread_mutex_lock(&buses_lock);
+    struct virtual_bus **link = find(name);
+    if (!*link) {
+        *link = weft_alloc(sizeof **link + length + 1);
+        if (*link) {
+            memcpy((*link)->name, name, length + 1);
+            pthread_mutex_init(&(*link)->lock, NULL);
+        }
+    }
+    *bus = *link;
+    if (*bus)
+        (*bus)->users++;
+    pthread_mutex_unlock(&buses_lock);
+    return *bus ? 0 : WEFT_FAIL(error, -ENOMEM, "out of memory");
+}
+
+void weft__virtual_bus_put(struct virtual_bus *bus)
+{
+    pthread_mutex_lock(&buses_lock);
+    if (--bus->users == 0) {
+        *find(bus->name) = bus->next;
+        pthread_mutex_destroy(&bus->lock);
+        weft_free(bus);
+    }
+    pthread_mutex_unlock(&buses_lock);
+}
+
+void weft__port_resume(struct port *port)
+{
+    if (port->waits_to_write)
+        weft__can_writable(port->request.can);
+    port->waits_to_write = false;
+}
+
+static void resume_all(struct virtual_bus *bus)
+{
+    bus->held_up = false;
+    for (struct port *port = bus->ports; port; port = port->next)
+        weft__port_resume(port);
+    if (bus->model)
+        weft_waker_wake(bus->model);
+}
+
+void weft__virtual_bus_changed(struct virtual_bus *bus)
+{
+    for (struct port *port = bus->ports; port; port = port->next) {
+        weft__can_set_alone(port->request.can, !bus->model && !bus->ports->next);
+        weft__can_set_bit_rate(port->request.can, bus->bit_rate);
+    }
+    resume_all(bus);
+}
+
+static bool has_stalled(struct port *port)
+{
+    int64_t now_ns = weft_now_ns();
+    if (port->full_since_ns == 0)
+        port->full_since_ns = now_ns;
+    return now_ns - port->full_since_ns > PATIENCE_NS;
+}
+
+size_t weft__virtual_bus_room(struct virtual_bus *bus, const struct port *except, size_t wanted)
+{
+    for (struct port *port = bus->ports; port; port = port->next) {
+        size_t room = INBOX_LIMIT - port->inbox.count;
+        if (port != except && room < wanted && (room > 0 || !has_stalled(port)))
+            wanted = room;
+    }
+    bus->held_up |= wanted == 0;
+    return wanted;
+}
+
+void weft__port_receive(struct port *port, const struct weft_frame *frames, size_t count,
+                        uint8_t flags)
+{
+    if (port->inbox.count == 0)
+        weft_waker_wake(port->reader);
+    if (port->inbox.count + count > INBOX_LIMIT || !weft__frame_ring_reserve(&port->inbox, count)) {
+        port->overflow += count;
+        return;
+    }
+    for (size_t i = 0; i < count; i++) {
+        struct weft_frame *copy = ring_push(&port->inbox);
+        copy_frame(copy, &frames[i]);
+        copy->flags |= flags;
+    }
+}
+
+static size_t broadcast(struct port *sender, const struct weft_frame *frames, size_t count)
+{
+    const struct port *except = sender->request.options->confirm ? NULL : sender;
+    count = weft__virtual_bus_room(sender->bus, except, count);
+    for (struct port *port = sender->bus->ports; port && count > 0; port = port->next) {
+        if (port != except)
+            weft__port_receive(port, frames, count, port == sender ? WEFT_FRAME_OWN : 0);
+    }
+    return count;
+}
+
+static size_t hand_to_model(struct port *port, const struct weft_frame *frames, size_t count)
+{
+    if (count > OUTBOX_LIMIT - port->outbox.count)
+        count = OUTBOX_LIMIT - port->outbox.count;
+    if (count == 0 || !weft__frame_ring_reserve(&port->outbox, count))
+        return 0;
+    if (port->outbox.count == 0)
+        weft_waker_wake(port->bus->model);
+    int64_t now_ns = weft_now_ns();
+    for (size_t i = 0; i < count; i++) {
+        struct weft_frame *copy = ring_push(&port->outbox);
+        copy_frame(copy, &frames[i]);
+        copy->time_ns = now_ns;
+    }
+    return count;
+}
+
+static int write_frames(struct transport *transport, const struct weft_frame *frames, size_t count)
+{
+    struct port *port = WEFT_CONTAINER_OF(transport, struct port, transport);
+    pthread_mutex_lock(&port->bus->lock);
+    count = port->bus->model ? hand_to_model(port, frames, count) : broadcast(port, frames, count);
+    port->waits_to_write = count == 0;
+    bool model_will_resume = port->outbox.count > 0;
+    pthread_mutex_unlock(&port->bus->lock);
+    if (count > 0)
+        return (int)count;
+    return model_will_resume ? -EAGAIN : -ENOBUFS; /* A stalled reader would never say when. */
+}
+
+static bool read_frames(struct transport *transport)
+{
+    struct port *port = WEFT_CONTAINER_OF(transport, struct port, transport);
+    struct weft_frame frames[WEFT_CAN_BATCH];
+    pthread_mutex_lock(&port->bus->lock);
+    size_t count = port->inbox.count < WEFT_CAN_BATCH ? port->inbox.count : WEFT_CAN_BATCH;
+    for (size_t i = 0; i < count; i++)
+        frames[i] = *ring_at(&port->inbox, i);
+    ring_pop(&port->inbox, count);
+    weft__can_count_overflow(port->request.can, port->overflow);
+    port->overflow = 0;
+    port->full_since_ns = 0;
+    if (port->bus->held_up && port->inbox.count <= INBOX_LIMIT / 2)
+        resume_all(port->bus);
+    bool more = port->inbox.count > 0;
+    pthread_mutex_unlock(&port->bus->lock);
+    if (more)
+        weft_waker_wake(port->reader);
+    return count > 0 && weft__can_deliver(port->request.can, frames, count) && more;
+}
+
+static void on_readable(void *transport)
+{
+    read_frames(transport);
+}
+
+static void close_port(struct transport *transport)
+{
+    struct port *port = WEFT_CONTAINER_OF(transport, struct port, transport);
+    struct virtual_bus *bus = port->bus;
+    pthread_mutex_lock(&bus->lock);
+    struct port **link = &bus->ports;
+    while (*link != port)
+        link = &(*link)->next;
+    *link = port->next;
+    /* The channel has counted these as sent, so they go now, past the model. */
+    for (size_t i = 0; i < port->outbox.count; i++) {
+        for (struct port *other = bus->ports; other; other = other->next)
+            weft__port_receive(other, ring_at(&port->outbox, i), 1, 0);
+    }
+    weft__virtual_bus_changed(bus);
+    pthread_mutex_unlock(&bus->lock);
+    weft__virtual_bus_put(bus);
+    weft_waker_close(port->reader);
+    weft_free(port->inbox.frames);
+    weft_free(port->outbox.frames);
+    weft_free(port);
+}
+
+int weft__virtual_open(const struct transport_request *request, struct transport **transport,
+                       struct weft_error *error)
+{
+    struct port *port = weft_alloc(sizeof *port);
+    if (!port)
+        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+    port->transport = (struct transport){
+        .write = write_frames, .read = read_frames, .close = close_port, .confirms = true};
+    port->request = *request;
+    int result =
+        weft_waker_open(request->strand, on_readable, &port->transport, &port->reader, error);
+    if (result == 0)
+        result = weft__virtual_bus_get(request->name, &port->bus, error);
+    if (result < 0) {
+        weft_waker_close(port->reader);
+        weft_free(port);
+        return result;
+    }
+    struct virtual_bus *bus = port->bus;
+    pthread_mutex_lock(&bus->lock);
+    port->serial = ++bus->serials;
+    port->next = bus->ports;
+    bus->ports = port;
+    weft__virtual_bus_changed(bus);
+    pthread_mutex_unlock(&bus->lock);
+    weft__can_set_state(request->can, WEFT_CAN_UP);
+    *transport = &port->transport;
+    return 0;
+}
