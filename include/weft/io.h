@@ -15,6 +15,10 @@ struct weft_io_options {
     int fd; /* Non-blocking. It stays the caller's, to be closed after weft_io_close(). */
     /* `events` is all that has happened since the last call, and 0 after weft_io_again() alone. */
     void (*on_ready)(void *arg, unsigned events);
+    /* Called once, in place of on_ready from then on, if the context is shut down. May be NULL. */
+    void (*on_shutdown)(void *arg);
+    /* In a forked child, replaces `fd` by one that the parent does not share. May be NULL. */
+    int (*on_fork)(void *arg);
     void *arg;
     bool edge;   /* Stay armed and report edges, instead of one level-triggered shot. */
     bool urgent; /* Run the strand before other queued tasks, as a timer needs. */
@@ -27,7 +31,10 @@ WEFT_API int weft_io_open(struct weft_strand *strand, const struct weft_io_optio
 /* No callback starts after this, and the descriptor may be closed at once. Enters. */
 WEFT_API void weft_io_close(struct weft_io *io);
 
-/* Arms the watch for WEFT_IN, WEFT_PRI and WEFT_OUT, or with 0 disarms it. Enters. */
+/*
+ * Arms the watch for WEFT_IN, WEFT_PRI and WEFT_OUT, or with 0 disarms it. Fails as
+ * weft_poll_watch() does, and with -ECANCELED after a shutdown. Enters.
+ */
 WEFT_API int weft_io_want(struct weft_io *io, unsigned events);
 
 /* Asks for another callback after other work has had its turn. Any thread. */

@@ -17,7 +17,10 @@ struct weft_signals_options {
     void *arg;
 };
 
-/* Any thread. */
+/*
+ * A signal that comes again before its callback has begun is reported once. -EINVAL for one that
+ * cannot be caught, -EBUSY for one that another set has or that wakes a loop. Any thread.
+ */
 WEFT_API int weft_signals_open(struct weft_strand *strand,
                                const struct weft_signals_options *options,
                                struct weft_signals **signals, struct weft_error *error);

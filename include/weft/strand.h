@@ -22,7 +22,8 @@ WEFT_API void weft_strand_post(struct weft_strand *strand, struct weft_task *tas
 
 /*
  * Calls `fn` on the strand and returns its result: at once if the caller is on the strand, else
- * after the tasks already posted. It works whether or not the loop is running. Enters.
+ * after the tasks already posted. While no thread serves the loop, the caller runs those tasks and
+ * `fn` itself. Enters.
  */
 WEFT_API int weft_strand_call(struct weft_strand *strand, int (*fn)(void *arg), void *arg);
 

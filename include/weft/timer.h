@@ -28,7 +28,8 @@ WEFT_API void weft_timer_close(struct weft_timer *timer);
 
 /*
  * Expires at `deadline_ns` and then, unless that is 0, every `period_ns` without drift. WEFT_NEVER
- * stops the timer. No expiry of the earlier setting is reported afterwards. Enters.
+ * stops the timer. No expiry of the earlier setting is reported afterwards. -EINVAL for a
+ * negative period, -ECANCELED after a shutdown. Enters.
  */
 WEFT_API int weft_timer_set(struct weft_timer *timer, int64_t deadline_ns, int64_t period_ns);
 

@@ -1,0 +1,139 @@
+#include <weft/timer.h>
+
+#include <errno.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include <weft/alloc.h>
+#include <weft/io.h>
+
+#include "poll/poll.h"
+
+struct weft_timer {
+    struct weft_strand *strand;
+    struct weft_timer_options options;
+    struct weft_io *io;
+    int fd;
+    bool watched;
+    int64_t deadline_ns; /* The next expiry to report, kept for a forked child. */
+    int64_t period_ns;
+};
+
+static int open_timerfd(const struct weft_timer *timer)
+{
+    return timerfd_create(timer->options.realtime ? CLOCK_REALTIME : CLOCK_MONOTONIC,
+                          TFD_NONBLOCK | TFD_CLOEXEC);
+}
+
+static struct timespec to_timespec(int64_t ns)
+{
+    return (struct timespec){.tv_sec = ns / WEFT_SECOND, .tv_nsec = ns % WEFT_SECOND};
+}
+
+/* This also discards expiries that have not been read. */
+static int program(struct weft_timer *timer, int64_t deadline_ns, int64_t period_ns)
+{
+    struct itimerspec setting = {0};
+    if (deadline_ns != WEFT_NEVER) {
+        setting.it_value = to_timespec(deadline_ns > 0 ? deadline_ns : 1); /* 0 would stop it. */
+        setting.it_interval = to_timespec(period_ns);
+    }
+    timer->deadline_ns = deadline_ns;
+    timer->period_ns = period_ns;
+    return timerfd_settime(timer->fd, TFD_TIMER_ABSTIME, &setting, NULL) ? -errno : 0;
+}
+
+static void on_ready(void *arg, unsigned events)
+{
+    (void)events;
+    struct weft_timer *timer = arg;
+    uint64_t expiries;
+    if (read(timer->fd, &expiries, sizeof expiries) != sizeof expiries)
+        return;
+    int64_t passed_ns;
+    if (!timer->period_ns || __builtin_mul_overflow(expiries, timer->period_ns, &passed_ns) ||
+        __builtin_add_overflow(timer->deadline_ns, passed_ns, &timer->deadline_ns))
+        timer->deadline_ns = WEFT_NEVER;
+    timer->options.on_expire(timer->options.arg, expiries - 1);
+}
+
+static int on_fork(void *arg)
+{
+    struct weft_timer *timer = arg;
+    int result = weft__replace_fd(timer->fd, open_timerfd(timer));
+    return result ? result : program(timer, timer->deadline_ns, timer->period_ns);
+}
+
+static void free_timer(struct weft_timer *timer)
+{
+    if (timer->fd >= 0)
+        close(timer->fd);
+    weft_free(timer);
+}
+
+int weft_timer_open(struct weft_strand *strand, const struct weft_timer_options *options,
+                    struct weft_timer **out, struct weft_error *error)
+{
+    struct weft_timer *timer = weft_alloc(sizeof *timer);
+    if (!timer)
+        return weft__open_failed(error, -ENOMEM, "a timer");
+    timer->strand = strand;
+    timer->options = *options;
+    timer->deadline_ns = WEFT_NEVER;
+    timer->fd = open_timerfd(timer);
+    struct weft_io_options io = {
+        .fd = timer->fd,
+        .on_ready = on_ready,
+        .on_fork = on_fork,
+        .arg = timer,
+        .edge = true,
+        .urgent = true,
+    };
+    int result = timer->fd < 0 ? -errno : weft_io_open(strand, &io, &timer->io, NULL);
+    if (result) {
+        free_timer(timer);
+        return weft__open_failed(error, result, "a timer");
+    }
+    *out = timer;
+    return 0;
+}
+
+static int close_on_strand(void *arg)
+{
+    struct weft_timer *timer = arg;
+    weft_io_close(timer->io);
+    free_timer(timer);
+    return 0;
+}
+
+void weft_timer_close(struct weft_timer *timer)
+{
+    if (timer)
+        weft_strand_call(timer->strand, close_on_strand, timer);
+}
+
+struct setting {
+    struct weft_timer *timer;
+    int64_t deadline_ns;
+    int64_t period_ns;
+};
+
+static int set_on_strand(void *arg)
+{
+    const struct setting *setting = arg;
+    struct weft_timer *timer = setting->timer;
+    int result = weft_context_status(weft_loop_context(weft_strand_loop(timer->strand)));
+    if (!result && !timer->watched) {
+        result = weft_io_want(timer->io, WEFT_IN);
+        timer->watched = !result;
+    }
+    return result ? result : program(timer, setting->deadline_ns, setting->period_ns);
+}
+
+int weft_timer_set(struct weft_timer *timer, int64_t deadline_ns, int64_t period_ns)
+{
+    if (period_ns < 0)
+        return -EINVAL;
+    struct setting setting = {timer, deadline_ns, period_ns};
+    return weft_strand_call(timer->strand, set_on_strand, &setting);
+}

@@ -1,0 +1,16 @@
+/* What wakers need of a strand beyond its public face. */
+#ifndef WEFT_EXEC_STRAND_H
+#define WEFT_EXEC_STRAND_H
+
+#include <weft/strand.h>
+
+/* Keeps the strand alive until one more weft_strand_close(). */
+void weft__strand_retain(struct weft_strand *strand);
+
+/*
+ * From a watch's callback: posts `task`, unless it is NULL, and lets the strand overtake other
+ * queued tasks until it has run all that it holds now.
+ */
+void weft__strand_hurry(struct weft_strand *strand, struct weft_task *task);
+
+#endif

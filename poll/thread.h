@@ -1,0 +1,21 @@
+/* Small things that code shared between threads needs. */
+#ifndef WEFT_POLL_THREAD_H
+#define WEFT_POLL_THREAD_H
+
+#include <stdatomic.h>
+#include <time.h>
+
+/* Thread-local storage that takes one instruction to reach, also in a signal handler. */
+#define WEFT_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+/*
+ * Waits for other threads to leave a stretch of a few instructions. It sleeps, because yielding
+ * would never let a thread of lower priority finish.
+ */
+static inline void weft__await_zero(atomic_uint *inside)
+{
+    while (atomic_load(inside))
+        nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
+}
+
+#endif
