@@ -65,6 +65,21 @@ static inline bool weft__cob_is_malformed(uint32_t cob_id)
     return !(cob_id & COB_EXTENDED) && (cob_id & WEFT_ID_MASK) > WEFT_ID_STANDARD_MASK;
 }
 
+static inline bool weft__cob_is_usable(uint32_t cob_id)
+{
+    return !weft__cob_is_malformed(cob_id) && !weft__cob_is_restricted(cob_id);
+}
+
+/* Whether a COB-ID object may change so. An identifier stays as it is for as long as it is used. */
+static inline bool weft__cob_may_become(uint32_t before, bool used_before, uint32_t after,
+                                        bool used_after)
+{
+    if (!used_after)
+        return true;
+    return weft__cob_is_usable(after) && (!used_before || !weft__cob_is_usable(before) ||
+                                          weft__cob_frame_id(before) == weft__cob_frame_id(after));
+}
+
 /* A mapping entry that names a data type only fills a gap: the most bits it can, or 0 if not one.
  */
 static inline unsigned weft__pdo_dummy_bits(uint16_t index, uint8_t sub)
