@@ -15,7 +15,16 @@ WEFT_BEGIN_DECLS
 
 struct weft_dict;
 
+enum {
+    WEFT_DICT_MAX_FILE_SIZE = 16 << 20, /* In bytes. */
+    WEFT_DICT_MAX_ENTRIES = 250000,
+    WEFT_DICT_MAX_WARNINGS = 1000, /* One more then says that the rest were left out. */
+};
+
 enum weft_access { WEFT_RW, WEFT_RO, WEFT_WO, WEFT_RWR, WEFT_RWW, WEFT_CONST };
+
+/* "rw", "ro" and so on, as an EDS spells them; NULL if there is no such access type. */
+WEFT_API const char *weft_access_name(enum weft_access access);
 
 /* A value as a file gives it. */
 struct weft_constant {
@@ -40,6 +49,10 @@ struct weft_entry {
     struct weft_constant value; /* A DCF's ParameterValue. */
     struct weft_constant low;
     struct weft_constant high;
+    const char *denotation; /* A DCF's own name for it, or NULL. */
+    /* Absolute paths of the files that a DCF names for a domain, or NULL. Nothing opens them. */
+    const char *upload_file;
+    const char *download_file;
 
     /* Filled in by the dictionary. */
     /* What a node starts with: `value`, the default, or else what [DeviceInfo] and the predefined
@@ -47,12 +60,62 @@ struct weft_entry {
     struct weft_constant initial;
     uint8_t size;    /* In bytes; 0 for strings and domains. */
     uint32_t offset; /* Where a node keeps it: the byte offset, or which of its strings it is. */
+    uint32_t line;   /* Of its section in the file, or 0. */
+    bool implied;    /* A sub-index 0 that was missing, and has been added. */
 };
 
-/* Reads an EDS or DCF. Harmless faults become warnings. */
+enum weft_object_code {
+    WEFT_OBJECT_DOMAIN = 2,
+    WEFT_OBJECT_DEFTYPE = 5,
+    WEFT_OBJECT_DEFSTRUCT = 6,
+    WEFT_OBJECT_VAR = 7,
+    WEFT_OBJECT_ARRAY = 8,
+    WEFT_OBJECT_RECORD = 9,
+};
+
+/* One index. */
+struct weft_dict_object {
+    uint16_t index;
+    enum weft_object_code code;
+    const char *name;
+    const struct weft_entry *entries; /* From sub-index 0, which is always there. */
+    size_t entry_count;
+};
+
+/* What a file says of the device as a whole. Texts are never NULL, and empty where it has none. */
+struct weft_dict_info {
+    const char *path;
+    const char *vendor_name;
+    const char *product_name;
+    const char *order_code;
+    struct weft_constant vendor_id;
+    struct weft_constant product_code;
+    struct weft_constant revision_number;
+    uint32_t bit_rates[8]; /* Those it supports, in bit/s, ascending; then zeros. */
+    uint32_t dummy_types;  /* Bit N: data type N may be mapped as a dummy. */
+    uint8_t granularity;   /* Of PDO mappings, in bits. 0: they are fixed, or the file is silent. */
+    bool lss_supported;
+
+    /* A DCF's [DeviceComissioning]. */
+    uint8_t node_id;   /* 0: none. 255: it waits for LSS to give it one. */
+    uint32_t bit_rate; /* In bit/s, or 0. */
+    const char *node_name;
+    struct weft_constant serial_number;
+};
+
+/*
+ * Reads an EDS or DCF, which blocks. Harmless faults become warnings. Names are valid UTF-8 without
+ * control characters. -EINVAL for an unusable file, -EFBIG past a limit, or the error of reading.
+ *
+ * Loads may run at once. Each sets inih's process-wide options and restores them, so the
+ * application must not use inih itself meanwhile.
+ */
 WEFT_API int weft_dict_load(const char *path, struct weft_dict **dict, struct weft_error *error);
 
-/* Builds one from entries in any order, which are copied. A missing sub-index 0 is added. */
+/*
+ * Builds one from entries in any order, which are copied. A missing sub-index 0 is added. -EINVAL
+ * for an entry given twice, an unknown type or access, or a value that does not fit its type.
+ */
 WEFT_API int weft_dict_open(const struct weft_entry *entries, size_t count, struct weft_dict **dict,
                             struct weft_error *error);
 
@@ -65,14 +128,31 @@ WEFT_API void weft_dict_close(struct weft_dict *dict);
 /* All entries, in order of index and sub-index. */
 WEFT_API const struct weft_entry *weft_dict_entries(const struct weft_dict *dict, size_t *count);
 
+/* All objects, in order of index. */
+WEFT_API const struct weft_dict_object *weft_dict_objects(const struct weft_dict *dict,
+                                                          size_t *count);
+
 /* NULL if there is none. */
+WEFT_API const struct weft_dict_object *weft_dict_find_object(const struct weft_dict *dict,
+                                                              uint16_t index);
+
+/* Never NULL. A dictionary built in code has no texts, supports LSS and allows every dummy. */
+WEFT_API const struct weft_dict_info *weft_dict_info(const struct weft_dict *dict);
+
+/* NULL if there is none. Constant time. */
 WEFT_API const struct weft_entry *weft_dict_find(const struct weft_dict *dict, uint16_t index,
                                                  uint8_t sub);
 
 /* The first entry whose index is `index` or higher, or NULL. */
 WEFT_API const struct weft_entry *weft_dict_seek(const struct weft_dict *dict, uint16_t index);
 
-/* Finds "1018:01", "6041" or a name. -ENOENT, or -EINVAL if several entries have the name. */
+/* Reads "1018:01" or "6041", which are hexadecimal with or without 0x. False for anything else. */
+WEFT_API bool weft_object_parse(const char *text, uint16_t *index, uint8_t *sub);
+
+/*
+ * Finds "1018:01", "6041", a name, or "Object name.Entry name", in any case. -ENOENT, or -EINVAL if
+ * several entries have the name.
+ */
 WEFT_API int weft_dict_lookup(const struct weft_dict *dict, const char *object,
                               const struct weft_entry **entry, struct weft_error *error);
 

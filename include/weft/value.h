@@ -49,28 +49,37 @@ struct weft_type_info {
     const char *short_name; /* "u8", as in CiA 309. */
 };
 
-/* NULL if there is no such type. */
+/* NULL if there is no such type. Either name will do, in any case. */
 WEFT_API const struct weft_type_info *weft_type_info(unsigned type);
 WEFT_API const struct weft_type_info *weft_type_named(const char *name);
 
 /*
  * A value of fixed size is passed as `raw`: its bytes on the wire, read as a little-endian number.
  * These convert, and return -ERANGE for what does not fit or -EINVAL for a type that is no number.
- * An UNSIGNED64 passes through int64_t as its bit pattern.
+ * An UNSIGNED64 passes through int64_t as its bit pattern. A real is rounded to the nearest
+ * integer; weft_raw_to_int() saturates, and gives 0 for what is not a number.
  */
 WEFT_API int weft_raw_from_int(enum weft_type type, int64_t value, uint64_t *raw);
 WEFT_API int weft_raw_from_real(enum weft_type type, double value, uint64_t *raw);
 WEFT_API int64_t weft_raw_to_int(enum weft_type type, uint64_t raw);
 WEFT_API double weft_raw_to_real(enum weft_type type, uint64_t raw);
 
+/* Whether `left` is the smaller of two values of one type. */
+WEFT_API bool weft_raw_less(enum weft_type type, uint64_t left, uint64_t right);
+
 /*
  * Text as a person types it, to wire bytes that the caller frees with weft_free(). Integers are
- * decimal or 0x; OCTET_STRING and DOMAIN are hex pairs; other strings are UTF-8.
+ * decimal or 0x, which for a signed type may be the bit pattern; times are "DAYS MILLISECONDS";
+ * OCTET_STRING and DOMAIN are hex pairs; other strings are UTF-8. -EINVAL, -ERANGE or -ENOMEM.
  */
 WEFT_API int weft_value_parse(enum weft_type type, const char *text, uint8_t **data, size_t *size,
                               struct weft_error *error);
 
-/* The reverse: one line of valid UTF-8 with control characters escaped, or NULL without memory. */
+/*
+ * The reverse: one line of valid UTF-8 that the caller frees, or NULL without memory. A string ends
+ * at its padding of NULs; its control characters and stray bytes become \xNN. Bytes of another size
+ * than the type's come out as hex pairs.
+ */
 WEFT_API char *weft_value_format(enum weft_type type, const uint8_t *data, size_t size);
 
 WEFT_END_DECLS

@@ -1,0 +1,96 @@
+/*
+ * The inside of a dictionary, and how one is built: start a draft, add objects in order of index,
+ * each followed by its entries in order, and finish. The first failure sticks in `status` and makes
+ * the later steps do nothing, so only weft__dict_finish() needs checking.
+ */
+#ifndef WEFT_CANOPEN_DICTIONARY_DICT_H
+#define WEFT_CANOPEN_DICTIONARY_DICT_H
+
+#include <stdatomic.h>
+
+#include <weft/dict.h>
+
+struct dict_slot {
+    uint32_t key; /* index << 8 | sub, plus one, so that 0 is a free slot. */
+    uint32_t entry;
+};
+
+struct dict_warning {
+    uint32_t line;
+    uint32_t order;
+    const char *text;
+};
+
+/* Memory that is freed all at once. */
+struct dict_arena {
+    struct dict_chunk *chunks;
+    size_t used;
+};
+
+struct weft_dict {
+    struct dict_slot *slots; /* An open-addressed hash table, at most half full. */
+    uint32_t slot_mask;
+    struct weft_entry *entries;
+    size_t entry_count;
+    struct weft_dict_object *objects;
+    size_t object_count;
+
+    uint8_t *block;           /* The initial values for node-ID 0. */
+    uint32_t *object_offsets; /* Where each object starts in the block, and where the last ends. */
+    uint32_t *relative;       /* The entries whose initial value depends on the node-ID. */
+    size_t relative_count;
+    size_t string_count;
+
+    struct weft_dict_info info;
+    struct dict_warning *warnings;
+    size_t warning_count;
+
+    struct dict_arena arena;
+    size_t entry_capacity;
+    size_t object_capacity;
+    size_t warning_capacity;
+    int status;
+    atomic_size_t references;
+};
+
+/* Zeroed memory for any type, or NULL. */
+void *weft__arena_take(struct dict_arena *arena, size_t size);
+void weft__arena_free(struct dict_arena *arena);
+
+static inline uint32_t weft__dict_key(uint16_t index, uint8_t sub)
+{
+    return ((uint32_t)index << 8 | sub) + 1;
+}
+
+/* The slot that holds `key`, or the free one where it belongs. */
+static inline struct dict_slot *weft__dict_slot(const struct weft_dict *dict, uint32_t key)
+{
+    uint32_t at = (uint32_t)(key * UINT64_C(0x9E3779B97F4A7C15) >> 40);
+    while (dict->slots[at & dict->slot_mask].key != key && dict->slots[at & dict->slot_mask].key)
+        at++;
+    return &dict->slots[at & dict->slot_mask];
+}
+
+/* NULL without memory. */
+struct weft_dict *weft__dict_draft(void);
+
+/* A copy, followed by a NUL, that lives as long as the dictionary. NULL once the draft has failed.
+ */
+void *weft__dict_keep(struct weft_dict *dict, const void *data, size_t size);
+
+/* The same for text; "" once the draft has failed. */
+const char *weft__dict_keep_text(struct weft_dict *dict, const char *text);
+
+/* These borrow the texts and bytes. An object that gets no sub-index 0 is given one. */
+void weft__dict_add_object(struct weft_dict *dict, uint16_t index, enum weft_object_code code,
+                           const char *name);
+void weft__dict_add_entry(struct weft_dict *dict, const struct weft_entry *entry);
+
+/* Makes the draft usable. -ENOMEM or -EFBIG; the caller closes it then. */
+int weft__dict_finish(struct weft_dict *dict, struct weft_error *error);
+
+/* Chooses the `initial` of each entry of an object. */
+void weft__dict_set_initial(const struct weft_dict_info *info,
+                            const struct weft_dict_object *object, struct weft_entry *entries);
+
+#endif

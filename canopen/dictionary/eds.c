@@ -1,0 +1,142 @@
+/* Loading an EDS or DCF: the stages in order, what is refused, and the warnings. */
+#include "canopen/dictionary/eds.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <weft/alloc.h>
+
+#include "canopen/dictionary/file.h"
+
+static const char byte_order_mark[] = "\xEF\xBB\xBF";
+
+static void add_warning(struct weft_dict *dict, uint32_t order_line, const char *text)
+{
+    struct dict_warning *warnings = weft_grow(dict->warnings, &dict->warning_capacity,
+                                              dict->warning_count + 1, sizeof *warnings);
+    if (warnings)
+        dict->warnings = warnings;
+    char *safe = weft_value_format(WEFT_VISIBLE_STRING, (const uint8_t *)text, strlen(text));
+    if (warnings && safe) {
+        warnings[dict->warning_count] = (struct dict_warning){
+            order_line, (uint32_t)dict->warning_count, weft__dict_keep_text(dict, safe)};
+        dict->warning_count++;
+    } else {
+        dict->status = -ENOMEM;
+    }
+    weft_free(safe);
+}
+
+void weft__eds_warn(struct eds *eds, uint32_t line, const char *format, ...)
+{
+    struct weft_dict *dict = eds->dict;
+    if (dict->warning_count > WEFT_DICT_MAX_WARNINGS)
+        return;
+    struct weft_error text;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text.message, sizeof text.message, format, args);
+    va_end(args);
+    bool is_last = dict->warning_count == WEFT_DICT_MAX_WARNINGS;
+    weft_error_set(&text, "%s:%u: %s", dict->info.path, line ? line : 1,
+                   is_last ? "there are too many warnings; the rest are left out" : text.message);
+    add_warning(dict, is_last ? UINT32_MAX : line, text.message);
+}
+
+static int by_line(const void *a, const void *b)
+{
+    const struct dict_warning *left = a;
+    const struct dict_warning *right = b;
+    if (left->line != right->line)
+        return left->line < right->line ? -1 : 1;
+    return (int)left->order - (int)right->order;
+}
+
+/* A key that is read more than once has been warned of as often. */
+static void sort_warnings(struct weft_dict *dict)
+{
+    if (!dict->warning_count)
+        return;
+    qsort(dict->warnings, dict->warning_count, sizeof *dict->warnings, by_line);
+    size_t kept = 1;
+    for (size_t i = 1; i < dict->warning_count; i++)
+        if (strcmp(dict->warnings[i].text, dict->warnings[kept - 1].text) != 0)
+            dict->warnings[kept++] = dict->warnings[i];
+    dict->warning_count = kept;
+}
+
+/* Why this cannot be an EDS at all, or NULL. */
+static const char *wrong_kind(const char *text, size_t size)
+{
+    if (!size)
+        return "the file is empty";
+    if (!strncmp(text, "\xFF\xFE", 2) || !strncmp(text, "\xFE\xFF", 2) ||
+        (size >= 4 && !text[0] != !text[1] && !text[0] == !text[2] && !text[1] == !text[3]))
+        return "the file is UTF-16; save it as UTF-8";
+    size_t length = strlen(text);
+    for (size_t at = length; at < size; at++) /* Some tools pad the end with NULs. */
+        if (text[at])
+            return "the file is binary, not an EDS or DCF; if it is an archive, unpack it";
+    if (text[strspn(text, " \t\r\n")] == '<')
+        return "the file is XML or HTML, not an EDS or DCF; export an XDD as EDS";
+    return NULL;
+}
+
+static int read_text(struct eds *eds, const char *path, const char *text, size_t size,
+                     struct weft_error *error)
+{
+    size_t skip =
+        strncmp(text, byte_order_mark, strlen(byte_order_mark)) ? 0 : strlen(byte_order_mark);
+    const char *wrong = wrong_kind(text + skip, size - skip);
+    if (wrong)
+        return WEFT_FAIL(error, -EINVAL, "%s: %s", path, wrong);
+    eds->dict->info.path = weft__dict_keep_text(eds->dict, path);
+    int result = weft__eds_read_keys(eds, text + skip, size - skip, error);
+    if (result < 0)
+        return result;
+    weft__eds_read_device(eds);
+    weft__eds_read_objects(eds);
+    struct weft_error cause;
+    if ((result = weft__dict_finish(eds->dict, &cause)) < 0)
+        return WEFT_FAIL(error, result, "%s: %s", path, cause.message);
+    if (!eds->dict->object_count)
+        return WEFT_FAIL(error, -EINVAL,
+                         "%s: no section such as [1000] describes an object; is it a "
+                         "CANopen EDS or DCF?",
+                         path);
+    if (!weft__eds_section(eds, SECTION_DEVICE_INFO).line) {
+        if (eds->first_unreadable_line)
+            return WEFT_FAIL(error, -EINVAL,
+                             "%s:%u: this value cannot be read and there is no "
+                             "[DeviceInfo], so the file describes no device; use the vendor's EDS",
+                             path, eds->first_unreadable_line);
+        weft__eds_warn(eds, 0, "there is no [DeviceInfo] section");
+    }
+    weft__eds_check(eds);
+    sort_warnings(eds->dict);
+    return eds->dict->status ? WEFT_FAIL(error, eds->dict->status, "%s: out of memory", path) : 0;
+}
+
+int weft_dict_load(const char *path, struct weft_dict **dict, struct weft_error *error)
+{
+    *dict = NULL;
+    char *text;
+    size_t size;
+    int result = weft__dict_read_file(path, &text, &size, error);
+    if (result < 0)
+        return result;
+    struct eds eds = {.dict = weft__dict_draft()};
+    result = eds.dict ? read_text(&eds, path, text, size, error)
+                      : WEFT_FAIL(error, -ENOMEM, "%s: out of memory", path);
+    weft__arena_free(&eds.arena);
+    weft_free(eds.keys);
+    weft_free(text);
+    if (result < 0)
+        weft_dict_close(eds.dict);
+    else
+        *dict = eds.dict;
+    return result;
+}

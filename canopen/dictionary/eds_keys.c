@@ -1,0 +1,269 @@
+/* From the text of an EDS to its keys, sorted by section and name. */
+#include <ctype.h>
+#include <errno.h>
+#include <ini.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include <weft/alloc.h>
+
+#include "canopen/dictionary/eds.h"
+#include "canopen/dictionary/text.h"
+
+struct reader {
+    struct eds *eds;
+    const char *next;
+    size_t key_capacity;
+    uint32_t line;
+    uint32_t heading_line;
+    uint32_t section;
+    bool heading_due; /* The line just read was a heading. */
+    bool key_due;     /* It was neither that, nor blank, nor a comment. */
+    bool bad_heading;
+};
+
+static const struct section_name {
+    const char *name;
+    unsigned id;
+} fixed_sections[] = {{"DeviceInfo", SECTION_DEVICE_INFO},
+                      {"DeviceComissioning", SECTION_COMMISSIONING},
+                      {"DeviceCommissioning", SECTION_COMMISSIONING},
+                      {"DummyUsage", SECTION_DUMMY_USAGE},
+                      {"MandatoryObjects", SECTION_MANDATORY},
+                      {"OptionalObjects", SECTION_OPTIONAL},
+                      {"ManufacturerObjects", SECTION_MANUFACTURER},
+                      {"ConnectedModules", SECTION_MODULES},
+                      {NULL, 0}},
+  object_parts[] = {
+      {"Name", PART_NAMES}, {"Value", PART_VALUES}, {"Denotation", PART_DENOTATIONS}, {NULL, 0}};
+
+enum { INDEX_DIGITS = 4, MAX_HEADING = 64 };
+
+static unsigned find_name(const struct section_name *table, const char *name)
+{
+    while (table->name && strcasecmp(table->name, name) != 0)
+        table++;
+    return table->id;
+}
+
+static uint32_t identify(struct reader *reader, const char *heading)
+{
+    char name[MAX_HEADING] = "";
+    for (size_t length = 0; *heading && length < sizeof name - 1; heading++)
+        if (!isblank((unsigned char)*heading))
+            name[length++] = *heading;
+    uint16_t index;
+    uint8_t sub;
+    if (strspn(name, "0123456789abcdefABCDEF") < INDEX_DIGITS && !isdigit((unsigned char)*name))
+        return find_name(fixed_sections, name);
+    if (weft_object_parse(name, &index, &sub))
+        return weft__eds_object_section(index, strpbrk(name, "sS:") ? PART_SUB + sub : PART_OBJECT);
+    unsigned part = find_name(object_parts, name + INDEX_DIGITS);
+    if (!part && isdigit((unsigned char)*name) &&
+        strcasecmp(name + INDEX_DIGITS, "ObjectLinks") != 0)
+        weft__eds_warn(reader->eds, reader->line, "[%s] is no object's section; it is ignored",
+                       name);
+    name[INDEX_DIGITS] = '\0';
+    return part && weft_object_parse(name, &index, &sub) ? weft__eds_object_section(index, part)
+                                                         : SECTION_IGNORED;
+}
+
+static void add_key(struct reader *reader, const char *name, const char *value)
+{
+    struct eds *eds = reader->eds;
+    struct eds_key *keys =
+        weft_grow(eds->keys, &reader->key_capacity, eds->key_count + 1, sizeof *keys);
+    if (keys)
+        eds->keys = keys;
+    char *copy = weft__arena_take(&eds->arena, strlen(name) + strlen(value) + 2);
+    if (!keys || !copy) {
+        eds->dict->status = -ENOMEM;
+        return;
+    }
+    char *value_copy = stpcpy(copy, name) + 1;
+    stpcpy(value_copy, value);
+    keys[eds->key_count++] =
+        (struct eds_key){reader->section, reader->line, reader->heading_line, copy, value_copy};
+}
+
+static int on_key(void *arg, const char *section, const char *name, const char *value)
+{
+    struct reader *reader = arg;
+    if (reader->heading_due) {
+        reader->section = identify(reader, section);
+        reader->heading_line = reader->line;
+        value = section;
+    } else if (!*name || !reader->heading_line) {
+        return true;
+    }
+    reader->heading_due = reader->key_due = false;
+    if (reader->section != SECTION_IGNORED)
+        add_key(reader, name, value);
+    return true;
+}
+
+/* inih tells of a section only with a key, so an empty key is slipped in after each heading. */
+static char *next_line(char *line, int size, void *arg)
+{
+    struct reader *reader = arg;
+    if (reader->heading_due)
+        return memcpy(line, "=", sizeof "=");
+    if (reader->key_due && (reader->section != SECTION_IGNORED || !reader->heading_line))
+        weft__eds_warn(reader->eds, reader->line,
+                       "the line is no KEY=VALUE of a section; it is ignored");
+    const char *start = reader->next + strspn(reader->next, " \t\f\v");
+    size_t length = strcspn(start, "\r\n");
+    if (!*start || reader->eds->dict->status || length >= (size_t)size)
+        return NULL;
+    reader->line++;
+    reader->next = start + length;
+    reader->next += *reader->next == '\r';
+    reader->next += *reader->next == '\n';
+    memcpy(line, start, length);
+    line[length] = '\0';
+    reader->heading_due = *line == '[';
+    reader->key_due = length && !strchr("[;#\x1A", *line);
+    reader->bad_heading = reader->heading_due && !strchr(line, ']');
+    return reader->bad_heading ? NULL : line;
+}
+
+#define SWAP(type, a, b)                                                                           \
+    do {                                                                                           \
+        type swapped = (a);                                                                        \
+        (a) = (b);                                                                                 \
+        (b) = swapped;                                                                             \
+    } while (0)
+
+struct inih_options {
+    bool multiline, inline_comments, no_value, stop_on_error, stack, reallocate;
+    int max_line, initial_size;
+    char *comment_prefixes;
+};
+
+static void swap_options(struct inih_options *options)
+{
+    SWAP(bool, options->multiline, ini_allow_multiline);
+    SWAP(bool, options->inline_comments, ini_allow_inline_comments);
+    SWAP(bool, options->no_value, ini_allow_no_value);
+    SWAP(bool, options->stop_on_error, ini_stop_on_first_error);
+    SWAP(bool, options->stack, ini_use_stack);
+    SWAP(bool, options->reallocate, ini_allow_realloc);
+    SWAP(int, options->max_line, ini_max_line);
+    SWAP(int, options->initial_size, ini_initial_alloc);
+    SWAP(char *, options->comment_prefixes, ini_start_comment_prefixes);
+}
+
+/* The line buffer is as large as the file, so no line is too long. */
+static void tokenise(struct reader *reader, size_t size)
+{
+    static pthread_mutex_t options_lock = PTHREAD_MUTEX_INITIALIZER;
+    char prefixes[] = ";#";
+    int line_size = (int)(size + sizeof "\r\n");
+    struct inih_options options = {
+        .max_line = line_size, .initial_size = line_size, .comment_prefixes = prefixes};
+    pthread_mutex_lock(&options_lock);
+    swap_options(&options);
+    if (ini_parse_stream(next_line, reader, on_key, reader) < 0)
+        reader->eds->dict->status = -ENOMEM;
+    swap_options(&options);
+    pthread_mutex_unlock(&options_lock);
+}
+
+static int by_name(const void *a, const void *b)
+{
+    const struct eds_key *left = a;
+    const struct eds_key *right = b;
+    if (left->section != right->section)
+        return left->section < right->section ? -1 : 1;
+    return strcasecmp(left->name, right->name);
+}
+
+static int by_name_and_line(const void *a, const void *b)
+{
+    int order = by_name(a, b);
+    return order ? order
+                 : (int)((const struct eds_key *)a)->line - (int)((const struct eds_key *)b)->line;
+}
+
+static void keep_last_of_each(struct eds *eds)
+{
+    size_t kept = 0;
+    for (const struct eds_key *key = eds->keys; key < eds->keys + eds->key_count; key++) {
+        const struct eds_key *next = key + 1;
+        if (next == eds->keys + eds->key_count || by_name(key, next))
+            eds->keys[kept++] = *key;
+        else if (!*key->name)
+            weft__eds_warn(eds, next->line,
+                           "[%s] is defined twice; its keys replace those from line %u",
+                           next->value, key->line);
+        else if (key->heading_line == next->heading_line && strcmp(key->value, next->value) != 0)
+            weft__eds_warn(eds, next->line, "%.40s is given twice; it replaces the one on line %u",
+                           next->name, key->line);
+    }
+    eds->key_count = kept;
+}
+
+int weft__eds_read_keys(struct eds *eds, const char *text, size_t size, struct weft_error *error)
+{
+    struct reader reader = {.eds = eds, .next = text};
+    tokenise(&reader, size);
+    if (reader.bad_heading)
+        return WEFT_FAIL(error, -EINVAL, "%s:%u: the section's name has no closing ']'; add it",
+                         eds->dict->info.path, reader.line);
+    if (eds->key_count) {
+        qsort(eds->keys, eds->key_count, sizeof *eds->keys, by_name_and_line);
+        keep_last_of_each(eds);
+    }
+    return 0;
+}
+
+static size_t keys_below(const struct eds *eds, uint32_t section)
+{
+    size_t low = 0;
+    size_t count = eds->key_count;
+    while (count) {
+        size_t half = count / 2;
+        bool below = eds->keys[low + half].section < section;
+        low += below ? half + 1 : 0;
+        count = below ? count - half - 1 : half;
+    }
+    return low;
+}
+
+struct eds_section weft__eds_section(const struct eds *eds, uint32_t id)
+{
+    size_t heading = keys_below(eds, id);
+    if (heading == eds->key_count || eds->keys[heading].section != id)
+        return (struct eds_section){0};
+    return (struct eds_section){.keys = &eds->keys[heading + 1],
+                                .count = keys_below(eds, id + 1) - heading - 1,
+                                .line = eds->keys[heading].line};
+}
+
+int32_t weft__eds_next_index(const struct eds *eds, uint32_t from)
+{
+    size_t at = keys_below(eds, weft__eds_object_section(from, PART_OBJECT));
+    return at < eds->key_count
+               ? (int32_t)((eds->keys[at].section - SECTION_FIRST_OBJECT) >> PART_BITS)
+               : -1;
+}
+
+const struct eds_key *weft__eds_key(struct eds_section section, const char *name)
+{
+    if (!section.count)
+        return NULL;
+    struct eds_key wanted = {.section = section.keys->section, .name = name};
+    const struct eds_key *key = bsearch(&wanted, section.keys, section.count, sizeof *key, by_name);
+    return key && *key->value ? key : NULL;
+}
+
+int32_t weft__eds_key_number(const struct eds_key *key)
+{
+    const char *text = key->name;
+    struct integer number;
+    if (weft__scan_integer(&text, false, &number) < 0 || *text || number.negative)
+        return -1;
+    return number.magnitude <= UINT16_MAX ? (int32_t)number.magnitude : -1;
+}
