@@ -43,7 +43,7 @@ static void arm(struct frame_socket *socket)
     int result = weft_io_want(socket->io, events);
     if (result == 0)
         socket->armed = events;
-    else
+    else if (result != -ECANCELED)
         weft_log(WEFT_LOG_ERROR, "%s: cannot watch the socket: %s",
                  socket->request.options->address, strerror(-result));
 }

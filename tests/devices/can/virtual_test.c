@@ -1,0 +1,188 @@
+#include <criterion/criterion.h>
+#include <errno.h>
+#include <semaphore.h>
+
+#include <weft/can_model.h>
+#include <weft/clock.h>
+
+#include "support/check.h"
+#include "support/endpoint.h"
+
+static struct endpoint *a, *b;
+static struct weft_can_model *model;
+static struct endpoint *host; /* Lends its strand to the model. */
+
+static void begin(void)
+{
+    endpoint_loop_open();
+    a = endpoint_open("virtual:bus");
+    b = endpoint_open("virtual:bus");
+    host = endpoint_open("virtual:another");
+}
+
+static void finish(void)
+{
+    weft_can_model_close(model);
+    endpoint_close(host);
+    endpoint_close(b);
+    endpoint_close(a);
+    endpoint_loop_close();
+}
+
+TestSuite(virtual, .init = begin, .fini = finish);
+
+static void open_model(uint32_t bit_rate, int64_t (*on_frame)(void *, struct weft_frame *))
+{
+    struct weft_can_model_options options = {"virtual:bus", bit_rate, on_frame, NULL};
+    cr_assert_eq(weft_can_model_open(host->strand, &options, &model, NULL), 0);
+}
+
+Test(virtual, a_frame_reaches_the_other_channels_of_its_bus_only)
+{
+    endpoint_send(a, (struct weft_frame){1, 64, WEFT_FRAME_FD | WEFT_FRAME_BULK, .data[63] = 7});
+    struct weft_frame frame = endpoint_frame(b);
+    cr_assert(frame.id == 1 && frame.flags == WEFT_FRAME_FD && frame.data[63] == 7);
+    endpoint_send(b, (struct weft_frame){.id = 2});
+    cr_assert_eq(endpoint_frame(a).id, 2);
+    cr_assert_eq(endpoint_stats(host).rx_frames, 0);
+}
+
+Test(virtual, a_lone_channel_only_counts_until_another_joins)
+{
+    size_t allocations = allocations_made();
+    endpoint_stream(host, (struct weft_frame){.id = 1}, 100000);
+    cr_assert_eq(endpoint_send(host, (struct weft_frame){.len = 9}), -EMSGSIZE);
+    cr_assert_eq(allocations_made(), allocations);
+    struct weft_can_stats stats = endpoint_stats(host);
+    cr_assert(stats.tx_frames == 100000 && stats.bits == 11100000 && weft_can_lost(&stats) == 1);
+
+    struct endpoint *late = endpoint_open("virtual:another");
+    endpoint_stream(host, (struct weft_frame){.id = 2}, 3);
+    endpoint_expect_stream(late, 2, 3);
+    endpoint_close(late);
+}
+
+Test(virtual, a_reader_that_has_stalled_loses_frames_and_the_bus_goes_on)
+{
+    struct endpoint *stalled = endpoint_open("virtual:bus");
+    endpoint_pause(stalled);
+    endpoint_stream(a, (struct weft_frame){.id = 1}, 5000);
+    endpoint_expect_stream(b, 1, 5000);
+    endpoint_resume(stalled);
+    endpoint_expect_stream(stalled, 1, 4096);
+    cr_assert_eq(endpoint_stats(stalled).rx_overflow, 5000 - 4096);
+    endpoint_close(stalled);
+}
+
+static struct weft_can *closing;
+static sem_t closed;
+
+static void close_on_frames(void *arg, const struct weft_frame *frames, size_t count)
+{
+    (void)arg;
+    weft_can_send(closing, frames, count > 0);
+    weft_can_close(closing);
+    sem_post(&closed);
+}
+
+static void close_on_state(void *arg, enum weft_can_state state)
+{
+    close_on_frames(arg, &(struct weft_frame){.id = state}, 1);
+}
+
+Test(virtual, a_channel_may_close_in_its_callbacks_and_what_it_sent_still_goes)
+{
+    sem_init(&closed, 0, 0);
+    struct weft_can_options options = {.address = "virtual:bus", .on_state = close_on_state};
+    cr_assert_eq(weft_can_open(host->strand, &options, &closing, NULL), 0);
+    cr_assert_eq(endpoint_frame(a).id, WEFT_CAN_UP);
+    sem_wait(&closed);
+
+    options = (struct weft_can_options){.address = "virtual:bus", .on_frames = close_on_frames};
+    cr_assert_eq(weft_can_open(host->strand, &options, &closing, NULL), 0);
+    endpoint_stream(a, (struct weft_frame){.id = 0x123}, 200);
+    cr_assert_eq(endpoint_frame(a).id, 0x123);
+    sem_wait(&closed);
+}
+
+Test(virtual, a_model_limits_the_rate_and_gives_the_load)
+{
+    struct weft_can_stats before = endpoint_stats(b);
+    cr_assert_lt(weft_can_load(&before, &before, WEFT_SECOND), 0);
+    open_model(1000000, NULL);
+    int64_t start_ns = weft_now_ns();
+    endpoint_stream(a, (struct weft_frame){.id = 1}, 1000);
+    endpoint_expect_stream(b, 1, 1000);
+    cr_assert_geq(weft_now_ns() - start_ns, 111 * WEFT_MS);
+    struct weft_can_stats after = endpoint_stats(b);
+    cr_assert_float_eq(weft_can_load(&before, &after, 222 * WEFT_MS), 0.5, 1e-9);
+}
+
+Test(virtual, the_lowest_identifier_wins_when_the_bus_comes_free)
+{
+    uint32_t winning_order[] = {WEFT_ID_EXTENDED | 0x0FF << 18, 0x100, WEFT_ID_REMOTE | 0x100,
+                                WEFT_ID_EXTENDED | 0x100 << 18, 0x101};
+    int sending_order[] = {4, 2, 3, 0, 1};
+    struct endpoint *senders[5];
+    for (int i = 0; i < 5; i++)
+        senders[i] = endpoint_open("virtual:bus");
+    open_model(1, NULL); /* The first frame holds the bus for longer than the test may take. */
+    endpoint_send(a, (struct weft_frame){0x7FF, 64, .flags = WEFT_FRAME_FD});
+    ENDPOINT_AWAIT(a, tx_frames, 1);
+    for (int i = 0; i < 5; i++) {
+        endpoint_send(senders[i], (struct weft_frame){.id = winning_order[sending_order[i]]});
+        ENDPOINT_AWAIT(senders[i], tx_frames, 1);
+    }
+    weft_can_model_close(model);
+    model = NULL;
+    cr_assert_eq(endpoint_frame(b).id, 0x7FF);
+    for (int i = 0; i < 5; i++)
+        cr_assert_eq(endpoint_frame(b).id, winning_order[i]);
+    for (int i = 0; i < 5; i++)
+        endpoint_close(senders[i]);
+}
+
+static int64_t meddle(void *arg, struct weft_frame *frame)
+{
+    (void)arg;
+    if (frame->id == 3)
+        frame->data[0] ^= 0xFF;
+    if (frame->id == 9) {
+        weft_can_model_close(model);
+        model = NULL;
+    }
+    if (frame->id == 1)
+        return WEFT_CAN_DROP;
+    return frame->id == 2 ? 20 * WEFT_MS : WEFT_CAN_PASS;
+}
+
+Test(virtual, a_model_drops_delays_and_corrupts_chosen_frames)
+{
+    open_model(0, meddle);
+    int64_t start_ns = weft_now_ns();
+    weft_can_send(a->can, (struct weft_frame[]){{.id = 1}, {.id = 2}, {3, .len = 1}, {.id = 4}}, 4);
+    struct weft_frame damaged = endpoint_frame(b);
+    cr_assert(damaged.id == 3 && damaged.data[0] == 0xFF);
+    cr_assert_eq(endpoint_frame(b).id, 4);
+    cr_assert_eq(endpoint_frame(b).id, 2);
+    cr_assert_geq(weft_now_ns() - start_ns, 20 * WEFT_MS);
+}
+
+Test(virtual, a_model_may_close_in_its_callback_and_nothing_is_lost)
+{
+    open_model(0, meddle);
+    endpoint_stream(a, (struct weft_frame){.id = 9}, 100);
+    endpoint_expect_stream(b, 9, 100);
+    endpoint_stats(host); /* The callback has returned after this. */
+    cr_assert_null(model);
+}
+
+Test(virtual, only_a_virtual_bus_has_a_model_and_only_one)
+{
+    open_model(0, NULL);
+    struct weft_can_model *second;
+    struct weft_can_model_options options = {.address = "virtual:bus"};
+    cr_assert_eq(weft_can_model_open(a->strand, &options, &second, NULL), -EEXIST);
+    options.address = "can0";
+    cr_assert_eq(weft_can_model_open(a->strand, &options, &second, NULL), -EINVAL);
+}
