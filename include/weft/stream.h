@@ -55,7 +55,16 @@ WEFT_API int weft_stream_write(struct weft_stream *stream, const void *data, siz
 /* How many bytes wait to be written. On strand. */
 WEFT_API size_t weft_stream_pending(const struct weft_stream *stream);
 
-/* Stops or resumes reading, so that the kernel holds a fast sender back. On strand. */
+/*
+ * Reads one chunk now, without waiting for the loop to notice it, and passes it on. Returns whether
+ * more may be waiting. On strand, but not from the stream's callbacks.
+ */
+WEFT_API bool weft_stream_read(struct weft_stream *stream);
+
+/*
+ * Stops or resumes reading, so that the kernel holds a fast sender back. If the connection breaks,
+ * what had arrived is passed on all the same, ahead of the error. On strand.
+ */
 WEFT_API void weft_stream_pause(struct weft_stream *stream, bool paused);
 
 /* Ends the sending half once what is pending has been written. Reading goes on. On strand. */
