@@ -13,6 +13,7 @@ static const struct scheme {
 } schemes[] = {
     {"virtual:", weft__virtual_open},
     {"fd:", weft__inherited_open},
+    {"socketcand://", weft__socketcand_open},
     {"", weft__socketcan_open},
 };
 

@@ -43,6 +43,7 @@ typedef int transport_open_fn(const struct transport_request *request, struct tr
 transport_open_fn weft__socketcan_open;
 transport_open_fn weft__inherited_open;
 transport_open_fn weft__virtual_open;
+transport_open_fn weft__socketcand_open;
 
 /*
  * Passes up to WEFT_CAN_BATCH frames to the application, then writes what that sent. Frames need

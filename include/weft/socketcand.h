@@ -6,6 +6,7 @@
 #define WEFT_SOCKETCAND_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include <weft/loop.h>
 
@@ -25,13 +26,28 @@ struct weft_socketcand_options {
     unsigned max_clients; /* Default: 256. */
 };
 
-/* -EINVAL for an fd: bus, which cannot be shared. From an application thread. */
+struct weft_socketcand_stats {
+    unsigned clients;
+    /* Frames lost since the server was opened, by cause. */
+    uint64_t too_slow; /* A client had a mebibyte unread. */
+    uint64_t refused;  /* Remote and CAN FD frames, which the protocol cannot carry. */
+    uint64_t on_bus;   /* By the clients' channels, as weft_can_lost() counts. */
+};
+
+/*
+ * -EINVAL for an fd: bus, which cannot be shared, or for a name with a blank or an angle bracket.
+ * From an application thread.
+ */
 WEFT_API int weft_socketcand_open(struct weft_loop *loop,
                                   const struct weft_socketcand_options *options,
                                   struct weft_socketcand **server, struct weft_error *error);
 
 /* Ends every connection. From an application thread. */
 WEFT_API void weft_socketcand_close(struct weft_socketcand *server);
+
+/* From an application thread. */
+WEFT_API void weft_socketcand_stats(struct weft_socketcand *server,
+                                    struct weft_socketcand_stats *stats);
 
 /* Where it listens, as "127.0.0.1:29536" or "unix:PATH". Valid until it closes. Any thread. */
 WEFT_API const char *weft_socketcand_address(const struct weft_socketcand *server);
