@@ -1,0 +1,89 @@
+/* The text of a request's answer. */
+#include "canopen/gateway/request.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+enum { MAX_PIECE = 400, HIGHEST_GATEWAY_ERROR = 999 };
+
+/* A piece may quote the client, so all but printable ASCII is replaced. */
+WEFT_PRINTF(2, 0)
+static int append(struct buffer *buffer, const char *format, va_list args)
+{
+    char piece[MAX_PIECE];
+    vsnprintf(piece, sizeof piece, format, args);
+    for (char *c = piece; *c; c++)
+        if ((unsigned char)*c < ' ' || (unsigned char)*c > '~')
+            *c = '?';
+    return weft__buffer_append(buffer, piece, strlen(piece));
+}
+
+/* A failed request with an empty answer stands for lack of memory. */
+static void give_up(struct request *request)
+{
+    request->failed = true;
+    weft__buffer_clear(&request->answer);
+}
+
+void weft__request_print(struct request *request, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    if (!request->failed && append(&request->answer, format, args) < 0)
+        give_up(request);
+    va_end(args);
+}
+
+char *weft__request_extend(struct request *request, size_t size)
+{
+    if (request->failed)
+        return NULL;
+    char *room = weft__buffer_reserve(&request->answer, size);
+    if (room)
+        request->answer.size += size;
+    else
+        give_up(request);
+    return room;
+}
+
+void weft__request_remark(struct request *request, const char *format, ...)
+{
+    struct buffer *preamble = &request->preamble;
+    if (!weft__buffer_reserve(preamble, MAX_PIECE + sizeof "# \r\n")) {
+        give_up(request);
+        return;
+    }
+    va_list args;
+    va_start(args, format);
+    weft__buffer_append(preamble, "# ", 2);
+    append(preamble, format, args);
+    weft__buffer_append(preamble, "\r\n", 2);
+    va_end(args);
+}
+
+void weft__request_fail(struct request *request, uint32_t code, const char *format, ...)
+{
+    if (request->failed)
+        return;
+    weft__buffer_clear(&request->answer);
+    weft__request_print(
+        request, code > HIGHEST_GATEWAY_ERROR ? "ERROR:0x%08" PRIX32 " #" : "ERROR:%" PRIu32 " #",
+        code);
+    va_list args;
+    va_start(args, format);
+    if (!request->failed)
+        append(&request->answer, format, args);
+    va_end(args);
+    request->failed = true;
+}
+
+void weft__request_check(struct request *request, int status)
+{
+    if (status == -ENOMEM)
+        give_up(request);
+    else if (status < 0)
+        weft__request_fail(request, ERROR_STATE, "%s", strerror(-status));
+}

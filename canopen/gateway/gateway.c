@@ -1,0 +1,93 @@
+#include "canopen/gateway/gateway.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <weft/alloc.h>
+
+#include "canopen/gateway/session.h"
+#include "canopen/protocol/core.h"
+
+enum { DEFAULT_MAX_CLIENTS = 256 };
+
+static void on_accept(void *arg, int fd)
+{
+    static const char full[] = "[0] ERROR:600 #too many clients\r\n";
+    struct weft_gateway *gateway = arg;
+    if (gateway->clients < gateway->max_clients) {
+        weft__session_open(gateway, fd);
+        return;
+    }
+    send(fd, full, sizeof full - 1, MSG_NOSIGNAL);
+    close(fd);
+}
+
+static int add_net(struct weft_gateway *gateway, struct weft_master *master,
+                   struct weft_error *error)
+{
+    struct weft_core *core = master ? weft_master_core(master) : NULL;
+    if (!core || !core->strand)
+        return WEFT_FAIL(error, -EINVAL, "the gateway's network %zu needs a master on a bus",
+                         gateway->net_count + 1);
+    struct net *net = &gateway->nets[gateway->net_count++];
+    *net = (struct net){
+        .gateway = gateway, .master = master, .core = core, .number = (unsigned)gateway->net_count};
+    int status = weft_core_call(core, weft__net_open, net);
+    return status < 0 ? WEFT_FAIL(error, status, "cannot join the gateway to network %u: %s",
+                                  net->number, strerror(-status))
+                      : 0;
+}
+
+int weft_gateway_open(struct weft_loop *loop, const struct weft_gateway_options *options,
+                      struct weft_gateway **gateway, struct weft_error *error)
+{
+    *gateway = NULL;
+    struct weft_gateway *made =
+        weft_alloc(sizeof *made + options->master_count * sizeof made->nets[0]);
+    if (!made)
+        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+    made->max_clients = options->max_clients ? options->max_clients : DEFAULT_MAX_CLIENTS;
+    int status = weft_strand_open(loop, &made->strand, error);
+    for (size_t i = 0; status == 0 && i < options->master_count; i++)
+        status = add_net(made, options->masters[i], error);
+    struct weft_acceptor_options acceptor = {
+        .address = options->address, .on_accept = on_accept, .arg = made};
+    if (status == 0)
+        status = weft_acceptor_open(made->strand, &acceptor, &made->acceptor, error);
+    if (status < 0)
+        weft_gateway_close(made);
+    else
+        *gateway = made;
+    return status;
+}
+
+static int stop_serving(void *arg)
+{
+    struct weft_gateway *gateway = arg;
+    weft_acceptor_close(gateway->acceptor);
+    gateway->acceptor = NULL;
+    weft__sessions_end(gateway);
+    return 0;
+}
+
+void weft_gateway_close(struct weft_gateway *gateway)
+{
+    if (!gateway)
+        return;
+    if (gateway->strand) {
+        weft_strand_call(gateway->strand, stop_serving, gateway);
+        for (size_t i = 0; i < gateway->net_count; i++)
+            weft_core_call(gateway->nets[i].core, weft__net_close, &gateway->nets[i]);
+        /* Once more, to get behind the requests and notices that the shards have sent back. */
+        weft_strand_call(gateway->strand, stop_serving, gateway);
+        weft_strand_close(gateway->strand);
+    }
+    weft_free(gateway);
+}
+
+const char *weft_gateway_address(const struct weft_gateway *gateway)
+{
+    return weft_acceptor_address(gateway->acceptor);
+}

@@ -1,0 +1,57 @@
+/*
+ * The gateway has one strand, on which it reads lines and writes answers. Whatever touches a bus is
+ * posted to that master's shard and comes back the same way, so nothing is locked and neither
+ * parsing nor a slow client holds up a bus.
+ */
+#ifndef WEFT_CANOPEN_GATEWAY_GATEWAY_H
+#define WEFT_CANOPEN_GATEWAY_GATEWAY_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/queue.h>
+
+#include <weft/driver.h>
+#include <weft/gateway.h>
+#include <weft/lss.h>
+#include <weft/stream.h>
+
+enum { EVERY_CLIENT = 0 };
+
+/* A master, and what the gateway keeps on its shard. The first four fields never change. */
+struct net {
+    struct weft_gateway *gateway;
+    struct weft_master *master;
+    struct weft_core *core;
+    unsigned number;
+
+    struct weft_driver *driver;
+    struct weft_lss *lss;
+    uint64_t lss_client;            /* Who has a device in configuration mode, or 0. */
+    LIST_HEAD(, request) transfers; /* SDO requests that are under way. */
+    LIST_HEAD(, pdo) pdos;
+    unsigned pdo_count;
+    bool guarded[WEFT_MAX_NODE_ID + 1];
+};
+
+struct weft_gateway {
+    struct weft_strand *strand;
+    struct weft_acceptor *acceptor;
+    LIST_HEAD(, session) sessions;
+    unsigned clients;
+    unsigned max_clients;
+    uint64_t last_client;     /* Clients are numbered from 1, and no number is used twice. */
+    atomic_uint notices;      /* On their way from the shards. */
+    atomic_bool notices_lost; /* There were too many of those. */
+    size_t net_count;
+    struct net nets[];
+};
+
+/* For weft_core_call(), with the net as `arg`. Closing ends every request that is there. */
+int weft__net_open(void *arg);
+int weft__net_close(void *arg);
+
+/* Drops the PDOs and the LSS turn of a client that has gone. On the net's shard. */
+void weft__net_forget(struct net *net, uint64_t client);
+
+#endif

@@ -1,0 +1,45 @@
+/* The gateway's presence on one master's shard. */
+#include "canopen/gateway/gateway.h"
+
+#include "canopen/gateway/notice.h"
+#include "canopen/gateway/request.h"
+
+static void on_event(void *arg, const struct weft_event *event)
+{
+    struct net *net = arg;
+    weft__notice_event(net, event);
+    if (event->kind == WEFT_EVENT_STATE && event->state == WEFT_BOOT_UP)
+        weft__pdos_hold(net, EVERY_CLIENT, "a node has restarted");
+    if (event->kind == WEFT_EVENT_BUS && event->link != WEFT_CAN_UP)
+        weft__pdos_hold(net, EVERY_CLIENT, "the bus is in trouble");
+}
+
+int weft__net_open(void *arg)
+{
+    struct net *net = arg;
+    const struct weft_bus_config *config = weft_master_config(net->master);
+    for (size_t i = 0; i < config->node_count; i++)
+        net->guarded[config->nodes[i].id] = config->nodes[i].guard_time_ms.value != 0;
+    struct weft_driver_options driver = {
+        .node_id = WEFT_ALL_NODES, .on_event = on_event, .arg = net};
+    int status = weft_driver_open(net->master, &driver, &net->driver, NULL);
+    return status < 0 ? status : weft_lss_open(net->core, NULL, &net->lss, NULL);
+}
+
+int weft__net_close(void *arg)
+{
+    struct net *net = arg;
+    weft__core_drain(net->core);
+    for (struct request *request; (request = LIST_FIRST(&net->transfers));)
+        weft_sdo_cancel(request->sdo.client, &request->sdo.request);
+    weft_lss_close(net->lss);
+    weft_driver_close(net->driver);
+    return 0;
+}
+
+void weft__net_forget(struct net *net, uint64_t client)
+{
+    weft__pdos_forget(net, client);
+    if (net->lss_client == client)
+        net->lss_client = 0;
+}

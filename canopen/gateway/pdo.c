@@ -1,0 +1,233 @@
+#include "canopen/gateway/pdo.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include <weft/alloc.h>
+
+#include "canopen/dictionary/bytes.h"
+#include "canopen/gateway/notice.h"
+#include "canopen/gateway/request.h"
+
+enum {
+    MAX_PDOS = 4096,   /* On one net. */
+    LIFETIME_MS = 100, /* A setpoint that has waited this long for the bus is dropped. */
+    REMOTE_TIMEOUT_MS = 1000,
+};
+
+static unsigned length_of(const struct pdo *pdo)
+{
+    return (pdo->layout.bits + 7U) / 8;
+}
+
+static uint32_t frame_id(const struct pdo *pdo)
+{
+    return weft__cob_frame_id(pdo->layout.cob_id);
+}
+
+static bool is_synchronous(const struct pdo *pdo)
+{
+    return pdo->layout.transmission <= PDO_SYNC_MAX;
+}
+
+static uint16_t lifetime_ms(const struct pdo *pdo)
+{
+    uint32_t cycle_ms = (weft_master_config(pdo->net->master)->master.sync_period_us + 999) / 1000;
+    return is_synchronous(pdo) && cycle_ms && cycle_ms < LIFETIME_MS ? (uint16_t)cycle_ms
+                                                                     : LIFETIME_MS;
+}
+
+/* The only place where an output is sent. */
+static void transmit(struct pdo *pdo)
+{
+    if (!pdo->valid)
+        return;
+    struct weft_core *core = pdo->net->core;
+    struct weft_frame *frame = weft__core_frame(core, frame_id(pdo), length_of(pdo), 0);
+    weft__store(frame->data, frame->len, pdo->payload);
+    frame->lifetime_ms = lifetime_ms(pdo);
+
+    const struct pdo_layout *layout = &pdo->layout;
+    int64_t now_ns = weft__core_now(core);
+    int64_t due_ns = now_ns + layout->timer_ms * WEFT_MS;
+    bool timed = layout->transmission == PDO_EVENT_PROFILE && layout->timer_ms;
+    pdo->inhibited_until_ns = now_ns + layout->inhibit_100us * (100 * WEFT_US);
+    if (due_ns < pdo->inhibited_until_ns)
+        due_ns = pdo->inhibited_until_ns;
+    weft__core_at(core, &pdo->deadline, timed ? due_ns : WEFT_NEVER);
+    pdo->valid = timed || (layout->transmission != PDO_EVENT_PROFILE &&
+                           layout->transmission != PDO_SYNC_ACYCLIC);
+}
+
+static void on_transmission_due(struct weft_deadline *deadline)
+{
+    transmit(WEFT_CONTAINER_OF(deadline, struct pdo, deadline));
+}
+
+/* A SYNC, or a remote frame. */
+static void on_trigger(struct receiver *receiver, const struct weft_frame *frame)
+{
+    struct pdo *pdo = WEFT_CONTAINER_OF(receiver, struct pdo, receiver);
+    bool cyclic = is_synchronous(pdo) && pdo->layout.transmission != PDO_SYNC_ACYCLIC;
+    if (!cyclic || weft__pdo_cycle_due(&pdo->cycle, frame->len > 0 ? frame->data[0] : 0))
+        transmit(pdo);
+}
+
+void weft__pdo_write(struct pdo *pdo, uint64_t payload)
+{
+    struct weft_core *core = pdo->net->core;
+    pdo->payload = payload;
+    pdo->valid = true;
+    if (pdo->layout.transmission != PDO_EVENT_PROFILE)
+        return;
+    if (weft__core_now(core) >= pdo->inhibited_until_ns)
+        transmit(pdo);
+    else
+        weft__core_at(core, &pdo->deadline, pdo->inhibited_until_ns);
+}
+
+static void answer_reader(struct pdo *pdo)
+{
+    struct request *reader = pdo->reader;
+    pdo->reader = NULL;
+    weft__core_at(pdo->net->core, &pdo->deadline, WEFT_NEVER);
+    reader->pdo.layout = pdo->layout;
+    reader->pdo.payload = pdo->payload;
+    weft__request_done(reader);
+}
+
+static void on_reader_timeout(struct weft_deadline *deadline)
+{
+    struct pdo *pdo = WEFT_CONTAINER_OF(deadline, struct pdo, deadline);
+    weft__request_fail(pdo->reader, ERROR_TIMEOUT, "nobody answered the remote frame");
+    answer_reader(pdo);
+}
+
+static void on_received(struct receiver *receiver, const struct weft_frame *frame)
+{
+    struct pdo *pdo = WEFT_CONTAINER_OF(receiver, struct pdo, receiver);
+    if (frame->len < length_of(pdo))
+        return;
+    pdo->payload = weft__load(frame->data, length_of(pdo));
+    pdo->valid = true;
+    if (pdo->reader) {
+        answer_reader(pdo);
+        return;
+    }
+    char values[MAX_PDO_TEXT];
+    weft__pdo_format(&pdo->layout, pdo->payload, values);
+    weft__notice_send(pdo->net, pdo->client, "pdo %u %s", pdo->layout.number, values);
+}
+
+void weft__pdo_read(struct pdo *pdo, struct request *request)
+{
+    pdo->reader = request;
+    if (pdo->layout.transmission != PDO_RTR_EVENT) {
+        if (!pdo->valid)
+            weft__request_fail(request, ERROR_STATE, "the PDO has not been received yet");
+        answer_reader(pdo);
+        return;
+    }
+    struct weft_core *core = pdo->net->core;
+    uint32_t timeout_ms = request->settings->command_timeout_ms;
+    weft__core_frame(core, frame_id(pdo) | WEFT_ID_REMOTE, length_of(pdo), 0);
+    weft__core_at(core, &pdo->deadline,
+                  weft__core_now(core) + (timeout_ms ? timeout_ms : REMOTE_TIMEOUT_MS) * WEFT_MS);
+}
+
+void weft__pdo_format(const struct pdo_layout *layout, uint64_t payload, char text[MAX_PDO_TEXT])
+{
+    int length = snprintf(text, MAX_PDO_TEXT, "%u", layout->count);
+    for (unsigned i = 0, shift = 0; i < layout->count; i++) {
+        unsigned bits = weft_type_info(layout->types[i])->bits;
+        length += snprintf(text + length, MAX_PDO_TEXT - (size_t)length, " 0x%" PRIx64,
+                           payload >> shift & weft__mask(bits));
+        shift += bits;
+    }
+}
+
+static void remove_pdo(struct pdo *pdo)
+{
+    if (pdo->reader)
+        on_reader_timeout(&pdo->deadline);
+    weft__core_unlisten(pdo->net->core, &pdo->receiver);
+    weft__core_at(pdo->net->core, &pdo->deadline, WEFT_NEVER);
+    LIST_REMOVE(pdo, entry);
+    pdo->net->pdo_count--;
+    weft_free(pdo);
+}
+
+struct pdo *weft__pdo_find(struct net *net, uint64_t client, const struct pdo_layout *layout)
+{
+    for (struct pdo *pdo = LIST_FIRST(&net->pdos); pdo; pdo = LIST_NEXT(pdo, entry))
+        if (pdo->client == client && pdo->layout.number == layout->number &&
+            pdo->layout.transmit == layout->transmit)
+            return pdo;
+    return NULL;
+}
+
+static bool is_sent_by_another(struct net *net, const struct pdo *own, uint32_t cob_id)
+{
+    for (const struct pdo *pdo = LIST_FIRST(&net->pdos); pdo; pdo = LIST_NEXT(pdo, entry))
+        if (pdo != own && pdo->layout.transmit && frame_id(pdo) == weft__cob_frame_id(cob_id))
+            return true;
+    return false;
+}
+
+static void start(struct pdo *pdo)
+{
+    const struct pdo_layout *layout = &pdo->layout;
+    struct weft_core *core = pdo->net->core;
+    pdo->cycle = weft__pdo_cycle(layout->transmission, layout->sync_start);
+    pdo->receiver.on_frame = layout->transmit ? on_trigger : on_received;
+    pdo->deadline.expire = layout->transmit ? on_transmission_due : on_reader_timeout;
+    if (!layout->transmit)
+        weft__core_listen(core, &pdo->receiver, frame_id(pdo));
+    else if (is_synchronous(pdo))
+        weft__core_listen(core, &pdo->receiver, COB_SYNC);
+    else if (layout->transmission == PDO_RTR_EVENT)
+        weft__core_listen(core, &pdo->receiver, frame_id(pdo) | WEFT_ID_REMOTE);
+    LIST_INSERT_HEAD(&pdo->net->pdos, pdo, entry);
+    pdo->net->pdo_count++;
+}
+
+int weft__pdo_define(struct net *net, uint64_t client, const struct pdo_layout *layout)
+{
+    struct pdo *old = weft__pdo_find(net, client, layout);
+    if (!(layout->cob_id & COB_INVALID)) {
+        if (layout->transmit && is_sent_by_another(net, old, layout->cob_id))
+            return -EBUSY;
+        if (!old && net->pdo_count == MAX_PDOS)
+            return -ENOSPC;
+        struct pdo *pdo = weft_alloc(sizeof *pdo);
+        if (!pdo)
+            return -ENOMEM;
+        *pdo = (struct pdo){.net = net, .client = client, .layout = *layout};
+        start(pdo);
+    }
+    if (old)
+        remove_pdo(old);
+    return 0;
+}
+
+void weft__pdos_hold(struct net *net, uint64_t client, const char *why)
+{
+    for (struct pdo *pdo = LIST_FIRST(&net->pdos); pdo; pdo = LIST_NEXT(pdo, entry)) {
+        if (!pdo->layout.transmit || !pdo->valid ||
+            (client != EVERY_CLIENT && client != pdo->client))
+            continue;
+        pdo->valid = false;
+        weft__notice_send(net, pdo->client, "0 USER HELD %u (%s; write the PDO again)",
+                          pdo->layout.number, why);
+    }
+}
+
+void weft__pdos_forget(struct net *net, uint64_t client)
+{
+    for (struct pdo *pdo = LIST_FIRST(&net->pdos), *next; pdo; pdo = next) {
+        next = LIST_NEXT(pdo, entry);
+        if (pdo->client == client)
+            remove_pdo(pdo);
+    }
+}

@@ -1,0 +1,66 @@
+/*
+ * The PDOs that clients define. Each belongs to one client, and ends with its connection. A TPDO
+ * sends nothing but whole values that this client has written. On the net's shard.
+ */
+#ifndef WEFT_CANOPEN_GATEWAY_PDO_H
+#define WEFT_CANOPEN_GATEWAY_PDO_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "canopen/gateway/gateway.h"
+#include "canopen/protocol/pdo_rules.h"
+
+struct request;
+
+struct pdo_layout {
+    bool transmit; /* By the gateway. */
+    uint16_t number;
+    uint32_t cob_id;
+    uint8_t transmission;
+    uint8_t sync_start;
+    uint16_t inhibit_100us;
+    uint16_t timer_ms;
+    uint8_t bits;
+    uint8_t count;
+    uint8_t types[PDO_MAX_BITS];
+};
+
+struct pdo {
+    LIST_ENTRY(pdo) entry;
+    struct net *net;
+    uint64_t client;
+    struct pdo_layout layout;
+    struct receiver receiver;      /* For the PDO itself, or for what triggers a TPDO. */
+    struct weft_deadline deadline; /* A TPDO's next transmission, or the reader's timeout. */
+    struct pdo_cycle cycle;
+    struct request *reader; /* Waits for the answer to a remote frame. */
+    int64_t inhibited_until_ns;
+    uint64_t payload;
+    bool valid; /* `payload` was received, or is to be sent. */
+};
+
+/* The client's PDO of that number and direction, or NULL. */
+struct pdo *weft__pdo_find(struct net *net, uint64_t client, const struct pdo_layout *layout);
+
+/*
+ * Adds or replaces a PDO, or with an invalid COB-ID removes it. -EBUSY if another TPDO has its
+ * identifier; -ENOSPC if the net has too many.
+ */
+int weft__pdo_define(struct net *net, uint64_t client, const struct pdo_layout *layout);
+
+void weft__pdo_write(struct pdo *pdo, uint64_t payload);
+
+/* Puts the payload into `request`, or fails it, and calls weft__request_done(). */
+void weft__pdo_read(struct pdo *pdo, struct request *request);
+
+/* "COUNT 0x.. 0x..": 64 values at most, with 64 bits between them. */
+enum { MAX_PDO_TEXT = sizeof "64" + PDO_MAX_BITS * sizeof " 0x0" };
+void weft__pdo_format(const struct pdo_layout *layout, uint64_t payload, char text[MAX_PDO_TEXT]);
+
+/* Stops the TPDOs of one or EVERY_CLIENT until they are written again, and says why. */
+void weft__pdos_hold(struct net *net, uint64_t client, const char *why);
+
+void weft__pdos_forget(struct net *net, uint64_t client);
+
+#endif

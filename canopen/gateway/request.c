@@ -1,0 +1,138 @@
+/* [sequence] [[net] node] command arguments */
+#include "canopen/gateway/request.h"
+
+#include <string.h>
+
+#include "canopen/gateway/scan.h"
+#include "canopen/protocol/core.h"
+
+enum { FAMILIES = 5 };
+
+/* "read pdo" must be tried before "read". */
+static const struct command *const families[FAMILIES] = {weft__pdo_commands, weft__sdo_commands,
+                                                         weft__nmt_commands, weft__lss_commands,
+                                                         weft__client_commands};
+
+static void scan_sequence(struct request *request)
+{
+    char *closing = *request->rest == '[' ? strchr(request->rest, ']') : NULL;
+    if (!closing) {
+        weft__request_fail(request, ERROR_SYNTAX,
+                           "a request begins with a number in brackets, as in: [1] help");
+        return;
+    }
+    *closing = '\0';
+    request->rest++;
+    request->sequence = weft__scan_number(request, "a sequence number", 0, UINT32_MAX);
+    weft__scan_end(request);
+    request->rest = closing + 1;
+}
+
+static const struct command *scan_command(struct request *request)
+{
+    for (size_t i = 0; i < FAMILIES; i++)
+        for (const struct command *command = families[i]; command->name; command++)
+            if (weft__scan_match(request, command->name))
+                return command;
+    if (weft__scan_at_end(request))
+        weft__request_fail(request, ERROR_SYNTAX, "expected a command; 'help' lists them");
+    else
+        weft__request_fail(request, ERROR_UNSUPPORTED, "unknown command '%.40s'; 'help' lists them",
+                           request->rest);
+    return NULL;
+}
+
+static void choose_net(struct request *request, const uint32_t *given)
+{
+    struct weft_gateway *gateway = request->gateway;
+    uint32_t number = given ? *given : request->settings->net;
+    if (!given && gateway->net_count == 1)
+        number = 1;
+    if (number >= 1 && number <= gateway->net_count)
+        request->net = &gateway->nets[number - 1];
+    else if (given)
+        weft__request_fail(request, ERROR_NET, "the networks are 1 to %zu", gateway->net_count);
+    else
+        weft__request_fail(request, ERROR_NO_DEFAULT_NET,
+                           "name a network, or choose one with 'set network'");
+}
+
+static void choose_node(struct request *request, const uint32_t *given)
+{
+    uint32_t node = given ? *given : request->settings->node;
+    if (!given && node == 0)
+        weft__request_fail(request, ERROR_NO_DEFAULT_NODE,
+                           "name a node, or choose one with 'set node'");
+    if (node > WEFT_MAX_NODE_ID || (node == 0 && request->command->scope != SCOPE_NODES))
+        weft__request_fail(request, ERROR_NODE, "node-IDs are 1 to %d", WEFT_MAX_NODE_ID);
+    request->node = (uint8_t)node;
+}
+
+void weft__request_parse(struct request *request)
+{
+    scan_sequence(request);
+    uint32_t numbers[2];
+    size_t count = 0;
+    while (count < 2 && weft__scan_at_number(request))
+        numbers[count++] = weft__scan_number(request, "a network or a node", 0, UINT32_MAX);
+    const struct command *command = request->command = scan_command(request);
+    if (!command)
+        return;
+    bool takes_node = command->scope >= SCOPE_NODE;
+    if (command->scope != SCOPE_CLIENT)
+        choose_net(request, count > takes_node ? &numbers[0] : NULL);
+    if (takes_node)
+        choose_node(request, count > 0 ? &numbers[count - 1] : NULL);
+    if (command->parse && !request->failed)
+        command->parse(request);
+    weft__scan_end(request);
+}
+
+void weft__request_refuse(struct request *request, const char *why)
+{
+    if (*request->rest == '[')
+        scan_sequence(request);
+    weft__request_fail(request, ERROR_SYNTAX, "%s", why);
+}
+
+static void run_on_shard(struct weft_task *task)
+{
+    struct request *request = WEFT_CONTAINER_OF(task, struct request, task);
+    request->command->run(request);
+}
+
+void weft__request_run(struct request *request)
+{
+    request->task.run = run_on_shard;
+    weft__core_post(request->net->core, &request->task);
+}
+
+void weft__request_done(struct request *request)
+{
+    request->task.run = request->on_done;
+    weft_strand_post(request->gateway->strand, &request->task);
+}
+
+bool weft__request_needs_link(struct request *request)
+{
+    enum weft_can_state link = request->net->core->link;
+    if (link == WEFT_CAN_UP || link == WEFT_CAN_PASSIVE)
+        return true;
+    weft__request_fail(request, link == WEFT_CAN_BUS_OFF ? ERROR_BUS_OFF : ERROR_CONNECTION_LOST,
+                       "the bus is %s", weft_can_state_name(link));
+    weft__request_done(request);
+    return false;
+}
+
+void weft__request_list_commands(struct request *request)
+{
+    static const char *const targets[] = {[SCOPE_CLIENT] = "",
+                                          [SCOPE_NET] = "[NET] ",
+                                          [SCOPE_NODE] = "[[NET] NODE] ",
+                                          [SCOPE_NODES] = "[[NET] NODE] "};
+    for (size_t i = 0; i < FAMILIES; i++)
+        for (const struct command *command = families[i]; command->name; command++)
+            if (command->arguments)
+                weft__request_remark(request, "%s%s%s%s", targets[command->scope], command->name,
+                                     *command->arguments ? " " : "", command->arguments);
+}

@@ -1,0 +1,189 @@
+#include "canopen/gateway/values.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include <weft/alloc.h>
+
+#include "canopen/dictionary/bytes.h"
+#include "canopen/gateway/base64.h"
+#include "canopen/gateway/scan.h"
+
+#define HEX_DIGITS "0123456789ABCDEFabcdef"
+
+/* A time has the milliseconds in its low 28 bits and the days from bit 32. */
+enum { TIME_MS_BITS = 28, TIME_DAYS_SHIFT = 32 };
+
+struct value_type weft__bytes_type(void)
+{
+    return (struct value_type){weft_type_info(WEFT_DOMAIN), NOTATION_HEX};
+}
+
+struct value_type weft__scan_type(struct request *request)
+{
+    if (weft__scan_match(request, "hex"))
+        return weft__bytes_type();
+    char *word = weft__scan_word(request, "a type, such as u16 or vs");
+    for (char *c = word; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    struct value_type type = {.notation = *word == 'x' ? NOTATION_HEX : NOTATION_PLAIN};
+    if (type.notation == NOTATION_HEX)
+        *word = 'u';
+    type.info = weft_type_named(word);
+    if (type.info && (type.notation == NOTATION_PLAIN || type.info->kind == WEFT_UNSIGNED))
+        return type;
+    if (type.notation == NOTATION_HEX)
+        *word = 'x';
+    weft__request_fail(request, ERROR_SYNTAX, "unknown type '%.40s'; 'help' lists them", word);
+    return weft__bytes_type();
+}
+
+static uint8_t *parse(struct request *request, enum weft_type type, const char *text, size_t *size)
+{
+    uint8_t *data = NULL;
+    struct weft_error error;
+    int status = request->failed ? 0 : weft_value_parse(type, text, &data, size, &error);
+    if (status < 0)
+        weft__request_fail(request, status == -ENOMEM ? ERROR_MEMORY : ERROR_SYNTAX, "%s",
+                           error.message);
+    return status < 0 ? NULL : data;
+}
+
+/* Some clients write every number as its bits in hex: 0xFFFF for an i16, 0x3F800000 for an r32. */
+static bool is_bit_pattern(const char *word, const struct weft_type_info *type, uint64_t *raw)
+{
+    if (strncasecmp(word, "0x", 2) != 0)
+        return false;
+    size_t digits = strspn(word + 2, HEX_DIGITS);
+    *raw = strtoull(word, NULL, 16);
+    return digits > 0 && digits <= 2 * sizeof *raw && word[2 + digits] == '\0' &&
+           *raw <= weft__mask(type->bits);
+}
+
+uint64_t weft__scan_raw(struct request *request, const struct weft_type_info *type)
+{
+    if (type->kind == WEFT_TIME) {
+        uint64_t days = weft__scan_number(request, "the days", 0, UINT16_MAX);
+        return days << TIME_DAYS_SHIFT | weft__scan_number(request, "the milliseconds", 0,
+                                                           (uint32_t)weft__mask(TIME_MS_BITS));
+    }
+    const char *word = weft__scan_word(request, "a value");
+    uint64_t raw = 0;
+    if (is_bit_pattern(word, type, &raw))
+        return raw;
+    size_t size = 0;
+    uint8_t *data = parse(request, type->type, word, &size);
+    raw = data ? weft__load(data, type->size) : 0;
+    weft_free(data);
+    return raw;
+}
+
+static uint8_t *allocate_value(struct request *request, size_t size)
+{
+    request->value = weft_alloc(size + 1);
+    weft__request_check(request, request->value ? 0 : -ENOMEM);
+    return request->value;
+}
+
+static size_t scan_base64(struct request *request)
+{
+    const char *text = weft__scan_text(request);
+    uint8_t *data = allocate_value(request, strlen(text));
+    ssize_t size = data ? weft__base64_decode(text, data) : 0;
+    if (size < 0)
+        weft__request_fail(request, ERROR_SYNTAX, "'%.40s' is not base64", text);
+    return size < 0 ? 0 : (size_t)size;
+}
+
+static size_t scan_hex_pairs(struct request *request)
+{
+    uint8_t *data = allocate_value(request, strlen(request->rest) / 2);
+    size_t size = 0;
+    do {
+        const char *word = weft__scan_word(request, "bytes in hex");
+        size_t digits = strspn(word, HEX_DIGITS);
+        if (word[digits] != '\0' || digits % 2 != 0)
+            weft__request_fail(request, ERROR_SYNTAX, "'%.40s' is not pairs of hex digits", word);
+        for (size_t i = 0; data && i + 1 < digits; i += 2)
+            data[size++] = (uint8_t)strtoul((char[]){word[i], word[i + 1], '\0'}, NULL, 16);
+    } while (!weft__scan_at_end(request));
+    return size;
+}
+
+size_t weft__scan_value(struct request *request, struct value_type type)
+{
+    size_t size = type.info->size;
+    if (size > 0) {
+        uint8_t *data = allocate_value(request, size);
+        if (data)
+            weft__store(data, size, weft__scan_raw(request, type.info));
+        return size;
+    }
+    if (type.info->type != WEFT_VISIBLE_STRING)
+        return type.notation == NOTATION_HEX ? scan_hex_pairs(request) : scan_base64(request);
+    request->value = parse(request, WEFT_VISIBLE_STRING, weft__scan_text(request), &size);
+    return size;
+}
+
+static void print_hex_pairs(struct request *request, const uint8_t *data, size_t size)
+{
+    char *text = weft__request_extend(request, size > 0 ? 3 * size - 1 : 0);
+    for (size_t i = 0; text && i < size; i++) {
+        if (i > 0)
+            *text++ = ' ';
+        *text++ = HEX_DIGITS[data[i] >> 4];
+        *text++ = HEX_DIGITS[data[i] & 0xF];
+    }
+}
+
+static void print_quoted(struct request *request, const char *text)
+{
+    size_t length = 2;
+    for (const char *c = text; *c; c++)
+        length += *c == '"' ? 2 : 1;
+    char *to = weft__request_extend(request, length);
+    if (!to)
+        return;
+    memset(to++, '"', length);
+    for (const char *c = text; *c; to += *c++ == '"' ? 2 : 1)
+        *to = *c;
+}
+
+/* weft_value_format() escapes control characters, so a device's text cannot break the line. */
+static void print_formatted(struct request *request, enum weft_type type, const uint8_t *data,
+                            size_t size)
+{
+    char *text = weft_value_format(type, data, size);
+    if (!text)
+        weft__request_check(request, -ENOMEM);
+    else if (type == WEFT_VISIBLE_STRING)
+        print_quoted(request, text);
+    else
+        weft__request_print(request, "%s", text);
+    weft_free(text);
+}
+
+void weft__print_value(struct request *request, struct value_type type, const uint8_t *data,
+                       size_t size)
+{
+    const struct weft_type_info *info = type.info;
+    uint64_t raw = info->size > 0 ? weft__load(data, info->size) : 0;
+    if (info->kind == WEFT_TIME) {
+        weft__request_print(request, "%" PRIu64 " %" PRIu64, raw >> TIME_DAYS_SHIFT,
+                            raw & weft__mask(TIME_MS_BITS));
+    } else if (type.notation == NOTATION_HEX && info->size > 0) {
+        weft__request_print(request, "0x%0*" PRIX64, 2 * info->size, raw);
+    } else if (type.notation == NOTATION_HEX) {
+        print_hex_pairs(request, data, size);
+    } else if (info->size > 0 || info->type == WEFT_VISIBLE_STRING) {
+        print_formatted(request, info->type, data, size);
+    } else {
+        char *text = weft__request_extend(request, weft__base64_length(size));
+        if (text)
+            weft__base64_encode(data, size, text);
+    }
+}
