@@ -1,0 +1,41 @@
+/* Lely's runtime and nodes, in the set-up that suits it best. */
+#ifndef BENCH_PEERS_LELY_H
+#define BENCH_PEERS_LELY_H
+
+#include <lely/co/nmt.h>
+#include <lely/ev/loop.h>
+#include <lely/io2/can.h>
+#include <lely/io2/posix/poll.h>
+
+#include "canopen_work.h"
+
+/* Each thread gets its own: two threads on one loop are slower. */
+struct runtime {
+    io_ctx_t *context;
+    io_poll_t *poll;
+    ev_loop_t *loop;
+    ev_exec_t *executor;
+};
+
+/* Its loop runs until it is stopped. */
+struct runtime open_runtime(void);
+
+/* Runs the loop until it has nothing more to do. */
+void settle(const struct runtime *runtime);
+
+io_can_ctrl_t *open_virtual_bus(void);
+can_net_t *join_virtual_bus(const struct runtime *runtime, io_can_ctrl_t *bus);
+
+/* Takes a CAN socket, or one end of a socket pair. */
+can_net_t *join_socket(const struct runtime *runtime, int fd);
+io_can_chan_t *open_socket_channel(const struct runtime *runtime, int fd);
+
+co_nmt_t *boot_node(can_net_t *net, co_dev_t *dictionary);
+
+/* The device of canopen_work.h, booted. */
+co_nmt_t *boot_device(can_net_t *net, uint8_t id);
+
+/* An operational master, which adds the values of each RPDO to `tally`. */
+void boot_master(can_net_t *net, struct tally *tally);
+
+#endif
