@@ -1,0 +1,22 @@
+/* Sets up interfaces and a raw socket for the tests that run inside tests/vcan/run. */
+#ifndef TESTS_VCAN_RIG_H
+#define TESTS_VCAN_RIG_H
+
+#include <stdint.h>
+
+/*
+ * Opens the endpoints' loop on one CPU. The kernel loops frames back through a queue per CPU, so on
+ * several it may reorder frames that were written in order.
+ */
+void rig_begin(void);
+
+/* Runs a shell command, which must succeed. */
+void sh(const char *command);
+
+/* A blocking raw socket on the interface. */
+int raw_open(const char *interface);
+
+/* Writes a classic frame without data. */
+void raw_send(int fd, uint32_t id);
+
+#endif
