@@ -6,6 +6,7 @@
 #include <weft/alloc.h>
 
 #include "canopen/dictionary/bytes.h"
+#include "canopen/dictionary/indices.h"
 #include "canopen/dictionary/layout.h"
 
 const char *weft_access_name(enum weft_access access)
@@ -84,6 +85,11 @@ const struct weft_entry *weft_dict_seek(const struct weft_dict *dict, uint16_t i
 {
     size_t at = objects_below(dict, index);
     return at < dict->object_count ? dict->objects[at].entries : NULL;
+}
+
+unsigned weft__dict_pdo_count(const struct weft_dict *dict, uint16_t first)
+{
+    return (unsigned)(objects_below(dict, first + PDOS_EACH_WAY) - objects_below(dict, first));
 }
 
 size_t weft__dict_block_size(const struct weft_dict *dict)

@@ -71,6 +71,14 @@ static inline struct dict_slot *weft__dict_slot(const struct weft_dict *dict, ui
     return &dict->slots[at & dict->slot_mask];
 }
 
+static inline bool weft__has_members(enum weft_object_code code)
+{
+    return code == WEFT_OBJECT_ARRAY || code == WEFT_OBJECT_RECORD || code == WEFT_OBJECT_DEFSTRUCT;
+}
+
+/* How many PDOs there are in the direction whose communication objects begin at `first`. */
+unsigned weft__dict_pdo_count(const struct weft_dict *dict, uint16_t first);
+
 /* NULL without memory. */
 struct weft_dict *weft__dict_draft(void);
 

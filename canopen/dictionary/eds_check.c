@@ -180,9 +180,7 @@ static void check_pdo(struct eds *eds, const struct weft_dict_object *object)
 
 static void check_pdo_count(struct eds *eds, uint16_t first, const char *name)
 {
-    unsigned count = 0;
-    for (unsigned number = 0; number < PDOS_EACH_WAY; number++)
-        count += weft_dict_find(eds->dict, (uint16_t)(first + number), 0) != NULL;
+    unsigned count = weft__dict_pdo_count(eds->dict, first);
     const struct eds_key *key = weft__eds_key(weft__eds_section(eds, SECTION_DEVICE_INFO), name);
     struct weft_constant stated = weft__eds_constant(eds, key, WEFT_U16);
     if (key && stated.present && stated.raw != count)

@@ -180,10 +180,9 @@ static void read_code(struct eds *eds, struct object *object, bool has_members)
     struct weft_constant code = weft__eds_number(eds, object->section, "ObjectType", WEFT_U8);
     bool is_simple = code.raw == WEFT_OBJECT_VAR || code.raw == WEFT_OBJECT_DOMAIN ||
                      code.raw == WEFT_OBJECT_DEFTYPE;
-    bool is_complex = code.raw == WEFT_OBJECT_ARRAY || code.raw == WEFT_OBJECT_RECORD ||
-                      code.raw == WEFT_OBJECT_DEFSTRUCT;
+
     object->code = has_members ? WEFT_OBJECT_RECORD : WEFT_OBJECT_VAR;
-    if (is_complex || (is_simple && !has_members))
+    if (weft__has_members((enum weft_object_code)code.raw) || (is_simple && !has_members))
         object->code = (enum weft_object_code)code.raw;
     else if (code.present)
         weft__eds_warn(eds, object->section.line,
@@ -222,7 +221,7 @@ static void read_object(struct eds *eds, uint16_t index)
     object.name = weft__eds_text(eds, weft__eds_key(object.section, "ParameterName"));
     read_code(eds, &object, compact || object.sub_count);
     weft__dict_add_object(eds->dict, index, object.code, object.name);
-    if (object.code <= WEFT_OBJECT_VAR && object.code != WEFT_OBJECT_DEFSTRUCT) {
+    if (!weft__has_members(object.code)) {
         add_member(eds, &object, read_entry(eds, &object, object.section, 0));
         return;
     }

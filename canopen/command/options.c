@@ -1,0 +1,117 @@
+/* The options and operands of a subcommand. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <weft/alloc.h>
+#include <weft/clock.h>
+#include <weft/value.h>
+
+#include "command.h"
+
+enum { MAX_SECONDS = 1000000000 };
+
+/* Reads a UNSIGNED32 or REAL64 as the library does, whatever the locale. */
+static bool parse_as(enum weft_type type, const char *text, double *value)
+{
+    uint8_t *data;
+    size_t size;
+    if (weft_value_parse(type, text, &data, &size, NULL) < 0)
+        return false;
+    uint64_t raw = 0;
+    while (size-- > 0)
+        raw = raw << 8 | data[size];
+    weft_free(data);
+    *value = weft_raw_to_real(type, raw);
+    return true;
+}
+
+bool parse_number(const char *what, const char *text, uint32_t least, uint32_t most,
+                  uint32_t *number)
+{
+    double value;
+    if (!parse_as(WEFT_U32, text, &value) || value < least || value > most) {
+        fail_usage("%s must be a whole number from %" PRIu32 " to %" PRIu32 ", not '%s'", what,
+                   least, most, text);
+        return false;
+    }
+    *number = (uint32_t)value;
+    return true;
+}
+
+static bool parse_seconds(const char *what, const char *text, int64_t *seconds_ns)
+{
+    double seconds;
+    if (!parse_as(WEFT_R64, text, &seconds) || !(seconds >= 1e-9 && seconds <= MAX_SECONDS)) {
+        fail_usage("%s must be a positive number of seconds, such as 2.5, not '%s'", what, text);
+        return false;
+    }
+    *seconds_ns = (int64_t)(seconds * (double)WEFT_SECOND);
+    return true;
+}
+
+/* Takes the option at `**next`, and moves to its value if that is an argument of its own. */
+static bool take_option(char ***next, const struct command_option *option)
+{
+    char *word = **next;
+    char *value = strchr(word, '=');
+    if (value)
+        *value++ = '\0';
+    while (option->name && (word[1] != '-' || strcmp(word + 2, option->name) != 0))
+        option++;
+    if (!option->name || (option->flag && value)) {
+        fail_usage(option->name ? "%s takes no value" : "there is no option %s", word);
+        return false;
+    }
+    if (option->flag)
+        return *option->flag = true;
+    if (!value && (*next)[1] && strncmp((*next)[1], "--", 2) != 0)
+        value = *++*next;
+    if (!value) {
+        fail_usage("%s needs a value", word);
+        return false;
+    }
+    if (option->number)
+        return parse_number(word, value, option->least, option->most, option->number);
+    if (option->seconds_ns)
+        return parse_seconds(word, value, option->seconds_ns);
+    *option->text = value;
+    return true;
+}
+
+static bool is_option(const char *word)
+{
+    return word[0] == '-' && (word[1] == '-' || (isalpha((unsigned char)word[1]) && !word[2]));
+}
+
+bool take_options(char **arguments, const struct command_option *options)
+{
+    char **operand = arguments;
+    bool only_operands = false;
+    for (char **next = arguments; *next; next++) {
+        if (only_operands || !is_option(*next))
+            *operand++ = *next;
+        else if (!strcmp(*next, "--"))
+            only_operands = true;
+        else if (!take_option(&next, options))
+            return false;
+    }
+    *operand = NULL;
+    return true;
+}
+
+bool check_operands(char **operands, const char *names)
+{
+    for (; *names && *operands; operands++) {
+        names += strcspn(names, " ");
+        names += *names == ' ';
+    }
+    if (*operands)
+        fail_usage("'%s' is one argument too many", *operands);
+    else if (*names && *names != '[')
+        fail_usage("%.*s is missing", (int)strcspn(names, " "), names);
+    else
+        return true;
+    return false;
+}

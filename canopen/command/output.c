@@ -1,0 +1,87 @@
+#include "output.h"
+
+#include <endian.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <weft/alloc.h>
+
+#include "command.h"
+
+/*
+ * jansson has no unsigned 64-bit integer, and prints 0.1 with 17 digits. Such numbers travel as
+ * strings that begin with a NUL, which no text can, and lose it and their quotes when printed.
+ */
+static const char digits_mark[] = "\"\\u0000";
+
+char *safe_text(const char *text)
+{
+    return need(weft_value_format(WEFT_VISIBLE_STRING, (const uint8_t *)text, strlen(text)));
+}
+
+json_t *json_text(const char *text)
+{
+    json_t *json = json_string(text);
+    if (json)
+        return json;
+    char *safe = safe_text(text);
+    json = need(json_string(safe));
+    weft_free(safe);
+    return json;
+}
+
+char *format_raw(enum weft_type type, uint64_t raw)
+{
+    raw = htole64(raw);
+    return need(weft_value_format(type, (const uint8_t *)&raw, weft_type_info(type)->size));
+}
+
+json_t *json_raw(enum weft_type type, uint64_t raw)
+{
+    enum weft_kind kind = weft_type_info(type)->kind;
+    if (kind == WEFT_SIGNED || (kind == WEFT_UNSIGNED && raw <= INT64_MAX))
+        return need(json_integer(weft_raw_to_int(type, raw)));
+    char *text = format_raw(type, raw);
+    bool is_number =
+        kind == WEFT_UNSIGNED || (kind == WEFT_REAL && isfinite(weft_raw_to_real(type, raw)));
+    json_t *json = is_number ? json_pack("s#+", "", 1, text) : json_string(text);
+    weft_free(text);
+    return need(json);
+}
+
+json_t *json_value(enum weft_type type, const uint8_t *data, size_t size)
+{
+    const struct weft_type_info *info = weft_type_info(type);
+    if (info && size && size == info->size) {
+        uint64_t raw = 0;
+        memcpy(&raw, data, size);
+        return json_raw(type, le64toh(raw));
+    }
+    char *text = need(weft_value_format(type, data, size));
+    json_t *json = need(json_string(text));
+    weft_free(text);
+    return json;
+}
+
+void append_json(json_t *array, json_t *item)
+{
+    need(json_array_append_new(array, item) == 0 ? array : NULL);
+}
+
+void print_json(json_t *json)
+{
+    char *line = need(json_dumps(need(json), JSON_COMPACT | JSON_ENSURE_ASCII));
+    const char *rest = line;
+    for (const char *mark; (mark = strstr(rest, digits_mark));) {
+        const char *digits = mark + strlen(digits_mark);
+        size_t length = strcspn(digits, "\"");
+        fwrite(rest, 1, (size_t)(mark - rest), stdout);
+        fwrite(digits, 1, length, stdout);
+        rest = digits + length + 1;
+    }
+    puts(rest);
+    free(line);
+    json_decref(json);
+}

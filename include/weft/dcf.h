@@ -1,0 +1,35 @@
+/* Writing a dictionary as a device configuration file (CiA 306). */
+#ifndef WEFT_DCF_H
+#define WEFT_DCF_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include <weft/config.h>
+
+WEFT_BEGIN_DECLS
+
+struct weft_dcf_options {
+    uint8_t node_id;   /* These three default to the dictionary's own. */
+    uint32_t bit_rate; /* In bit/s. */
+    const char *node_name;
+    /* Become the ParameterValues of their entries. Of two for one entry, the later counts. */
+    const struct weft_write *values;
+    size_t value_count;
+};
+
+/*
+ * Writes a DCF from which weft_dict_load() makes the same dictionary again. Compact forms and the
+ * fallbacks in `initial` are written out; comments and vendors' own sections and keys are not kept.
+ * It blocks on the stream, which it flushes. Any thread.
+ *
+ * Nothing is written if it fails with -ENOENT or -EMSGSIZE, for a value that has no entry or not
+ * its size, or with -EINVAL, for a bad option or for text that a line of a DCF cannot hold.
+ */
+WEFT_API int weft_dcf_write(const struct weft_dict *dict, const struct weft_dcf_options *options,
+                            FILE *stream, struct weft_error *error);
+
+WEFT_END_DECLS
+
+#endif
