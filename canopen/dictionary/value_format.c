@@ -10,7 +10,7 @@
 #include "canopen/dictionary/bytes.h"
 #include "canopen/dictionary/text.h"
 
-enum { NUMBER_SIZE = 32, ESCAPE_SIZE = 4, REPLACEMENT_CHARACTER = 0xFFFD };
+enum { NUMBER_SIZE = 40, ESCAPE_SIZE = 4, REPLACEMENT_CHARACTER = 0xFFFD };
 
 static char *put_hex(char *out, uint8_t byte)
 {
