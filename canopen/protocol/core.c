@@ -9,6 +9,8 @@ enum {
     MAX_OUTGOING = 131072 /* Twice what 127 nodes with 512 TPDOs send on one SYNC. */
 };
 
+static void call_hooks(struct weft_core *core, enum hook_list list);
+
 int weft_core_open(const struct weft_core_options *options, struct weft_core **core,
                    struct weft_error *error)
 {
@@ -26,6 +28,7 @@ void weft_core_close(struct weft_core *core)
     if (!core)
         return;
     weft__core_drain(core);
+    call_hooks(core, HOOK_SETTLED); /* What was closed from a callback is freed by one. */
     weft_free(core->outgoing.frames);
     weft_free(core->spare.frames);
     weft_free(core);
@@ -258,16 +261,24 @@ static size_t step(struct weft_core *core, bool deadlines)
     return 0;
 }
 
-/* Nodes that keep each other busy must not hold up the time or what waits for a lull. */
+/*
+ * Nodes that keep each other busy must not hold up the time or what waits for a lull. A deadline
+ * gets one more run first, because the frame that meets it may be in the next wave.
+ */
 static void catch_up(struct weft_core *core, bool deadlines)
 {
     call_hooks(core, HOOK_SETTLED);
-    for (size_t i = 0; deadlines && i < RUN_BUDGET; i++) {
-        struct weft_deadline *due = weft_deadlines_take(&core->deadlines, core->now_ns);
+    if (!deadlines)
+        return;
+    for (size_t spent = 0; spent < RUN_BUDGET; spent++) {
+        struct weft_deadline *due = weft_deadlines_take(&core->deadlines, core->overdue_ns);
         if (!due)
             break;
         due->expire(due);
+        if (core->outgoing.count > 0)
+            send_wave(core);
     }
+    core->overdue_ns = core->now_ns;
 }
 
 static int64_t run(struct weft_core *core, const struct weft_frame *frames, size_t count,

@@ -88,6 +88,7 @@ struct weft_core {
     struct weft_task *posted;          /* Taken from the inbox; oldest first. */
     atomic_uint_least64_t lost;        /* Frames for which `outgoing` could not grow. */
 
+    int64_t overdue_ns; /* When a run last used up its budget. */
     struct frame_buffer spare;
     struct weft_frame discard;
     struct receiver *standard[STANDARD_IDS];

@@ -1,10 +1,11 @@
 /* 700 + node-ID, one byte: the state, and in bit 7 of a guarding answer a toggle. */
 #include "canopen/protocol/monitor.h"
 
-enum { TOGGLE_BIT = 0x80, NO_TOGGLE = 0xFF };
+enum { TOGGLE_BIT = 0x80, NO_TOGGLE = 0xFF, STALL_NS = 5 * WEFT_MS };
 
-static void expect_within_timeout(struct monitor *monitor)
+void weft__monitor_expect(struct monitor *monitor)
 {
+    monitor->excused = false;
     if (monitor->timeout_ms)
         weft__core_at(monitor->core, &monitor->silence,
                       weft__core_now(monitor->core) + monitor->timeout_ms * WEFT_MS);
@@ -33,7 +34,7 @@ static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
     uint8_t before = monitor->state;
     monitor->toggle = toggle;
     monitor->state = frame->data[0] & (TOGGLE_BIT - 1);
-    expect_within_timeout(monitor);
+    weft__monitor_expect(monitor);
     if (monitor->state != before)
         monitor->tell(monitor, before == WEFT_STATE_UNKNOWN ? MONITOR_FOUND : MONITOR_STATE);
 }
@@ -41,6 +42,13 @@ static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
 static void on_silence(struct weft_deadline *deadline)
 {
     struct monitor *monitor = WEFT_CONTAINER_OF(deadline, struct monitor, silence);
+    if (weft__core_now(monitor->core) - deadline->due_ns > STALL_NS && !monitor->excused) {
+        /* We were stalled ourselves, and a node on another shard or in another process may have
+         * been too. It gets one more timeout. */
+        weft__monitor_expect(monitor);
+        monitor->excused = true;
+        return;
+    }
     forget(monitor);
     monitor->tell(monitor, MONITOR_LOST);
 }
@@ -68,7 +76,7 @@ void weft__monitor_start(struct monitor *monitor, struct weft_core *core, uint8_
     weft__core_listen(core, &monitor->receiver, COB_HEARTBEAT + node_id);
     weft__core_at(core, &monitor->poll, guard_ms ? weft__core_now(core) : WEFT_NEVER);
     if (guard_ms)
-        expect_within_timeout(monitor);
+        weft__monitor_expect(monitor);
 }
 
 void weft__monitor_stop(struct monitor *monitor)

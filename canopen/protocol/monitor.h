@@ -24,6 +24,7 @@ struct monitor {
     uint8_t node_id;
     uint8_t state;  /* WEFT_STATE_UNKNOWN until it is found. */
     uint8_t toggle; /* Of the last guarding answer. */
+    bool excused;   /* Its timeout has been extended once. */
 };
 
 /*
@@ -32,6 +33,9 @@ struct monitor {
  */
 void weft__monitor_start(struct monitor *monitor, struct weft_core *core, uint8_t node_id,
                          uint32_t timeout_ms, uint16_t guard_ms);
+
+/* Lets the timeout run from now. */
+void weft__monitor_expect(struct monitor *monitor);
 
 /* Legal on a zeroed monitor too. */
 void weft__monitor_stop(struct monitor *monitor);

@@ -42,7 +42,10 @@ struct weft_driver_options {
 WEFT_API int weft_driver_open(struct weft_master *master, const struct weft_driver_options *options,
                               struct weft_driver **driver, struct weft_error *error);
 
-/* No callback starts after this. Enters. */
+/*
+ * No callback starts after this. An application thread waits for one that is running on a fiber or
+ * thread. Drivers that are left open are deconfigured and closed with their master. Enters.
+ */
 WEFT_API void weft_driver_close(struct weft_driver *driver);
 
 /* Ends the callback that returned WEFT_PENDING. Enters. */

@@ -13,7 +13,7 @@ WEFT_BEGIN_DECLS
 enum weft_event_kind {
     WEFT_EVENT_BOOT,    /* A node's boot has ended, well or not: see `boot`. */
     WEFT_EVENT_READY,   /* Every node has been tried once, and the mandatory ones have booted. */
-    WEFT_EVENT_FAILED,  /* A mandatory node did not boot, so the network is not started. */
+    WEFT_EVENT_FAILED,  /* A mandatory node did not boot, or failed under `stop_all_nodes`. */
     WEFT_EVENT_STATE,   /* See `state`. WEFT_BOOT_UP is a boot-up message. */
     WEFT_EVENT_LOST,    /* A node's heartbeat or guarding answers have stopped. */
     WEFT_EVENT_EMCY,    /* See `emcy`. */
@@ -26,7 +26,7 @@ enum weft_event_kind {
 };
 
 struct weft_boot_result {
-    char status;      /* 0, or the letter A to O of CiA 302-2. */
+    char status;      /* 0, or the letter A to O of CiA 302-2. L, "it was running", is a success. */
     const char *step; /* What the master was doing. */
     uint16_t index;   /* The object concerned, or 0. */
     uint8_t sub;

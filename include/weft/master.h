@@ -15,6 +15,8 @@ WEFT_BEGIN_DECLS
 struct weft_master;
 struct weft_node;
 
+enum { WEFT_SHUTDOWN_MS = 2000 };
+
 struct weft_master_options {
     const struct weft_bus_config *config; /* Borrowed. */
     void (*on_event)(void *arg, const struct weft_event *event);
@@ -38,7 +40,8 @@ struct weft_master_status {
     uint64_t cycles;
     uint64_t rx_pdos;
     uint64_t tx_pdos;
-    uint64_t bad_pdos; /* Too short, or sent by a node that has not booted. */
+    uint64_t bad_pdos;   /* Shorter than their mapping. */
+    uint64_t lost_calls; /* Events and driver callbacks for which there was no room. */
     struct weft_node_status node[WEFT_MAX_NODE_ID + 1];
 };
 
@@ -46,13 +49,30 @@ struct weft_master_status {
 WEFT_API int weft_master_open(struct weft_core *core, const struct weft_master_options *options,
                               struct weft_master **master, struct weft_error *error);
 
-/* Sends the last committed outputs, then the `on_exit` command, and ends. Enters. */
+/*
+ * Shuts down, unless that has been done, and closes the drivers and views that are left. From an
+ * application thread, while the loop runs, it waits for the drivers; otherwise it cannot. Enters.
+ */
 WEFT_API void weft_master_close(struct weft_master *master);
 
-/* Resets the nodes' communication and boots them all in parallel. Enters. */
+/*
+ * Runs each driver's `on_deconfigure`, for at most WEFT_SHUTDOWN_MS, sends the last committed
+ * outputs, commands `on_exit` and falls silent. Then `ended`, which is optional and which the
+ * caller closes, completes. Enters.
+ */
+WEFT_API int weft_master_shutdown(struct weft_master *master, struct weft_future **ended);
+
+/*
+ * Resets the nodes' communication and boots them all in parallel. Call it again to begin anew after
+ * WEFT_EVENT_FAILED. -ESHUTDOWN after a shutdown. Enters.
+ */
 WEFT_API int weft_master_start(struct weft_master *master);
 
-/* Commands a node, WEFT_ALL_NODES or the master itself, and notes the result. Enters. */
+/*
+ * Commands a node, WEFT_ALL_NODES or the master itself; of commands to all, the master obeys only
+ * WEFT_NMT_START. A node stays as commanded, by this or any other program, until it boots again.
+ * -ENOBUFS if too many commands wait for the inhibit time. Enters.
+ */
 WEFT_API int weft_master_command(struct weft_master *master, enum weft_nmt_command command,
                                  uint8_t node_id);
 

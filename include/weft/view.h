@@ -2,6 +2,8 @@
  * A control thread's view of one bus's process image: a snapshot of the inputs, and outputs that go
  * out together. It takes no lock and never stalls the shard. A view is used by one thread at a
  * time, which may be any; each output is set through one view only.
+ *
+ * A PDO is sent only once every object in it has been set, and only to a node that is alive.
  */
 #ifndef WEFT_VIEW_H
 #define WEFT_VIEW_H
@@ -15,14 +17,21 @@ WEFT_BEGIN_DECLS
 
 struct weft_view;
 
-/* Where a mapped object lies in the image. It holds for every view of the master. */
+enum { WEFT_MAX_PDOS = 1024, WEFT_VAR_PLACES = 8 }; /* Each way per bus; PDOs per object. */
+
+/* A mapped object. It holds for every view of the master, also if its node is added again. */
 struct weft_var {
-    uint64_t mask;
-    uint64_t sign; /* The sign bit, or 0. */
-    uint16_t slot;
-    uint8_t shift;
-    uint8_t node;
     enum weft_type type;
+    uint16_t pdo; /* The number of the first PDO that carries it. */
+    uint8_t node;
+
+    /* Private: its bits, and where they lie in the image. */
+    uint8_t places;
+    bool event_driven;
+    uint8_t shift[WEFT_VAR_PLACES];
+    uint16_t slot[WEFT_VAR_PLACES];
+    uint64_t mask;
+    uint64_t sign;
 };
 
 /* Enters. */
@@ -32,7 +41,7 @@ WEFT_API int weft_view_open(struct weft_master *master, struct weft_view **view,
 /* Its last commit still goes out once; then its outputs stop. Enters. */
 WEFT_API void weft_view_close(struct weft_view *view);
 
-/* Finds an object ("6041:00" or a name) in the node's TPDOs, or in its RPDOs. Enters. */
+/* Finds an object ("6041:00" or a name) in the node's TPDOs, or in its RPDOs. -ENOENT. Enters. */
 WEFT_API int weft_view_input(struct weft_view *view, uint8_t node_id, const char *object,
                              struct weft_var *input, struct weft_error *error);
 WEFT_API int weft_view_output(struct weft_view *view, uint8_t node_id, const char *object,
@@ -42,34 +51,49 @@ WEFT_API int weft_view_output(struct weft_view *view, uint8_t node_id, const cha
 WEFT_API void weft_view_read(struct weft_view *view);
 
 /*
- * Waits for the next cycle and takes its snapshot. Returns how many cycles were missed, -ETIMEDOUT,
- * or -EDEADLK on a loop thread. From then on the thread must come back within `output_timeout`.
+ * Waits for the next cycle and takes its snapshot. A cycle ends when the PDOs due at its SYNC have
+ * arrived, or else at the next SYNC; on a bus without SYNC, whenever something changes. Returns how
+ * many cycles were missed, -ETIMEDOUT, or -EDEADLK on a loop thread unless `timeout_ms` is 0.
+ *
+ * From the first call on, the thread must come back within `output_timeout`. If it does not, all
+ * outputs and the master's heartbeat stop until it does.
  */
 WEFT_API int weft_view_wait(struct weft_view *view, uint32_t timeout_ms);
 
-/* An input in the snapshot; 0 if it never arrived. */
+/* An input in the snapshot; 0 if it never arrived. Integers and reals convert as in C. */
 WEFT_API int64_t weft_view_get(const struct weft_view *view, const struct weft_var *input);
+WEFT_API double weft_view_get_real(const struct weft_view *view, const struct weft_var *input);
+
+/* Whether it arrived between the previous snapshot and this one. */
+WEFT_API bool weft_view_fresh(const struct weft_view *view, const struct weft_var *input);
+
+/* How long ago it arrived; WEFT_NEVER if it never did. */
+WEFT_API int64_t weft_view_age_ns(const struct weft_view *view, const struct weft_var *input);
 
 /* Whether the node is booted and operational in the snapshot. */
 WEFT_API bool weft_view_alive(const struct weft_view *view, uint8_t node_id);
 
-/* Stages an output. -ERANGE if it does not fit, and the staged value stays. */
+/* Stages an output, converted to its type. -ERANGE if it does not fit; the staged value stays. */
 WEFT_API int weft_view_set(struct weft_view *view, const struct weft_var *output, int64_t value);
+WEFT_API int weft_view_set_real(struct weft_view *view, const struct weft_var *output,
+                                double value);
 
-/* Hands the staged outputs over: event-driven PDOs go out now, synchronous ones at each due SYNC.
+/*
+ * Hands the staged outputs over: event-driven PDOs with an object set since the last commit go out
+ * now, synchronous ones at each due SYNC. A commit replaces one that has not been sent yet.
  */
 WEFT_API void weft_view_commit(struct weft_view *view);
 
 /* Whether the node has booted again since this view last acknowledged it, so its outputs wait. */
 WEFT_API bool weft_view_restarted(const struct weft_view *view, uint8_t node_id);
 
-/* Releases this view's outputs for that boot, from the next commit on. */
+/* Releases this view's outputs for the boot that the snapshot shows, from the next commit on. */
 WEFT_API void weft_view_acknowledge(struct weft_view *view, uint8_t node_id);
 
-/* An input's value in a PDO that a driver was given. */
+/* An input's value in PDO number `input->pdo`, as a driver is given it. */
 static inline int64_t weft_var_decode(const struct weft_var *input, uint64_t payload)
 {
-    return (int64_t)(((payload >> input->shift & input->mask) ^ input->sign) - input->sign);
+    return (int64_t)(((payload >> input->shift[0] & input->mask) ^ input->sign) - input->sign);
 }
 
 WEFT_END_DECLS

@@ -1,0 +1,313 @@
+#include <errno.h>
+#include <stdio.h>
+
+#include "canopen/dictionary/bytes.h"
+#include "canopen/master/master.h"
+
+enum { DEFAULT_TIMEOUT_MS = 1000 };
+
+#define RESET_WAIT_NS (250 * WEFT_MS) /* For a boot-up message, before asking anyway. */
+#define RESET_GRACE_NS (5 * WEFT_SECOND)
+#define RETRY_NS WEFT_SECOND
+
+static const struct step {
+    const char *name;
+    char status;
+    boot_fn *begin;
+} steps[] = {
+    {"identity check", 'B', weft__boot_check_identity},
+    {"state check", 'E', weft__boot_check_state},
+    {"software update", 'I', weft__boot_update_software},
+    {"configuration check", 'J', weft__boot_check_configuration},
+    {"restoring defaults", 'J', weft__boot_restore},
+    {"error control set-up", 'J', weft__boot_write_settings},
+    {"PDO set-up", 'J', weft__boot_set_up_pdos},
+    {"configuration", 'J', weft__boot_write_objects},
+    {"configuration stamp", 'J', weft__boot_stamp},
+    {"driver configuration", 'J', weft__boot_ask_driver},
+    {"error control", 'K', weft__boot_start_error_control},
+};
+
+static void stop_waiting(struct slave *slave)
+{
+    struct boot *boot = &slave->boot;
+    boot->on_boot_up = NULL;
+    boot->on_state = NULL;
+    weft__core_at(slave->master->core, &boot->timer, WEFT_NEVER);
+    if (boot->on_answer) {
+        boot->on_answer = NULL;
+        weft_sdo_cancel(slave->sdo, &boot->request);
+    }
+}
+
+void weft__boot_abandon(struct slave *slave)
+{
+    slave->boot.active = false;
+    stop_waiting(slave);
+    if (slave->driver)
+        weft__driver_abandon(slave->driver);
+}
+
+static void succeed(struct slave *slave)
+{
+    struct boot *boot = &slave->boot;
+    boot->active = false;
+    boot->reported = 0;
+    slave->booted = true;
+    slave->lost = false;
+    slave->boot_status = 0;
+    slave->boots++;
+    slave->state = boot->was_running ? WEFT_OPERATIONAL : WEFT_PRE_OPERATIONAL;
+    slave->wanted = boot->was_running ? WEFT_OPERATIONAL : WEFT_STATE_UNKNOWN;
+    slave->confirmed = true;
+    weft__exchange_update(slave);
+    struct weft_boot_result result = {.status = boot->was_running ? 'L' : 0, .step = "done"};
+    weft__report(slave->master,
+                 (struct weft_event){.kind = WEFT_EVENT_BOOT, .node = slave->id, .boot = result},
+                 "%s", boot->was_running ? "booted; it was already operational" : "booted");
+    weft__startup_boot_ended(slave);
+}
+
+void weft__boot_next(struct slave *slave)
+{
+    struct boot *boot = &slave->boot;
+    stop_waiting(slave);
+    boot->item = 0;
+    if (++boot->step < sizeof steps / sizeof *steps)
+        steps[boot->step].begin(slave);
+    else
+        succeed(slave);
+}
+
+void weft__boot_begin(struct slave *slave, bool fresh)
+{
+    struct boot *boot = &slave->boot;
+    weft__slave_down(slave);
+    boot->fresh = fresh;
+    boot->was_running = false;
+    boot->current = false;
+    boot->step = 0;
+    boot->item = 0;
+    if (slave->plan->config->skip_boot) {
+        weft__slave_watch(slave, true);
+        succeed(slave);
+        return;
+    }
+    boot->active = true;
+    steps[0].begin(slave);
+}
+
+static void begin_fresh(struct slave *slave)
+{
+    weft__boot_begin(slave, true);
+}
+
+static void begin_unknown(struct slave *slave)
+{
+    weft__boot_begin(slave, false);
+}
+
+/* It may have been started before it could hear that. */
+static void start_again(struct slave *slave)
+{
+    stop_waiting(slave);
+    slave->wanted = WEFT_STATE_UNKNOWN;
+    weft__exchange_update(slave);
+    weft__startup_advance(slave->master);
+}
+
+void weft__boot_on_reset(struct slave *slave)
+{
+    if (slave->boot.active && slave->boot.on_boot_up)
+        return; /* The boot has asked for this itself. */
+    if (slave->plan->config->skip_boot) {
+        weft__boot_begin(slave, true);
+        weft__boot_wait(slave, RESET_GRACE_NS, stop_waiting);
+        slave->boot.on_boot_up = start_again;
+    } else {
+        weft__slave_down(slave);
+        weft__boot_wait(slave, RESET_WAIT_NS, begin_fresh);
+        slave->boot.on_boot_up = begin_fresh;
+    }
+}
+
+void weft__boot_on_boot_up(struct slave *slave)
+{
+    boot_fn *expected = slave->boot.on_boot_up;
+    if (expected) {
+        stop_waiting(slave);
+        expected(slave);
+        return;
+    }
+    bool was_booted = slave->booted;
+    slave->boot.reported = 0;
+    weft__slave_down(slave);
+    weft_sdo_cancel(slave->sdo, NULL);
+    /* The application's callbacks may have done anything. */
+    if (slave->plan && weft__master_boots(slave->master) &&
+        (!was_booted || weft__startup_fault(slave)))
+        weft__boot_begin(slave, true);
+}
+
+static void report_failure(struct slave *slave, const struct weft_boot_result *result,
+                           const char *advice)
+{
+    char object[16] = "";
+    char values[64] = "";
+    char abort[160] = "";
+    if (result->index)
+        snprintf(object, sizeof object, " at %04X:%02X", result->index, result->sub);
+    if (result->compared)
+        snprintf(values, sizeof values, ": expected 0x%08X, found 0x%08X", result->expected,
+                 result->actual);
+    if (result->abort)
+        snprintf(abort, sizeof abort, ": %s (abort %08X)", weft_abort_text(result->abort),
+                 result->abort);
+    weft__report(slave->master,
+                 (struct weft_event){.kind = WEFT_EVENT_BOOT, .node = slave->id, .boot = *result},
+                 "%s failed (status %c)%s%s%s%s%s", result->step, result->status, object, values,
+                 abort, advice ? "; " : "", advice ? advice : "");
+}
+
+/* Silence may pass. A wrong device or a refused value stays until the node boots up again. */
+static bool is_worth_retrying(const struct weft_boot_result *result)
+{
+    return result->abort == WEFT_ABORT_TIMEOUT || strchr("BEFK", result->status);
+}
+
+void weft__boot_fail(struct slave *slave, struct weft_boot_result result, const char *advice)
+{
+    struct boot *boot = &slave->boot;
+    result.step = steps[boot->step].name;
+    if (!result.status)
+        result.status = steps[boot->step].status;
+    weft__slave_down(slave);
+    if (result.status != boot->reported)
+        report_failure(slave, &result, advice);
+    boot->reported = result.status;
+    slave->boot_status = result.status;
+    if (result.status == 'B')
+        slave->state = WEFT_STATE_UNKNOWN;
+    if (is_worth_retrying(&result))
+        weft__boot_wait(slave, RETRY_NS, begin_unknown);
+    weft__startup_boot_ended(slave);
+}
+
+struct weft_boot_result weft__boot_refusal(const struct slave *slave)
+{
+    const struct weft_sdo_request *request = &slave->boot.request;
+    struct weft_boot_result result = {
+        .index = request->index, .sub = request->sub, .abort = request->abort};
+    if (!result.abort && request->status < 0)
+        result.abort = WEFT_ABORT_GENERAL;
+    return result;
+}
+
+struct weft_boot_result weft__boot_mismatch(const struct slave *slave, uint32_t expected,
+                                            uint32_t actual)
+{
+    struct weft_boot_result result = weft__boot_refusal(slave);
+    result.compared = true;
+    result.expected = expected;
+    result.actual = actual;
+    return result;
+}
+
+bool weft__boot_failed(struct slave *slave)
+{
+    if (slave->boot.request.status == 0)
+        return false;
+    weft__boot_fail(slave, weft__boot_refusal(slave), NULL);
+    return true;
+}
+
+static void on_answer(struct weft_sdo_request *request)
+{
+    struct slave *slave = request->arg;
+    boot_fn *then = slave->boot.on_answer;
+    slave->boot.on_answer = NULL;
+    if (then && request->status == -ECANCELED)
+        weft__boot_wait(slave, RETRY_NS, begin_unknown); /* By the application. */
+    else if (then)
+        then(slave);
+}
+
+uint32_t weft__boot_timeout_ms(const struct slave *slave)
+{
+    uint32_t timeout_ms = slave->plan->config->sdo_timeout_ms;
+    if (!timeout_ms)
+        timeout_ms = slave->master->config->sdo_timeout_ms;
+    return timeout_ms ? timeout_ms : DEFAULT_TIMEOUT_MS;
+}
+
+static void submit(struct slave *slave, uint32_t timeout_ms, boot_fn *then)
+{
+    struct weft_sdo_request *request = &slave->boot.request;
+    request->timeout_ms = timeout_ms ? timeout_ms : weft__boot_timeout_ms(slave);
+    request->on_done = on_answer;
+    request->arg = slave;
+    int status = weft_sdo_submit(slave->sdo, request);
+    if (status == 0) {
+        slave->boot.on_answer = then;
+        return;
+    }
+    request->status = status;
+    weft__boot_wait(slave, 0, then);
+}
+
+void weft__boot_read(struct slave *slave, uint16_t index, uint8_t sub, boot_fn *then)
+{
+    struct boot *boot = &slave->boot;
+    memset(boot->data, 0, sizeof boot->data);
+    boot->request = (struct weft_sdo_request){
+        .index = index, .sub = sub, .data = boot->data, .capacity = sizeof boot->data};
+    submit(slave, 0, then);
+}
+
+uint32_t weft__boot_value(const struct slave *slave, size_t size)
+{
+    return (uint32_t)weft__load(slave->boot.data, size);
+}
+
+void weft__boot_write(struct slave *slave, const struct weft_write *write, uint32_t timeout_ms,
+                      boot_fn *then)
+{
+    slave->boot.request = (struct weft_sdo_request){
+        .index = write->index,
+        .sub = write->sub,
+        .write = true,
+        .block = write->data == slave->plan->config->software,
+        .data = (void *)write->data,
+        .size = write->size,
+    };
+    submit(slave, timeout_ms, then);
+}
+
+void weft__boot_write_number(struct slave *slave, uint16_t index, uint8_t sub, size_t size,
+                             uint32_t value, uint32_t timeout_ms, boot_fn *then)
+{
+    const struct weft_entry *entry = weft_dict_find(slave->plan->config->dict, index, sub);
+    struct weft_write write = {index, sub, slave->boot.data,
+                               entry && entry->size ? entry->size : size};
+    weft__store(slave->boot.data, sizeof slave->boot.data, value);
+    weft__boot_write(slave, &write, timeout_ms, then);
+}
+
+static void on_timer(struct weft_deadline *deadline)
+{
+    struct slave *slave = WEFT_CONTAINER_OF(deadline, struct slave, boot.timer);
+    stop_waiting(slave);
+    slave->boot.on_timer(slave);
+}
+
+void weft__boot_wait(struct slave *slave, int64_t duration_ns, boot_fn *then)
+{
+    struct weft_core *core = slave->master->core;
+    slave->boot.on_timer = then;
+    weft__core_at(core, &slave->boot.timer, weft__core_now(core) + duration_ns);
+}
+
+void weft__boot_init(struct slave *slave)
+{
+    slave->boot.timer.expire = on_timer;
+}

@@ -1,0 +1,117 @@
+/* The steps of a boot that only ask: who the node is, what state it is in, whether it is heard. */
+#include <errno.h>
+
+#include "canopen/master/master.h"
+
+static const struct identity_check {
+    uint16_t index;
+    uint8_t sub;
+    char status;
+    const char *advice;
+} checks[WEFT_IDENTITY_FIELDS] = {
+    {0x1000, 0, 'C', "it is another type of device than its EDS describes"},
+    {0x1018, 1, 'D', "it is from another vendor than its EDS says; check the node-ID"},
+    {0x1018, 2, 'M', "it is another product than its EDS describes; check the node-ID"},
+    {0x1018, 3, 'N', "to accept a replacement of any revision, set `revision_number: 0`"},
+    {0x1018, 4, 'O', "to accept a replacement, set its `serial_number`, or 0"},
+};
+
+static boot_fn on_identity;
+
+/* The device type is read even if it is not checked, to learn whether anybody is there. */
+void weft__boot_check_identity(struct slave *slave)
+{
+    size_t *field = &slave->boot.item;
+    while (*field > 0 && *field < WEFT_IDENTITY_FIELDS && !slave->plan->identity[*field])
+        ++*field;
+    if (*field < WEFT_IDENTITY_FIELDS)
+        weft__boot_read(slave, checks[*field].index, checks[*field].sub, on_identity);
+    else
+        weft__boot_next(slave);
+}
+
+/* Hearing the command begins the boot again. */
+static void reset_communication(struct slave *slave)
+{
+    weft__command(slave->master, WEFT_NMT_RESET_COMM, slave->id);
+}
+
+static void on_identity(struct slave *slave)
+{
+    struct boot *boot = &slave->boot;
+    const struct identity_check *check = &checks[boot->item];
+    uint32_t expected = slave->plan->identity[boot->item];
+    uint32_t actual = weft__boot_value(slave, 4);
+    if (boot->request.status == -ETIMEDOUT) {
+        weft__boot_fail(slave, weft__boot_refusal(slave),
+                        "no answer; check its power, cable, bit rate and node-ID");
+    } else if (expected && (boot->request.status < 0 || actual != expected)) {
+        struct weft_boot_result result = boot->request.status < 0
+                                             ? weft__boot_refusal(slave)
+                                             : weft__boot_mismatch(slave, expected, actual);
+        result.status = check->status;
+        weft__boot_fail(slave, result, check->advice);
+    } else {
+        boot->item++;
+        weft__boot_check_identity(slave);
+    }
+}
+
+static void on_checked_state(struct slave *slave)
+{
+    slave->boot.was_running = slave->monitor.state == WEFT_OPERATIONAL;
+    weft__slave_watch(slave, false);
+    if (slave->boot.was_running)
+        weft__boot_next(slave);
+    else
+        reset_communication(slave);
+}
+
+static void fail_in_silence(struct slave *slave, char status)
+{
+    const char *advice =
+        slave->monitor.guard_ms ? "it does not answer node guarding" : "no heartbeat came in time";
+    weft__boot_fail(slave, (struct weft_boot_result){.status = status}, advice);
+}
+
+static void on_no_state(struct slave *slave)
+{
+    fail_in_silence(slave, slave->monitor.guard_ms ? 'F' : 'E');
+}
+
+/* A node in an unknown state is reset, unless it may be left running and turns out to be. */
+void weft__boot_check_state(struct slave *slave)
+{
+    if (slave->boot.fresh) {
+        weft__boot_next(slave);
+    } else if (!slave->plan->config->skip_reset) {
+        reset_communication(slave);
+    } else {
+        bool beats = slave->timeout_ms && !slave->guard_ms;
+        uint32_t timeout_ms = beats ? slave->timeout_ms : weft__boot_timeout_ms(slave);
+        weft__monitor_start(&slave->monitor, slave->master->core, slave->id, 0,
+                            beats ? 0 : UINT16_MAX);
+        weft__boot_wait(slave, timeout_ms * WEFT_MS, on_no_state);
+        slave->boot.on_state = on_checked_state;
+    }
+}
+
+static void on_first_sign(struct slave *slave)
+{
+    if (slave->monitor.state == WEFT_STATE_UNKNOWN)
+        fail_in_silence(slave, slave->guard_ms ? 'F' : 'K');
+    else
+        weft__boot_next(slave);
+}
+
+/* A node is started only when it has shown that its loss would be noticed. */
+void weft__boot_start_error_control(struct slave *slave)
+{
+    bool heard = slave->monitor.state != WEFT_STATE_UNKNOWN && !slave->guard_ms;
+    weft__slave_watch(slave, true);
+    weft__monitor_expect(&slave->monitor);
+    if (heard || !slave->timeout_ms)
+        weft__boot_next(slave);
+    else
+        slave->boot.on_state = on_first_sign;
+}

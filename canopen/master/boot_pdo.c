@@ -1,0 +1,263 @@
+/*
+ * Brings each PDO of a node to what the plan says. All its parameters are read first, and nothing
+ * is written if they match. Otherwise: disable it, write the parameters that differ, count 0, the
+ * entries, the count, and enable it. If the node refuses, the same sequence puts back what was
+ * found.
+ */
+#include <errno.h>
+
+#include "canopen/master/master.h"
+
+enum { MAPPING_OFFSET = 0x200 };
+
+static const struct {
+    uint8_t sub;
+    uint8_t size;
+} fields[FIELD_MAPPING] = {{1, 4}, {2, 1}, {3, 2}, {5, 2}, {6, 1}, {0, 1}};
+
+static const struct weft_pdo_plan *plan_of(const struct slave *slave)
+{
+    return &slave->plan->pdos[slave->boot.item];
+}
+
+static struct weft_object object_of(const struct slave *slave, unsigned field)
+{
+    unsigned index = plan_of(slave)->index + (field >= FIELD_COUNT ? MAPPING_OFFSET : 0U);
+    unsigned sub = field < FIELD_MAPPING ? fields[field].sub : field - FIELD_MAPPING + 1;
+    return (struct weft_object){(uint16_t)index, (uint8_t)sub};
+}
+
+static size_t size_of(unsigned field)
+{
+    return field < FIELD_MAPPING ? fields[field].size : 4;
+}
+
+static struct weft_setting planned(const struct slave *slave, unsigned field)
+{
+    const struct weft_pdo_plan *plan = plan_of(slave);
+    uint32_t cob_id = slave->boot.pdo.found[FIELD_COB_ID];
+    if (plan->cob_id & COB_INVALID)
+        return (struct weft_setting){field == FIELD_COB_ID, cob_id | COB_INVALID};
+    switch (field) {
+    case FIELD_COB_ID:
+        return (struct weft_setting){true, (cob_id & ~plan->cob_id_mask) |
+                                               (plan->cob_id & plan->cob_id_mask)};
+    case FIELD_TRANSMISSION:
+        return (struct weft_setting){true, plan->transmission};
+    case FIELD_INHIBIT:
+        return plan->inhibit_100us;
+    case FIELD_TIMER:
+        return plan->timer_ms;
+    case FIELD_SYNC_START:
+        return plan->sync_start;
+    case FIELD_COUNT:
+        return (struct weft_setting){true, plan->mapping_count};
+    default:
+        if (field - FIELD_MAPPING >= plan->mapping_count)
+            return (struct weft_setting){0};
+        return (struct weft_setting){true, plan->mapping[field - FIELD_MAPPING]};
+    }
+}
+
+static bool differs(const struct slave *slave, unsigned field)
+{
+    const struct pdo_setup *setup = &slave->boot.pdo;
+    struct weft_setting wanted = planned(slave, field);
+    return wanted.set && (setup->unknown[field] || setup->found[field] != wanted.value);
+}
+
+static unsigned end_of_fields(const struct slave *slave)
+{
+    return FIELD_MAPPING + (unsigned)plan_of(slave)->mapping_count;
+}
+
+/* PDO_FIELDS if there is none. */
+static unsigned first_difference(const struct slave *slave, unsigned field)
+{
+    while (field < end_of_fields(slave) && !differs(slave, field))
+        field++;
+    return field < end_of_fields(slave) ? field : PDO_FIELDS;
+}
+
+static void next_pdo(struct slave *slave, bool usable)
+{
+    weft__layout_set_usable(slave, plan_of(slave), usable);
+    slave->boot.item++;
+    weft__boot_set_up_pdos(slave);
+}
+
+/* A PDO that only the EDS speaks of is not worth a failed boot, but must not be misread either. */
+static void give_up(struct slave *slave, struct weft_boot_result result)
+{
+    const struct weft_pdo_plan *plan = plan_of(slave);
+    if (plan->mentioned || result.abort == WEFT_ABORT_TIMEOUT) {
+        weft__boot_fail(slave, result, NULL);
+        return;
+    }
+    weft__report(slave->master, (struct weft_event){.kind = WEFT_EVENT_WARNING, .node = slave->id},
+                 "%s %u is left unused: %04X:%02X is not as its EDS says (%s)",
+                 weft__pdo_is_input(plan) ? "TPDO" : "RPDO", weft__pdo_number(plan), result.index,
+                 result.sub, weft_abort_text(result.abort));
+    next_pdo(slave, false);
+}
+
+/*
+ * The positions of the write sequence. In between, position N writes field N, except that
+ * FIELD_COUNT writes 0.
+ */
+enum { AT_DISABLE = FIELD_COB_ID, AT_COUNT = PDO_FIELDS, AT_ENABLE, AT_END };
+
+static unsigned field_at(unsigned position)
+{
+    if (position < PDO_FIELDS)
+        return position;
+    return position == AT_COUNT ? FIELD_COUNT : FIELD_COB_ID;
+}
+
+/* What to write at a position, if anything. */
+static struct weft_setting value_at(const struct slave *slave, unsigned position)
+{
+    const struct pdo_setup *setup = &slave->boot.pdo;
+    unsigned field = field_at(position);
+    struct weft_setting value = planned(slave, field);
+    if (setup->undoing)
+        value = (struct weft_setting){value.set && !setup->unknown[field], setup->found[field]};
+    if (position == AT_DISABLE)
+        return (struct weft_setting){!setup->disabled && !setup->undoing,
+                                     setup->found[FIELD_COB_ID] | COB_INVALID};
+    if (position == AT_ENABLE)
+        value.set &= !(value.value & COB_INVALID) && (setup->disabled || differs(slave, field));
+    else if (position == FIELD_COUNT)
+        value = (struct weft_setting){setup->remap, 0};
+    else /* Some devices clear the entries with the count, so all of them are written. */
+        value.set &= field >= FIELD_COUNT ? setup->remap : differs(slave, field);
+    return value;
+}
+
+static boot_fn on_written;
+
+static void write_next(struct slave *slave)
+{
+    struct pdo_setup *setup = &slave->boot.pdo;
+    for (; setup->field < AT_END; setup->field++) {
+        struct weft_setting value = value_at(slave, setup->field);
+        if (value.set) {
+            unsigned field = field_at(setup->field);
+            struct weft_object object = object_of(slave, field);
+            weft__boot_write_number(slave, object.index, object.sub, size_of(field), value.value, 0,
+                                    on_written);
+            return;
+        }
+    }
+    if (setup->undoing)
+        give_up(slave, setup->failure);
+    else
+        next_pdo(slave, true);
+}
+
+/* A refusal names the value that had to change, which for a fixed mapping is one of its entries. */
+static struct weft_boot_result explain(const struct slave *slave, unsigned field)
+{
+    const struct pdo_setup *setup = &slave->boot.pdo;
+    if (setup->field == FIELD_COUNT && first_difference(slave, FIELD_MAPPING) < PDO_FIELDS)
+        field = first_difference(slave, FIELD_MAPPING);
+    struct weft_object object = object_of(slave, field);
+    struct weft_boot_result result =
+        weft__boot_mismatch(slave, planned(slave, field).value, setup->found[field]);
+    result.index = object.index;
+    result.sub = object.sub;
+    result.compared = !setup->unknown[field];
+    return result;
+}
+
+/* A refusal matters only where the value has to change, or the PDO would stay disabled. */
+static bool refusal_matters(const struct slave *slave)
+{
+    const struct pdo_setup *setup = &slave->boot.pdo;
+    bool was_cleared =
+        setup->field == AT_COUNT && slave->boot.request.abort != WEFT_ABORT_READ_ONLY;
+    return !setup->undoing &&
+           (setup->field == AT_ENABLE || was_cleared || differs(slave, field_at(setup->field)));
+}
+
+static void on_written(struct slave *slave)
+{
+    struct pdo_setup *setup = &slave->boot.pdo;
+    int status = slave->boot.request.status;
+    if (status == -ETIMEDOUT) {
+        weft__boot_failed(slave);
+        return;
+    }
+    if (status < 0 && refusal_matters(slave)) {
+        setup->failure = explain(slave, field_at(setup->field));
+        setup->remap &= setup->field > FIELD_COUNT;
+        setup->undoing = true;
+        if (setup->field == AT_DISABLE)
+            setup->field = AT_ENABLE; /* Nothing has been changed. */
+        else
+            setup->field = AT_DISABLE;
+    }
+    setup->disabled |= status == 0 && setup->field == AT_DISABLE;
+    setup->field++;
+    write_next(slave);
+}
+
+static void compare(struct slave *slave)
+{
+    struct pdo_setup *setup = &slave->boot.pdo;
+    setup->field = AT_DISABLE;
+    setup->disabled = setup->found[FIELD_COB_ID] & COB_INVALID;
+    setup->remap = first_difference(slave, FIELD_COUNT) < PDO_FIELDS;
+    if (first_difference(slave, FIELD_COB_ID) < PDO_FIELDS)
+        write_next(slave);
+    else
+        next_pdo(slave, true);
+}
+
+static boot_fn on_read;
+
+static void read_field(struct slave *slave)
+{
+    struct weft_object object = object_of(slave, slave->boot.pdo.field);
+    weft__boot_read(slave, object.index, object.sub, on_read);
+}
+
+static void on_read(struct slave *slave)
+{
+    struct pdo_setup *setup = &slave->boot.pdo;
+    int status = slave->boot.request.status;
+    if (status == -ETIMEDOUT) {
+        weft__boot_failed(slave);
+        return;
+    }
+    if (status < 0 && setup->field == FIELD_COB_ID) {
+        if (plan_of(slave)->cob_id & COB_INVALID)
+            next_pdo(slave, false); /* What is not there needs no disabling. */
+        else
+            give_up(slave, weft__boot_refusal(slave));
+        return;
+    }
+    setup->found[setup->field] = weft__boot_value(slave, size_of(setup->field));
+    setup->unknown[setup->field] = status < 0;
+    do
+        setup->field++;
+    while (setup->field < end_of_fields(slave) && !planned(slave, setup->field).set);
+    if (setup->field < end_of_fields(slave))
+        read_field(slave);
+    else
+        compare(slave);
+}
+
+static void begin_pdo(struct slave *slave)
+{
+    slave->boot.pdo = (struct pdo_setup){.field = FIELD_COB_ID};
+    read_field(slave);
+}
+
+void weft__boot_set_up_pdos(struct slave *slave)
+{
+    if (slave->boot.item < slave->plan->pdo_count && !slave->plan->config->trust_pdos)
+        begin_pdo(slave);
+    else
+        weft__boot_next(slave);
+}

@@ -1,0 +1,214 @@
+/* From the views' commits to PDOs. Whatever decides that an output may leave is in this file. */
+#include "canopen/dictionary/bytes.h"
+#include "canopen/master/master.h"
+#include "canopen/protocol/period.h"
+#include "canopen/shard/view.h"
+
+static bool is_synchronous(const struct output *output)
+{
+    return output->plan->transmission <= PDO_SYNC_MAX;
+}
+
+static bool may_leave(const struct output *output)
+{
+    const struct weft_master *master = output->slave->master;
+    return output->set && output->set == output->required && !output->unusable &&
+           weft__slave_alive(output->slave) && master->state == WEFT_OPERATIONAL &&
+           !master->stalled;
+}
+
+static void send(struct output *output, uint16_t lifetime_ms)
+{
+    struct weft_master *master = output->slave->master;
+    struct weft_frame *frame = weft__core_frame(master->core, output->id, output->len, 0);
+    frame->lifetime_ms = lifetime_ms;
+    weft__store(frame->data, 8, output->payload);
+    output->pending = false;
+    master->exchange.tx_pdos++;
+}
+
+static void forget_withdrawn(struct output *output)
+{
+    output->set &= ~output->withdrawn;
+    output->withdrawn = 0;
+}
+
+static void send_event_driven(struct output *output)
+{
+    struct weft_core *core = output->slave->master->core;
+    const struct weft_pdo_plan *plan = output->plan;
+    if (may_leave(output)) {
+        int64_t now_ns = weft__core_now(core);
+        if (now_ns < output->inhibited_ns) {
+            weft__core_at(core, &output->timer, output->inhibited_ns);
+            return;
+        }
+        send(output, OUTPUT_LIFETIME_MS);
+        output->inhibited_ns = now_ns + plan->master_inhibit_100us * (100 * WEFT_US);
+        if (plan->master_timer_ms)
+            weft__core_at(core, &output->timer, now_ns + plan->master_timer_ms * WEFT_MS);
+    }
+    forget_withdrawn(output);
+}
+
+static void on_timer(struct weft_deadline *deadline)
+{
+    struct output *output = WEFT_CONTAINER_OF(deadline, struct output, timer);
+    if (output->pending || output->plan->master_timer_ms) {
+        output->pending = true;
+        send_event_driven(output);
+    }
+}
+
+static void start_cycle(struct output *output)
+{
+    output->cycle = weft__pdo_cycle(output->plan->transmission, 0);
+}
+
+void weft__output_init(struct output *output)
+{
+    output->id = weft__cob_frame_id(output->plan->cob_id);
+    output->timer.expire = on_timer;
+    start_cycle(output);
+}
+
+void weft__outputs_update(struct slave *slave)
+{
+    for (unsigned i = 0; i < slave->pdos.output_count; i++) {
+        struct output *output = &slave->pdos.outputs[i];
+        if (output->boots != slave->boots && slave->boots > 1) {
+            output->set = 0;
+            output->held = HELD_NOT;
+        }
+        output->boots = slave->boots;
+        if (!weft__slave_alive(slave)) {
+            weft__core_at(slave->master->core, &output->timer, WEFT_NEVER);
+            output->pending = true; /* It is due again when the node is back. */
+            start_cycle(output);
+        } else if (output->pending && !is_synchronous(output)) {
+            send_event_driven(output);
+        }
+    }
+}
+
+static struct mapped first_unset(const struct output *output)
+{
+    unsigned unset = (unsigned)__builtin_ctzll(output->required & ~output->set);
+    const uint32_t *entry = output->plan->mapping;
+    for (unsigned end = weft__mapped(*entry).bits; end <= unset;)
+        end += weft__mapped(*++entry).bits;
+    return weft__mapped(*entry);
+}
+
+static void hold(struct output *output, enum held held)
+{
+    if (output->held == held)
+        return;
+    output->held = held;
+    struct weft_master *master = output->slave->master;
+    struct weft_event event = {
+        .kind = WEFT_EVENT_HELD, .node = output->slave->id, .pdo = weft__pdo_number(output->plan)};
+    if (held == HELD_UNSET)
+        weft__report(master, event, "RPDO %u is held back until %04X:%02X has been set", event.pdo,
+                     first_unset(output).index, first_unset(output).sub);
+    else if (held == HELD_UNACKNOWLEDGED)
+        weft__report(master, event,
+                     "RPDO %u is held back until the application acknowledges the node's restart",
+                     event.pdo);
+}
+
+static void merge(struct weft_view *view, const struct commit *commit)
+{
+    for (unsigned slot = 0; slot < commit->output_count; slot++) {
+        const struct output_cell *cell = &commit->outputs[slot];
+        struct output *output = view->master->exchange.outputs[slot];
+        if (!cell->mask || !output)
+            continue;
+        const struct slave *slave = output->slave;
+        if (slave->boots > 0 && commit->acknowledged[slave->id] != slave->boots) {
+            hold(output, HELD_UNACKNOWLEDGED);
+            continue;
+        }
+        output->pending |= cell->serial > view->taken_serial || (cell->mask & ~output->set);
+        output->payload = (output->payload & ~cell->mask) | cell->payload;
+        output->set |= cell->mask;
+        output->withdrawn &= ~cell->mask;
+    }
+    view->taken_serial = commit->serial;
+}
+
+void weft__outputs_take(struct weft_master *master)
+{
+    struct exchange *exchange = &master->exchange;
+    bool taken = false;
+    for (struct weft_view *view = exchange->views; view; view = view->next) {
+        const struct commit *commit = weft__view_take(view);
+        /* What a stalled thread commits before it waits again rests on old inputs. */
+        if (commit && !(view->stalled && commit->beat == view->last_beat)) {
+            merge(view, commit);
+            taken = true;
+        }
+    }
+    for (unsigned slot = 0; taken && slot < exchange->output_slots; slot++) {
+        struct output *output = exchange->outputs[slot];
+        if (!output || !output->set)
+            continue;
+        if (output->set != output->required)
+            hold(output, output->held == HELD_NOT ? HELD_UNSET : output->held);
+        else if (output->held != HELD_NOT)
+            hold(output, HELD_NOT);
+        if (output->pending && !is_synchronous(output))
+            send_event_driven(output);
+    }
+}
+
+void weft__outputs_sync(struct weft_master *master, uint8_t counter)
+{
+    const struct weft_master_config *config = master->config;
+    struct exchange *exchange = &master->exchange;
+    if (!exchange->had_views)
+        return;
+    weft__outputs_take(master);
+    uint32_t window_us = config->sync_window_us ? config->sync_window_us : config->sync_period_us;
+    uint16_t lifetime_ms =
+        window_us ? weft__period_lifetime_ms(window_us * WEFT_US) : OUTPUT_LIFETIME_MS;
+    for (unsigned slot = 0; slot < exchange->output_slots; slot++) {
+        struct output *output = exchange->outputs[slot];
+        if (!output || !output->set || !is_synchronous(output))
+            continue;
+        bool acyclic = output->plan->transmission == PDO_SYNC_ACYCLIC;
+        if (!acyclic && !weft__pdo_cycle_due(&output->cycle, counter))
+            continue;
+        if ((!acyclic || output->pending) && may_leave(output))
+            send(output, lifetime_ms);
+        forget_withdrawn(output);
+    }
+}
+
+void weft__outputs_withdraw(struct weft_view *view, bool at_once)
+{
+    const struct commit *commit = &view->buffers[view->taken];
+    for (unsigned slot = 0; slot < commit->output_count; slot++) {
+        struct output *output = view->master->exchange.outputs[slot];
+        if (!output)
+            continue;
+        output->withdrawn |= commit->outputs[slot].mask;
+        bool inhibited = output->pending && weft_deadline_is_set(&output->timer);
+        if (at_once || (!is_synchronous(output) && !inhibited))
+            forget_withdrawn(output);
+    }
+}
+
+bool weft__outputs_finish(struct weft_master *master)
+{
+    bool synchronous = false;
+    weft__outputs_take(master);
+    for (unsigned slot = 0; slot < master->exchange.output_slots; slot++) {
+        struct output *output = master->exchange.outputs[slot];
+        if (output && may_leave(output) && (output->pending || is_synchronous(output))) {
+            send(output, OUTPUT_LIFETIME_MS);
+            synchronous |= is_synchronous(output);
+        }
+    }
+    return synchronous;
+}

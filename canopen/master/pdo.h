@@ -1,0 +1,132 @@
+/* The master's end of the nodes' PDOs: their TPDOs are its inputs, their RPDOs its outputs. */
+#ifndef WEFT_CANOPEN_MASTER_PDO_H
+#define WEFT_CANOPEN_MASTER_PDO_H
+
+#include <weft/plan.h>
+#include <weft/view.h>
+
+#include "canopen/protocol/core.h"
+#include "canopen/protocol/pdo_rules.h"
+
+struct slave;
+
+struct input {
+    struct receiver receiver;
+    uint16_t slot;
+    uint8_t len;
+    bool timed; /* It has a deadline, counts towards cycles, or has been reported. */
+    struct weft_master *master;
+    void (*on_pdo)(void *arg, unsigned number, uint64_t payload);
+    void *arg;
+    uint64_t mask;
+    uint16_t number;
+    bool unusable; /* The node could not be brought to send it as planned. */
+    bool awaited;
+    bool reported;
+    uint64_t last_cycle; /* In which it last came, or 0. */
+    struct slave *slave;
+    const struct weft_pdo_plan *plan;
+    struct weft_deadline deadline;
+};
+
+/* How long an output that no SYNC will replace may wait for the bus. */
+enum { OUTPUT_LIFETIME_MS = 100 };
+
+enum held { HELD_NOT, HELD_UNSET, HELD_UNACKNOWLEDGED };
+
+struct output {
+    uint64_t payload;
+    uint64_t set;       /* The bits that the application has committed. */
+    uint64_t required;  /* All that are not dummies. */
+    uint64_t withdrawn; /* Those of a closed view, which go out once more. */
+    uint32_t id;
+    uint8_t len;
+    bool unusable;
+    bool pending; /* It has been set since it was last sent. */
+    enum held held;
+    unsigned boots; /* The node's, when `set` was last cleared. */
+    struct pdo_cycle cycle;
+    struct slave *slave;
+    const struct weft_pdo_plan *plan;
+    int64_t inhibited_ns;       /* Until when. */
+    struct weft_deadline timer; /* The end of the inhibit time, or the event timer. */
+};
+
+/* A node's slots in the image are contiguous, and stay its own after it is removed. */
+struct slave_pdos {
+    struct input *inputs;
+    struct output *outputs;
+    unsigned input_count;
+    unsigned output_count;
+    unsigned first_input;
+    unsigned first_output;
+    uint64_t layout; /* A hash of what lies in those slots. */
+};
+
+struct exchange {
+    uint64_t rx_pdos;
+    uint64_t tx_pdos;
+    uint64_t bad_pdos;
+    uint64_t cycles;
+    unsigned input_slots;
+    unsigned output_slots;
+    unsigned awaited; /* Inputs that this cycle still waits for. */
+    bool cyclic;      /* A view waits on cycles. */
+    bool had_views;
+    struct hook publish;
+    struct receiver sync;
+    struct weft_view *views;
+    struct weft_deadline watchdog;
+    struct weft_task poke;
+    atomic_bool poked;
+    struct output *outputs[WEFT_MAX_PDOS]; /* By slot. */
+};
+
+struct mapped {
+    uint16_t index;
+    uint8_t sub;
+    uint8_t bits;
+};
+
+static inline struct mapped weft__mapped(uint32_t entry)
+{
+    return (struct mapped){(uint16_t)(entry >> 16), (uint8_t)(entry >> 8), (uint8_t)entry};
+}
+
+static inline uint16_t weft__pdo_number(const struct weft_pdo_plan *plan)
+{
+    return (uint16_t)(plan->index % PDO_MAX_COUNT + 1);
+}
+
+static inline bool weft__pdo_is_input(const struct weft_pdo_plan *plan)
+{
+    return plan->index >= 0x1800;
+}
+
+/* layout.c: slots and variables. */
+int weft__layout_assign(struct slave *slave, struct weft_error *error);
+void weft__layout_release(struct slave *slave);
+void weft__layout_set_usable(struct slave *slave, const struct weft_pdo_plan *plan, bool usable);
+int weft__layout_find(const struct slave *slave, const char *object, bool input,
+                      struct weft_var *var, struct weft_error *error);
+
+/* inputs.c: reception and cycles. */
+void weft__inputs_init(struct weft_master *master);
+void weft__input_init(struct input *input);
+/* Brings the image and the node's PDOs in line with its state and the master's. */
+void weft__exchange_update(struct slave *slave);
+
+/* outputs.c: commits and transmission. */
+void weft__output_init(struct output *output);
+void weft__outputs_update(struct slave *slave);
+void weft__outputs_take(struct weft_master *master);
+void weft__outputs_sync(struct weft_master *master, uint8_t counter);
+void weft__outputs_withdraw(struct weft_view *view, bool at_once);
+/* Sends what has been committed one last time. Returns whether it takes a SYNC to act. */
+bool weft__outputs_finish(struct weft_master *master);
+
+/* views.c: opening and closing them, and the watchdog. */
+void weft__views_init(struct weft_master *master);
+void weft__views_close(struct weft_master *master);
+
+#endif

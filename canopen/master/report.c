@@ -1,0 +1,62 @@
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "canopen/master/master.h"
+
+/* A burst, such as the boot of all nodes, does not keep its memory. */
+enum { REPORTS_KEPT = 16 };
+
+void weft__report(struct weft_master *master, struct weft_event event, const char *format, ...)
+{
+    if (master->closed || (!master->on_event && !master->drivers))
+        return;
+    struct report *reports = weft_grow(master->reports, &master->report_capacity,
+                                       master->report_count + 1, sizeof *reports);
+    if (!reports) {
+        master->lost_calls++;
+        return;
+    }
+    master->reports = reports;
+    char text[sizeof reports->text];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    struct report *report = &reports[master->report_count++];
+    report->event = event;
+    report->event.bus = master->bus->name;
+    weft_error_set(&report->text, "%s", text);
+    weft__core_hook(master->core, HOOK_SETTLED, &master->report_hook);
+}
+
+void weft__report_deliver(struct hook *hook)
+{
+    struct weft_master *master = WEFT_CONTAINER_OF(hook, struct weft_master, report_hook);
+    weft__image_publish(&master->image); /* A view agrees with the event. */
+    for (size_t i = 0; i < master->report_count && !master->closed; i++) {
+        struct report report = master->reports[i]; /* A callback may move the array. */
+        report.event.message = report.text.message;
+        if (master->on_event)
+            master->on_event(master->arg, &report.event);
+        weft__drivers_event(master, &report.event);
+    }
+    master->report_count = 0;
+    if (master->report_capacity > REPORTS_KEPT) {
+        weft_free(master->reports);
+        master->reports = NULL;
+        master->report_capacity = 0;
+    }
+}
+
+const char *weft_event_name(enum weft_event_kind kind)
+{
+    static const char *const names[] = {
+        [WEFT_EVENT_BOOT] = "boot",       [WEFT_EVENT_READY] = "ready",
+        [WEFT_EVENT_FAILED] = "failed",   [WEFT_EVENT_STATE] = "state",
+        [WEFT_EVENT_LOST] = "lost",       [WEFT_EVENT_EMCY] = "emcy",
+        [WEFT_EVENT_BUS] = "bus",         [WEFT_EVENT_HELD] = "held",
+        [WEFT_EVENT_BAD_PDO] = "bad-pdo", [WEFT_EVENT_STALLED] = "stalled",
+        [WEFT_EVENT_RESUMED] = "resumed", [WEFT_EVENT_WARNING] = "warning",
+    };
+    return (size_t)kind < sizeof names / sizeof *names ? names[kind] : "unknown";
+}

@@ -1,0 +1,91 @@
+/* The master as a member of the bus: a small node for its heartbeat and identity, and SYNC. */
+#include <weft/node.h>
+#include <weft/objects.h>
+
+#include "canopen/master/master.h"
+
+enum { OBJECT_HEARTBEAT = 0x1017, STARTUP_IS_MASTER = 1 };
+
+static struct weft_entry entry(uint16_t index, uint8_t sub, enum weft_type type, uint32_t value,
+                               const char *name)
+{
+    return (struct weft_entry){
+        .index = index,
+        .sub = sub,
+        .type = type,
+        .access = WEFT_RO,
+        .name = name,
+        .default_value = {.present = true, .raw = value},
+    };
+}
+
+/* Object 1F80. */
+static uint32_t startup_bits(const struct weft_master_config *config)
+{
+    return STARTUP_IS_MASTER | (uint32_t)config->start_all_nodes << 1 |
+           (uint32_t)config->manual_start << 2 | (uint32_t)config->manual_start_nodes << 3 |
+           (uint32_t)config->reset_all_nodes << 4 | (uint32_t)config->stop_all_nodes << 6;
+}
+
+int weft__self_open(struct weft_master *master, struct weft_error *error)
+{
+    const struct weft_master_config *config = master->config;
+    master->state = WEFT_BOOT_UP;
+    if (!config->id)
+        return 0;
+    const struct weft_entry entries[] = {
+        entry(0x1000, 0, WEFT_U32, 0, "Device type"),
+        entry(0x1001, 0, WEFT_U8, 0, "Error register"),
+        entry(0x1006, 0, WEFT_U32, config->sync_period_us, "Communication cycle period"),
+        entry(0x1007, 0, WEFT_U32, config->sync_window_us, "Synchronous window length"),
+        entry(0x1012, 0, WEFT_U32, config->time_cob_id ? config->time_cob_id : COB_TIME,
+              "COB-ID TIME"),
+        entry(0x1014, 0, WEFT_U32, COB_EMCY + config->id, "COB-ID EMCY"),
+        entry(0x1015, 0, WEFT_U16, config->emcy_inhibit_100us, "Inhibit time EMCY"),
+        entry(OBJECT_HEARTBEAT, 0, WEFT_U16, config->heartbeat_ms, "Producer heartbeat time"),
+        entry(0x1018, 1, WEFT_U32, config->vendor_id, "Vendor-ID"),
+        entry(0x1018, 2, WEFT_U32, config->product_code, "Product code"),
+        entry(0x1018, 3, WEFT_U32, config->revision_number, "Revision number"),
+        entry(0x1018, 4, WEFT_U32, config->serial_number, "Serial number"),
+        entry(0x1019, 0, WEFT_U8, config->sync_overflow, "Synchronous counter overflow value"),
+        entry(0x1029, 1, WEFT_U8, config->error_behavior, "Communication error"),
+        entry(0x1F80, 0, WEFT_U32, startup_bits(config), "NMT startup"),
+    };
+    struct weft_node_options options = {.id = config->id, .managed = true};
+    int status = weft_dict_open(entries, sizeof entries / sizeof *entries, &options.dict, error);
+    if (status == 0)
+        status = weft_node_open(master->core, &options, &master->node, error);
+    weft_dict_close(options.dict);
+    return status;
+}
+
+void weft__self_enter(struct weft_master *master, enum weft_nmt_state state)
+{
+    const struct weft_master_config *config = master->config;
+    enum weft_nmt_state before = master->state;
+    master->state = state;
+    if (master->node) {
+        if (before == WEFT_BOOT_UP)
+            weft_node_start(master->node);
+        weft_node_command(master->node, state == WEFT_OPERATIONAL ? WEFT_NMT_START
+                                        : state == WEFT_STOPPED   ? WEFT_NMT_STOP
+                                                                  : WEFT_NMT_PREOP);
+    }
+    if (state == WEFT_STOPPED)
+        weft__sync_producer_stop(&master->sync);
+    else if (before == WEFT_BOOT_UP || before == WEFT_STOPPED)
+        weft__sync_producer_start(&master->sync, master->core, COB_SYNC, config->sync_period_us,
+                                  config->sync_overflow);
+    FOR_EACH_ASSIGNED (slave, master)
+        weft__exchange_update(slave);
+}
+
+/* The heartbeat tells the nodes that somebody is in control, so it stops when nobody is. */
+void weft__self_beat(struct weft_master *master)
+{
+    if (!master->node)
+        return;
+    bool silent = master->stalled || master->phase == PHASE_ENDED;
+    weft_node_set(master->node, weft_dict_find(weft_node_dict(master->node), OBJECT_HEARTBEAT, 0),
+                  silent ? 0 : master->config->heartbeat_ms);
+}

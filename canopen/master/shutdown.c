@@ -1,0 +1,83 @@
+/* An orderly end: the drivers, the last outputs, the `on_exit` command, silence. */
+#include "canopen/master/master.h"
+
+/* With the urgency of a PDO, so that it cannot overtake the last outputs. */
+void weft__shutdown_command(struct weft_master *master, uint8_t node_id)
+{
+    static const uint8_t commands[] = {
+        [WEFT_EXIT_PREOP] = WEFT_NMT_PREOP,
+        [WEFT_EXIT_STOP] = WEFT_NMT_STOP,
+        [WEFT_EXIT_RESET] = WEFT_NMT_RESET,
+    };
+    if (master->config->on_exit >= sizeof commands)
+        return;
+    struct weft_frame *frame = weft__core_frame(master->core, COB_NMT, 2, 0);
+    frame->data[0] = commands[master->config->on_exit];
+    frame->data[1] = node_id;
+}
+
+/* Synchronous outputs take effect at the SYNC that follows them. */
+static void send_last_sync(struct weft_master *master)
+{
+    uint8_t overflow = master->config->sync_overflow;
+    struct weft_frame *frame = weft__core_frame(master->core, COB_SYNC, overflow > 1, 0);
+    frame->data[0] = master->sync.counter < overflow ? master->sync.counter + 1 : 1;
+    frame->lifetime_ms = OUTPUT_LIFETIME_MS;
+}
+
+void weft__shutdown_end(struct weft_master *master)
+{
+    if (master->phase == PHASE_ENDED)
+        return;
+    if (master->state != WEFT_BOOT_UP) {
+        if (weft__outputs_finish(master) && master->config->sync_period_us)
+            send_last_sync(master);
+        if (master->state != WEFT_STOPPED)
+            weft__shutdown_command(master, WEFT_ALL_NODES);
+    }
+    master->phase = PHASE_ENDED;
+    weft__self_beat(master);
+    weft__sync_producer_stop(&master->sync);
+    weft__core_unlisten(master->core, &master->nmt);
+    weft__core_unlisten(master->core, &master->exchange.sync);
+    weft__core_at(master->core, &master->queue.pause, WEFT_NEVER);
+    weft__core_at(master->core, &master->shutdown_time, WEFT_NEVER);
+    weft__core_at(master->core, &master->exchange.watchdog, WEFT_NEVER);
+    for (unsigned id = 1; id <= WEFT_MAX_NODE_ID; id++)
+        weft__slave_silence(&master->slaves[id]);
+    weft_future_complete(master->ended, 0, NULL);
+}
+
+static void on_shutdown_time(struct weft_deadline *deadline)
+{
+    struct weft_master *master = WEFT_CONTAINER_OF(deadline, struct weft_master, shutdown_time);
+    weft__report(master, (struct weft_event){.kind = WEFT_EVENT_WARNING},
+                 "%u drivers did not finish deconfiguring within %d ms", master->deconfiguring,
+                 WEFT_SHUTDOWN_MS);
+    weft__shutdown_end(master);
+}
+
+void weft__shutdown_deconfigured(struct weft_master *master)
+{
+    if (--master->deconfiguring == 0)
+        weft__shutdown_end(master);
+}
+
+void weft__shutdown_begin(struct weft_master *master)
+{
+    if (master->phase >= PHASE_ENDING)
+        return;
+    master->phase = PHASE_ENDING;
+    master->deconfiguring = 1;
+    master->shutdown_time.expire = on_shutdown_time;
+    weft__core_at(master->core, &master->boot_time, WEFT_NEVER);
+    weft__core_at(master->core, &master->shutdown_time,
+                  weft__core_now(master->core) + WEFT_SHUTDOWN_MS * WEFT_MS);
+    FOR_EACH_ASSIGNED (slave, master) {
+        weft__boot_abandon(slave);
+        master->deconfiguring++;
+        if (!slave->booted || !slave->driver || !weft__driver_deconfigure(slave->driver))
+            master->deconfiguring--;
+    }
+    weft__shutdown_deconfigured(master);
+}

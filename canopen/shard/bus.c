@@ -1,0 +1,124 @@
+#include <weft/bus.h>
+
+#include <errno.h>
+#include <time.h>
+
+#include "canopen/shard/shard.h"
+
+struct open_call {
+    struct weft_bus *bus;
+    const struct weft_bus_options *options;
+    struct weft_error *error;
+};
+
+/* On the strand, so that no callback can run before `can` is set. */
+static int open_channel(void *arg)
+{
+    const struct open_call *call = arg;
+    struct weft_can_options options = {
+        .address = call->options->address,
+        .on_frames = weft__hub_on_frames,
+        .on_state = weft__hub_on_state,
+        .on_drained = weft__hub_on_drained,
+        .arg = call->bus,
+        .wait_for_link = call->options->wait_for_link,
+        .max_rx_delay_us = call->options->max_rx_delay_us,
+    };
+    call->bus->joined = call->bus->count;
+    return weft_can_open(call->bus->shards->strand, &options, &call->bus->can, call->error);
+}
+
+int weft_bus_open(struct weft_loop *loop, const struct weft_bus_options *options,
+                  struct weft_bus **bus, struct weft_error *error)
+{
+    *bus = NULL;
+    if (!options || !options->address)
+        return WEFT_FAIL(error, -EINVAL, "a bus needs an address, such as can0 or virtual:test");
+    if (options->shards > WEFT_MAX_SHARDS)
+        return WEFT_FAIL(error, -EINVAL, "a bus can have at most %d shards", WEFT_MAX_SHARDS);
+    if (weft_in_loop())
+        return WEFT_FAIL(error, -EDEADLK, "a bus must be opened from an application thread");
+    unsigned count = options->shards ? options->shards : 1;
+    struct weft_bus *made = weft_alloc(sizeof *made + count * sizeof *made->shards);
+    if (!made)
+        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+    made->tap = options->on_frames;
+    made->tap_arg = options->arg;
+    made->link = WEFT_CAN_UP;
+    int status = 0;
+    while (status == 0 && made->count < count)
+        status = weft__shard_open(&made->shards[made->count++], made, loop, error);
+    if (status == 0)
+        status = weft_strand_call(made->shards->strand, open_channel,
+                                  &(struct open_call){made, options, error});
+    if (status < 0)
+        weft_bus_close(made);
+    else
+        *bus = made;
+    return status;
+}
+
+static int flush_shard(void *arg)
+{
+    struct shard *shard = arg;
+    weft__core_deliver(shard->core, NULL, 0, weft_now_ns());
+    weft__shard_turn(shard);
+    return 0;
+}
+
+static int channel_is_busy(void *arg)
+{
+    return weft_can_queued(arg) > 0;
+}
+
+void weft__bus_flush(struct weft_bus *bus, int64_t deadline_ns)
+{
+    struct weft_strand *hub = bus->shards->strand;
+    for (unsigned i = bus->count; i-- > 0;)
+        weft_strand_call(bus->shards[i].strand, flush_shard, &bus->shards[i]);
+    while (weft_strand_call(hub, channel_is_busy, bus->can) > 0 &&
+           weft_loop_is_running(weft_strand_loop(hub)) && weft_now_ns() < deadline_ns)
+        nanosleep(&(struct timespec){.tv_nsec = WEFT_MS}, NULL);
+}
+
+static int detach_shards(void *arg)
+{
+    ((struct weft_bus *)arg)->joined = 1;
+    return 0;
+}
+
+/* The hub first stops waking the other shards, and is closed when they can no longer wake it. */
+void weft__bus_close(struct weft_bus *bus, int64_t deadline_ns)
+{
+    if (!bus)
+        return;
+    if (bus->can) {
+        weft__bus_flush(bus, deadline_ns);
+        weft_strand_call(bus->shards->strand, detach_shards, bus);
+    }
+    for (unsigned i = bus->count; i-- > 0;)
+        weft__shard_close(&bus->shards[i]);
+    weft_free(bus);
+}
+
+void weft_bus_close(struct weft_bus *bus)
+{
+    weft__bus_close(bus, weft_now_ns() + BUS_FLUSH_NS);
+}
+
+struct weft_core *weft_bus_core(const struct weft_bus *bus, unsigned shard)
+{
+    return bus->shards[shard % bus->count].core;
+}
+
+struct weft_strand *weft_bus_strand(const struct weft_bus *bus, unsigned shard)
+{
+    return bus->shards[shard % bus->count].strand;
+}
+
+void weft_bus_stats(const struct weft_bus *bus, struct weft_can_stats *stats)
+{
+    weft_can_stats(bus->can, stats);
+    for (unsigned i = 0; i < bus->count; i++)
+        stats->tx_queue_full += bus->shards[i].core->lost;
+}

@@ -1,0 +1,225 @@
+#include "canopen/shard/shard.h"
+
+#include "poll/rcu.h"
+
+/* A flood that outlasts this many batches may no longer hold up a deadline. */
+enum { MAX_BACKLOG = 256 };
+
+static bool is_hub(const struct shard *shard)
+{
+    return shard == shard->bus->shards;
+}
+
+static void wake(void *arg)
+{
+    weft_waker_wake(((struct shard *)arg)->waker);
+}
+
+/* A deadline that moves later leaves the timer alone; it then expires once for nothing. */
+static void plan_next_turn(struct shard *shard, int64_t due_ns, int64_t now_ns)
+{
+    if (due_ns <= now_ns) {
+        wake(shard);
+    } else if (due_ns < shard->armed_ns) {
+        shard->armed_ns = due_ns;
+        weft_timer_set(shard->timer, due_ns, 0);
+    }
+}
+
+/* The frames take their place in the order of the bus. */
+static void spread(struct weft_bus *bus, const struct weft_frame *frames, size_t count)
+{
+    if (bus->tap)
+        bus->tap(bus->tap_arg, frames, count);
+    for (struct shard *shard = bus->shards + 1; shard < bus->shards + bus->joined; shard++) {
+        weft__rcu_read_lock();
+        size_t put = weft__mailbox_put(&shard->down, frames, count, atomic_load(&shard->routes),
+                                       &shard->core->lost);
+        weft__rcu_read_unlock();
+        if (put > 0)
+            wake(shard);
+    }
+}
+
+static void hub_send(void *arg, const struct weft_frame *frames, size_t count)
+{
+    struct weft_bus *bus = ((struct shard *)arg)->bus;
+    weft_can_send(bus->can, frames, count); /* The channel counts what it cannot take. */
+    spread(bus, frames, count);
+}
+
+/* With several shards, one share may wait in a mailbox while another is being sent. */
+static size_t hub_room(void *arg)
+{
+    const struct weft_bus *bus = ((struct shard *)arg)->bus;
+    size_t room = weft_can_room(bus->can, WEFT_FRAME_BULK);
+    return bus->count == 1 ? room : room / (2 * (size_t)bus->count);
+}
+
+void weft__hub_on_frames(void *arg, const struct weft_frame *frames, size_t count)
+{
+    struct weft_bus *bus = arg;
+    struct shard *hub = bus->shards;
+    int64_t now_ns = weft_now_ns();
+    spread(bus, frames, count);
+    plan_next_turn(hub, weft__core_deliver(hub->core, frames, count, now_ns), now_ns);
+}
+
+void weft__hub_on_state(void *arg, enum weft_can_state state)
+{
+    struct weft_bus *bus = arg;
+    bus->link = state;
+    weft_core_set_link(bus->shards->core, state);
+    for (unsigned i = 0; i < bus->joined; i++)
+        wake(&bus->shards[i]);
+}
+
+void weft__hub_on_drained(void *arg)
+{
+    wake(((struct weft_bus *)arg)->shards);
+}
+
+static void collect(struct weft_bus *bus, int64_t now_ns)
+{
+    struct shard *hub = bus->shards;
+    for (struct shard *shard = hub + 1; shard < hub + bus->joined; shard++) {
+        const struct frame_buffer *up = weft__mailbox_take(&shard->up);
+        if (up->count > 0) {
+            hub_send(hub, up->frames, up->count);
+            weft__core_deliver(hub->core, up->frames, up->count, now_ns);
+        }
+        size_t share = hub_room(hub);
+        bus->bulk_share = share;
+        if (share > 0 && atomic_exchange(&shard->starved, false))
+            wake(shard);
+    }
+}
+
+static void hub_turn(struct weft_bus *bus)
+{
+    struct shard *hub = bus->shards;
+    int64_t now_ns = weft_now_ns();
+    collect(bus, now_ns);
+    /* What has arrived by now is read before any deadline is declared missed. */
+    if (weft_deadlines_next(&hub->core->deadlines) <= now_ns && weft_can_read(bus->can) &&
+        ++bus->backlog < MAX_BACKLOG) {
+        wake(hub);
+        return;
+    }
+    bus->backlog = 0;
+    now_ns = now_ns > hub->core->now_ns ? now_ns : hub->core->now_ns;
+    plan_next_turn(hub, weft_core_run(hub->core, NULL, 0, now_ns), now_ns);
+}
+
+static void publish_routes(struct shard *shard)
+{
+    if (!shard->core->receivers_changed)
+        return;
+    shard->core->receivers_changed = false;
+    struct routes *unused = &shard->tables[shard->routes == &shard->tables[0]];
+    weft__routes_build(unused, shard->core);
+    if (memcmp(unused, shard->routes, sizeof *unused) == 0)
+        return;
+    shard->routes = unused;
+    weft__rcu_synchronize();
+}
+
+/* The routes go first, so that the answer to a frame finds the receiver that waits for it. */
+static void spoke_send(void *arg, const struct weft_frame *frames, size_t count)
+{
+    struct shard *shard = arg;
+    publish_routes(shard);
+    weft__mailbox_put(&shard->up, frames, count, NULL, &shard->core->lost);
+    wake(shard->bus->shards);
+}
+
+static size_t spoke_room(void *arg)
+{
+    struct shard *shard = arg;
+    size_t share = shard->bus->bulk_share;
+    size_t waiting = shard->up.waiting;
+    if (share > waiting)
+        return share - waiting;
+    if (!atomic_exchange(&shard->starved, true))
+        wake(shard->bus->shards);
+    return 0;
+}
+
+static void spoke_turn(struct shard *shard)
+{
+    int64_t now_ns = weft_now_ns();
+    weft_core_set_link(shard->core, shard->bus->link);
+    const struct frame_buffer *down = weft__mailbox_take(&shard->down);
+    plan_next_turn(shard, weft_core_run(shard->core, down->frames, down->count, now_ns), now_ns);
+    publish_routes(shard);
+}
+
+void weft__shard_turn(struct shard *shard)
+{
+    if (is_hub(shard))
+        hub_turn(shard->bus);
+    else
+        spoke_turn(shard);
+}
+
+static void on_wake(void *arg)
+{
+    weft__shard_turn(arg);
+}
+
+static void on_expire(void *arg, uint64_t overruns)
+{
+    (void)overruns;
+    ((struct shard *)arg)->armed_ns = WEFT_NEVER;
+    weft__shard_turn(arg);
+}
+
+int weft__shard_open(struct shard *shard, struct weft_bus *bus, struct weft_loop *loop,
+                     struct weft_error *error)
+{
+    shard->bus = bus;
+    shard->armed_ns = WEFT_NEVER;
+    shard->routes = &shard->tables[0];
+    weft__mailbox_init(&shard->up);
+    weft__mailbox_init(&shard->down);
+    struct weft_core_options core = {
+        .send = is_hub(shard) ? hub_send : spoke_send,
+        .room = is_hub(shard) ? hub_room : spoke_room,
+        .wake = wake,
+        .now_ns = weft_now_ns,
+        .arg = shard,
+    };
+    struct weft_timer_options timer = {.on_expire = on_expire, .arg = shard};
+    int status = weft_strand_open(loop, &shard->strand, error);
+    if (status == 0)
+        status = weft_waker_open(shard->strand, on_wake, shard, &shard->waker, error);
+    if (status == 0)
+        status = weft_timer_open(shard->strand, &timer, &shard->timer, error);
+    if (status == 0)
+        status = weft_core_open(&core, &shard->core, error);
+    if (status == 0) {
+        shard->core->strand = shard->strand;
+        shard->core->echoed = !is_hub(shard);
+    }
+    return status;
+}
+
+static int close_on_strand(void *arg)
+{
+    struct shard *shard = arg;
+    weft_core_close(shard->core);
+    if (is_hub(shard))
+        weft_can_close(shard->bus->can);
+    weft_timer_close(shard->timer);
+    weft_waker_close(shard->waker);
+    return 0;
+}
+
+void weft__shard_close(struct shard *shard)
+{
+    if (shard->strand)
+        weft_strand_call(shard->strand, close_on_strand, shard);
+    weft_strand_close(shard->strand);
+    weft__mailbox_release(&shard->up);
+    weft__mailbox_release(&shard->down);
+}
