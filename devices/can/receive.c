@@ -15,7 +15,7 @@ static void follow_error_frame(struct weft_can *can, const struct weft_frame *fr
     count_up(can, ERROR_FRAMES, 1);
     if (details & CAN_ERR_CRTL_RX_OVERFLOW)
         count_up(can, RX_OVERFLOW, 1); /* At least one: the controller does not say. */
-    if (can->state == WEFT_CAN_ABSENT || can->state == WEFT_CAN_DOWN)
+    if (can->transport->behind || can->state == WEFT_CAN_ABSENT || can->state == WEFT_CAN_DOWN)
         return; /* The frame is older than that. */
     if (frame->id & CAN_ERR_BUSOFF)
         weft__can_set_state(can, WEFT_CAN_BUS_OFF);

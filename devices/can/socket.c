@@ -137,8 +137,10 @@ static enum read_result read_batch(struct frame_socket *socket)
     struct weft_frame frames[WEFT_CAN_BATCH];
     struct timestamp_control controls[WEFT_CAN_BATCH];
     int count = receive(socket, &batch, frames, controls);
-    if (count < 0 && errno == EAGAIN)
+    if (count < 0 && errno == EAGAIN) {
+        socket->transport.behind = false;
         return READ_NOTHING;
+    }
     if (count < 0) {
         socket->on_error(socket, errno);
         return READ_NOTHING;
@@ -159,7 +161,7 @@ static enum read_result read_batch(struct frame_socket *socket)
         finish_frame(&frames[i], &batch.messages[i]);
     if (!weft__can_deliver(socket->request.can, frames, (size_t)count))
         return READ_ENDED;
-    return full ? READ_MORE_WAITS : READ_SOME;
+    return full || socket->transport.behind ? READ_MORE_WAITS : READ_SOME;
 }
 
 static bool read_now(struct transport *transport)

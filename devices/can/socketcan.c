@@ -73,6 +73,7 @@ static int attach(struct socketcan *self, const struct link *link, struct weft_e
         return WEFT_FAIL(error, -cause, "%s: cannot open it: %s", request->name, strerror(cause));
     }
     self->index = link->index;
+    self->socket.transport.behind = false;
     return weft__frame_socket_attach(&self->socket, fd, error);
 }
 
@@ -80,6 +81,9 @@ static int attach(struct socketcan *self, const struct link *link, struct weft_e
 static bool on_error(struct frame_socket *socket, int error)
 {
     if (error == ENETDOWN) {
+        /* An unread bus-off from before would otherwise outlast the restart that ended it. */
+        socket->transport.behind = true;
+        weft_io_again(socket->io);
         weft__can_set_state(socket->request.can, WEFT_CAN_DOWN);
     } else if (error == ENODEV || error == ENXIO) {
         WEFT_CONTAINER_OF(socket, struct socketcan, socket)->index = 0;

@@ -28,6 +28,8 @@ struct transport {
     void (*close)(struct transport *transport);
     /* It delivers the confirmations. Otherwise the channel confirms what `write` has taken. */
     bool confirms;
+    /* What it delivers at present is older than the state, which error frames must then leave. */
+    bool behind;
 };
 
 struct transport_request {

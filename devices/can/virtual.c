@@ -19,6 +19,8 @@ enum {
 
 /* A channel that reads nothing for this long loses frames, rather than stop the bus for good. */
 #define PATIENCE_NS (2 * WEFT_SECOND)
+/* Writers look more often than this, unless the whole process stood still, as in a debugger. */
+#define LONGEST_STEP_NS (200 * WEFT_MS)
 
 static pthread_mutex_t buses_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct virtual_bus *buses;
@@ -94,9 +96,10 @@ void weft__virtual_bus_changed(struct virtual_bus *bus)
 static bool has_stalled(struct port *port)
 {
     int64_t now_ns = weft_now_ns();
-    if (port->full_since_ns == 0)
-        port->full_since_ns = now_ns;
-    return now_ns - port->full_since_ns > PATIENCE_NS;
+    int64_t step_ns = now_ns - port->seen_full_ns;
+    port->seen_full_ns = now_ns;
+    port->full_for_ns += step_ns < LONGEST_STEP_NS ? step_ns : LONGEST_STEP_NS;
+    return port->full_for_ns > PATIENCE_NS;
 }
 
 size_t weft__virtual_bus_room(struct virtual_bus *bus, const struct port *except, size_t wanted)
@@ -178,7 +181,7 @@ static bool read_frames(struct transport *transport)
     ring_pop(&port->inbox, count);
     weft__can_count_overflow(port->request.can, port->overflow);
     port->overflow = 0;
-    port->full_since_ns = 0;
+    port->full_for_ns = 0;
     if (port->bus->held_up && port->inbox.count <= INBOX_LIMIT / 2)
         resume_all(port->bus);
     bool more = port->inbox.count > 0;

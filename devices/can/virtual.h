@@ -19,7 +19,8 @@ struct port {
     struct weft_waker *reader;
     struct frame_ring inbox;
     struct frame_ring outbox; /* Waiting for the model, each with the time it came. */
-    int64_t full_since_ns;    /* 0 unless the inbox holds up the bus. */
+    int64_t full_for_ns;      /* How long the inbox has held up the bus, */
+    int64_t seen_full_ns;     /* and when that was last seen. */
     uint64_t overflow;        /* Not yet counted by the channel. */
     bool waits_to_write;
 };

@@ -212,3 +212,21 @@ Test(vcan, many_sockets_on_a_bus_each_get_what_their_filter_wants)
     }
     close(raw);
 }
+
+Test(vcan, a_bus_off_that_is_read_only_after_the_restart_does_not_stop_the_channel)
+{
+    sh("ip link add late up type vcan");
+    struct endpoint *end = endpoint_open("late");
+    int raw = raw_open("late");
+    endpoint_pause(end);
+    for (int i = 0; i < 4 * WEFT_CAN_BATCH; i++)
+        raw_send(raw, 1);
+    raw_send(raw, CAN_ERR_FLAG | CAN_ERR_BUSOFF);
+    close(raw);
+    cr_assert_eq(weft_controller_restart("late", NULL), 0);
+    endpoint_resume(end);
+    endpoint_await_state(end, WEFT_CAN_UP);
+    ENDPOINT_AWAIT(end, error_frames, 1);
+    expect_traffic_both_ways(end, "late");
+    endpoint_close(end);
+}
