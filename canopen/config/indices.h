@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "canopen/protocol/pdo_rules.h"
+
 enum {
     INDEX_DEVICE_TYPE = 0x1000,
     INDEX_SYNC_COB_ID = 0x1005,
@@ -28,22 +30,23 @@ enum {
     INDEX_TPDO = 0x1800,
     INDEX_SOFTWARE_ID = 0x1F56,
 
-    MAX_PDOS = 0x200,
     TO_MAPPING = 0x200, /* From a PDO's communication object to its mapping object. */
-    MAX_PDO_BITS = 64,
 };
 
 enum { PDO_COB_ID = 1, PDO_TRANSMISSION, PDO_INHIBIT, PDO_TIMER = 5, PDO_SYNC_START };
 
-enum { LAST_SYNCHRONOUS = 240, FIRST_ON_REQUEST = 252, FIRST_ON_EVENT = 254, ON_EVENT = 255 };
+/* The bits of a COB-ID that hold the identifier and tell its length. */
+#define COB_IDENTIFIER (COB_EXTENDED | WEFT_ID_MASK)
 
-/* 31: not valid | 30: no remote request | 29: extended | 28-0: identifier */
-#define COB_INVALID 0x80000000U
-#define COB_NO_REMOTE 0x40000000U
-#define COB_EXTENDED 0x20000000U
-#define COB_IDENTIFIER 0x3FFFFFFFU /* With the bit that tells its length. */
+enum { PREDEFINED_PDOS = 4, PREDEFINED_STEP = 0x100 };
 
-enum { COB_SYNC = 0x80, COB_EMCY = 0x80, COB_TIME = 0x100 };
+/* A PDO's identifier in the predefined connection set, or 0 if it is beyond that. */
+static inline uint32_t weft__predefined_identifier(uint16_t index, uint8_t node_id)
+{
+    unsigned place = index % PDO_MAX_COUNT;
+    unsigned first = index >= INDEX_TPDO ? COB_TPDO : COB_RPDO;
+    return place < PREDEFINED_PDOS ? first + place * PREDEFINED_STEP + node_id : 0;
+}
 
 /* Whether the PDO with this communication object is a node's TPDO. */
 static inline bool weft__is_input(uint16_t index)

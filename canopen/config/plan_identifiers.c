@@ -18,24 +18,12 @@ struct claim {
 /* PDOs choose in this order, so that one that can give way does. */
 enum turn { UNCHANGEABLE, MENTIONED, DEFAULT, SPARE, TURNS };
 
-static bool restricted(uint32_t identifier)
-{
-    static const struct {
-        uint16_t first, last;
-    } ranges[] = {{0x000, 0x07F}, {0x101, 0x180}, {0x581, 0x5FF},
-                  {0x601, 0x67F}, {0x6E0, 0x6FF}, {0x701, 0x7FF}};
-    for (size_t i = 0; i < sizeof ranges / sizeof *ranges; i++)
-        if (identifier >= ranges[i].first && identifier <= ranges[i].last)
-            return true;
-    return false;
-}
-
 /* Why nobody may use an identifier, or NULL. */
 static const char *unusable(uint32_t identifier)
 {
-    if (identifier > WEFT_ID_STANDARD_MASK && !(identifier & COB_EXTENDED))
+    if (weft__cob_is_malformed(identifier))
         return "needs more than 11 bits, and bit 29 is not set";
-    return restricted(identifier) ? "is restricted by CiA 301" : NULL;
+    return weft__cob_is_restricted(identifier) ? "is restricted by CiA 301" : NULL;
 }
 
 static size_t position(const struct weft_plan *plan, uint32_t identifier)
@@ -86,7 +74,7 @@ static int refuse_collision(struct weft_plan *plan, const struct weft_node_confi
     char user[48];
     if (other->index >= INDEX_RPDO)
         snprintf(user, sizeof user, "%cPDO %u of node %u", weft__is_input(other->index) ? 'T' : 'R',
-                 other->index % MAX_PDOS + 1U, other->node);
+                 other->index % PDO_MAX_COUNT + 1U, other->node);
     else if (other->index == INDEX_EMCY_COB_ID)
         snprintf(user, sizeof user, "the EMCY of node %u",
                  other->node ? other->node : plan->config->master.id);

@@ -35,11 +35,11 @@ static void add_pdo(struct traffic *traffic, const struct weft_master_config *ma
     for (unsigned i = 0; i < pdo->mapping_count; i++)
         mapped += (uint8_t)pdo->mapping[i];
     unsigned bits = frame_bits(pdo->cob_id, (mapped + 7) / 8);
-    if (pdo->transmission <= LAST_SYNCHRONOUS)
+    if (pdo->transmission <= PDO_SYNC_MAX)
         add_synchronous(traffic, master, bits, pdo->transmission);
     else if (!weft__is_input(pdo->index))
         traffic->bits_per_second += every_ms(bits, pdo->master_timer_ms);
-    else if (pdo->transmission >= FIRST_ON_EVENT)
+    else if (pdo->transmission >= PDO_EVENT_VENDOR)
         traffic->bits_per_second +=
             every_ms(bits, weft__plan_value(node, pdo->index, PDO_TIMER, pdo->timer_ms));
 }

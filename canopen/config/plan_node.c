@@ -43,6 +43,9 @@ bool weft__plan_writable(const struct weft_node_config *node, uint16_t index, ui
 
 static int check_writes(struct weft_plan *plan, const struct weft_node_config *node)
 {
+    if (node->write_count > MAX_WRITES)
+        return PLAN_MISTAKE(plan, node, 0, "it has %zu values to be written, and the most is %d",
+                            node->write_count, MAX_WRITES);
     for (size_t i = 0; i < node->write_count; i++) {
         const struct weft_write *write = &node->writes[i];
         const struct weft_entry *entry = weft_dict_find(node->dict, write->index, write->sub);

@@ -6,14 +6,12 @@
 
 #include "canopen/config/planner.h"
 
-enum { PREDEFINED_PDOS = 4, FIRST_TPDO_ID = 0x180, FIRST_RPDO_ID = 0x200, PDO_ID_STEP = 0x100 };
-
 struct draft {
     struct weft_plan *plan;
     const struct weft_node_config *node;
     const struct weft_pdo_config *config; /* All zero if the PDO is not mentioned. */
     struct weft_pdo_plan pdo;
-    uint32_t words[MAX_PDO_BITS];
+    uint32_t words[PDO_MAX_BITS];
     struct weft_error fault;
 };
 
@@ -27,38 +25,28 @@ const struct weft_pdo_config *weft__plan_pdo_config(const struct weft_node_confi
     bool input = weft__is_input(index);
     const struct weft_pdo_config *pdos = input ? node->tpdos : node->rpdos;
     for (size_t i = 0; i < (input ? node->tpdo_count : node->rpdo_count); i++)
-        if (pdos[i].number == index % MAX_PDOS + 1)
+        if (pdos[i].number == index % PDO_MAX_COUNT + 1)
             return &pdos[i];
     return NULL;
 }
 
-/* That of the predefined connection set, or 0 for a PDO beyond it. */
-static uint32_t predefined_identifier(uint16_t index, uint8_t node_id)
-{
-    unsigned place = index % MAX_PDOS;
-    unsigned first = weft__is_input(index) ? FIRST_TPDO_ID : FIRST_RPDO_ID;
-    return place < PREDEFINED_PDOS ? first + place * PDO_ID_STEP + node_id : 0;
-}
-
-static int plan_cob_id(struct draft *draft, const struct weft_entry *entry)
+static int plan_cob_id(struct draft *draft)
 {
     const struct weft_pdo_config *config = draft->config;
     struct weft_pdo_plan *pdo = &draft->pdo;
     bool written = weft__plan_write(draft->node, pdo->index, PDO_COB_ID);
     bool given = written || config->cob_id.set;
     pdo->cob_id = weft__plan_value(draft->node, pdo->index, PDO_COB_ID, config->cob_id);
-    if (!given && !entry->initial.present)
-        pdo->cob_id = COB_INVALID;
     /* Bit 30 belongs to the device, unless the configuration asks for it. */
-    pdo->cob_id_mask = given ? ~COB_NO_REMOTE | pdo->cob_id : ~COB_NO_REMOTE;
+    pdo->cob_id_mask = given ? ~COB_BIT_30 | pdo->cob_id : ~COB_BIT_30;
     if (config->disabled && !written) {
         pdo->cob_id |= COB_INVALID;
     } else if (pdo->mentioned && !given) {
         pdo->cob_id &= ~COB_INVALID;
         if (config->auto_cob_id || !(pdo->cob_id & COB_IDENTIFIER))
-            pdo->cob_id =
-                (pdo->cob_id & COB_NO_REMOTE) | predefined_identifier(pdo->index, draft->node->id);
-    } else if (pdo->mentioned && !(pdo->cob_id & ~COB_NO_REMOTE)) {
+            pdo->cob_id = (pdo->cob_id & COB_BIT_30) |
+                          weft__predefined_identifier(pdo->index, draft->node->id);
+    } else if (pdo->mentioned && !(pdo->cob_id & ~COB_BIT_30)) {
         return FAULT(draft, "identifier 0x000 is NMT's; choose another cob_id");
     }
     return 0;
@@ -106,7 +94,7 @@ static int plan_timing(struct draft *draft)
         check_parameter(draft, master_key, 0, master_timer, UINT16_MAX) ||
         check_parameter(draft, "inhibit_time", PDO_INHIBIT, pdo->inhibit_100us, UINT16_MAX) ||
         check_parameter(draft, "inhibit_time", 0, master_inhibit, UINT16_MAX) ||
-        check_parameter(draft, "sync_start", PDO_SYNC_START, pdo->sync_start, LAST_SYNCHRONOUS))
+        check_parameter(draft, "sync_start", PDO_SYNC_START, pdo->sync_start, PDO_SYNC_MAX))
         return -EINVAL;
     return 0;
 }
@@ -117,35 +105,32 @@ static int plan_transmission(struct draft *draft)
     struct weft_setting setting = draft->config->transmission;
     if (check_parameter(draft, "transmission", PDO_TRANSMISSION, setting, UINT8_MAX))
         return -EINVAL;
-    if (!weft_dict_find(draft->node->dict, pdo->index, PDO_TRANSMISSION))
-        setting = (struct weft_setting)WEFT_SET(ON_EVENT);
+    const struct weft_entry *entry =
+        weft_dict_find(draft->node->dict, pdo->index, PDO_TRANSMISSION);
+    bool unknown = !entry || (!entry->initial.present &&
+                              weft__plan_writable(draft->node, pdo->index, PDO_TRANSMISSION));
+    if (unknown && !setting.set)
+        setting = (struct weft_setting)WEFT_SET(PDO_EVENT_PROFILE);
     uint32_t type = weft__plan_value(draft->node, pdo->index, PDO_TRANSMISSION, setting);
-    unsigned resumes = weft__is_input(pdo->index) ? FIRST_ON_REQUEST : FIRST_ON_EVENT;
-    if (type > LAST_SYNCHRONOUS && type < resumes)
+    unsigned resumes = weft__is_input(pdo->index) ? PDO_RTR_SYNC : PDO_EVENT_VENDOR;
+    if (type > PDO_SYNC_MAX && type < resumes)
         return FAULT(draft, "transmission type %u is reserved; use 0 to 240, or %u to 255", type,
                      resumes);
     pdo->transmission = (uint8_t)type;
-    if (setting.set && type <= LAST_SYNCHRONOUS && !draft->plan->config->master.sync_period_us)
+    if (setting.set && type <= PDO_SYNC_MAX && !draft->plan->config->master.sync_period_us)
         weft__plan_warn(draft->plan, draft->node, pdo->index,
                         "it is synchronous, but the master has no sync_period");
     return 0;
 }
 
-/* The type of a dummy entry, which stands for a gap in a PDO, or NULL. */
-static const struct weft_type_info *dummy_type(uint16_t index, uint8_t sub)
-{
-    const struct weft_type_info *type = sub ? NULL : weft_type_info(index);
-    return type && type->size ? type : NULL;
-}
-
 /* index << 16 | sub << 8 | bits. For an object that cannot be mapped, check_word() says why. */
 static uint32_t word_of(const struct weft_dict *dict, struct weft_object object)
 {
-    const struct weft_type_info *type = dummy_type(object.index, object.sub);
     const struct weft_entry *entry = weft_dict_find(dict, object.index, object.sub);
-    if (!type && entry)
-        type = weft_type_info(entry->type);
-    return (uint32_t)object.index << 16 | (uint32_t)object.sub << 8 | (type ? type->bits : 0U);
+    unsigned bits = weft__pdo_dummy_bits(object.index, object.sub);
+    if (!bits && entry)
+        bits = weft_type_info(entry->type)->bits;
+    return (uint32_t)object.index << 16 | (uint32_t)object.sub << 8 | bits;
 }
 
 static int check_word(struct draft *draft, uint32_t word)
@@ -154,7 +139,7 @@ static int check_word(struct draft *draft, uint32_t word)
     uint8_t sub = (uint8_t)(word >> 8);
     unsigned bits = (uint8_t)word;
     bool input = weft__is_input(draft->pdo.index);
-    if (dummy_type(index, sub) && bits)
+    if (bits && bits <= weft__pdo_dummy_bits(index, sub))
         return input ? FAULT(draft, "the dummy entry %04X can only be mapped in an RPDO", index)
                      : 0;
     const struct weft_entry *entry = weft_dict_find(draft->node->dict, index, sub);
@@ -180,7 +165,7 @@ static int plan_mapping(struct draft *draft)
     uint16_t index = (uint16_t)(draft->pdo.index + TO_MAPPING);
     struct weft_setting given = {config->mapping != NULL, (uint32_t)config->mapping_count};
     uint32_t count = weft__plan_value(draft->node, index, 0, given);
-    if (count > MAX_PDO_BITS)
+    if (count > PDO_MAX_BITS)
         return FAULT(draft, "%u objects are mapped, and a PDO holds 64 bits", count);
     unsigned bits = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -191,7 +176,7 @@ static int plan_mapping(struct draft *draft)
             return -EINVAL;
         bits += (uint8_t)draft->words[i];
     }
-    if (bits > MAX_PDO_BITS)
+    if (bits > PDO_MAX_BITS)
         return FAULT(draft, "%u bits are mapped, and a PDO holds 64; move an object to another PDO",
                      bits);
     if (count && !weft_dict_find(draft->node->dict, index, (uint8_t)count))
@@ -220,19 +205,18 @@ static int append(struct planned_node *node, const struct draft *draft)
     return 0;
 }
 
-static int plan_pdo(struct weft_plan *plan, struct planned_node *node,
-                    const struct weft_entry *cob_id)
+static int plan_pdo(struct weft_plan *plan, struct planned_node *node, uint16_t index)
 {
     static const struct weft_pdo_config unmentioned;
-    const struct weft_pdo_config *config = weft__plan_pdo_config(node->plan.config, cob_id->index);
+    const struct weft_pdo_config *config = weft__plan_pdo_config(node->plan.config, index);
     struct draft draft; /* The large members are written before they are read. */
     draft.plan = plan;
     draft.node = node->plan.config;
     draft.config = config ? config : &unmentioned;
-    draft.pdo = (struct weft_pdo_plan){.index = cob_id->index, .mentioned = config != NULL};
+    draft.pdo = (struct weft_pdo_plan){.index = index, .mentioned = config != NULL};
     struct weft_pdo_plan *pdo = &draft.pdo;
 
-    bool faulty = plan_cob_id(&draft, cob_id);
+    bool faulty = plan_cob_id(&draft);
     if (!(pdo->cob_id & COB_INVALID))
         faulty = faulty || plan_transmission(&draft) || plan_timing(&draft) || plan_mapping(&draft);
     if (faulty && config)
@@ -255,7 +239,7 @@ static int plan_direction(struct weft_plan *plan, struct planned_node *node, uin
 {
     const struct weft_node_config *config = node->plan.config;
     for (size_t i = 0; i < mentioned_count; i++) {
-        if (!mentioned[i].number || mentioned[i].number > MAX_PDOS)
+        if (!mentioned[i].number || mentioned[i].number > PDO_MAX_COUNT)
             return PLAN_MISTAKE(plan, config, 0, "there is no PDO %u; they go from 1 to 512",
                                 mentioned[i].number);
         uint16_t index = (uint16_t)(first + mentioned[i].number - 1);
@@ -269,9 +253,10 @@ static int plan_direction(struct weft_plan *plan, struct planned_node *node, uin
     const struct weft_entry *entries = weft_dict_entries(config->dict, &count);
     int result = 0;
     for (const struct weft_entry *entry = weft_dict_seek(config->dict, first);
-         !result && entry && entry < entries + count && entry->index < first + MAX_PDOS; entry++)
+         !result && entry && entry < entries + count && entry->index < first + PDO_MAX_COUNT;
+         entry++)
         if (entry->sub == PDO_COB_ID)
-            result = plan_pdo(plan, node, entry);
+            result = plan_pdo(plan, node, entry->index);
     return result;
 }
 

@@ -28,7 +28,7 @@ static void compose(struct weft_error *line, const struct weft_plan *plan,
     char which[16] = "";
     if (pdo)
         snprintf(which, sizeof which, ", %cPDO %u", weft__is_input(pdo) ? 'T' : 'R',
-                 pdo % MAX_PDOS + 1U);
+                 pdo % PDO_MAX_COUNT + 1U);
     weft_error_set(line, "%s%s%s%s%s%s", origin ? origin : "", origin ? ": " : "", who, which,
                    node ? ": " : "", text);
 }

@@ -9,7 +9,10 @@
 
 #include "canopen/config/indices.h"
 
-enum { MAX_SETTINGS = 4 }; /* 1016, 1017, 100C and 100D. */
+enum {
+    MAX_SETTINGS = 4, /* 1016, 1017, 100C and 100D. */
+    MAX_WRITES = 8192,
+};
 
 struct planned_node {
     struct weft_node_plan plan;

@@ -130,7 +130,11 @@ struct weft_config {
     uint32_t max_rx_delay_us;
 };
 
-/* Reads a network file and the files that it names. Any thread. */
+/*
+ * Reads a network file and the files that it names, and checks each bus as weft_plan_open() does.
+ * A path that ends in .dcf is a Lely master DCF with its .bin files. A mistake is -EINVAL, with
+ * "FILE:LINE: cause". It reads files, so call it from an application thread.
+ */
 WEFT_API int weft_config_load(const char *path, struct weft_config **config,
                               struct weft_error *error);
 
@@ -139,6 +143,10 @@ WEFT_API void weft_config_close(struct weft_config *config);
 
 /* Of a loaded configuration: "FILE:LINE: text", or NULL past the last. */
 WEFT_API const char *weft_config_warning(const struct weft_config *config, size_t number);
+
+/* Sets `chosen[id]` for each node-ID in a text such as "5" or "2-33, 40". Any thread. */
+WEFT_API int weft_node_ids_parse(const char *text, bool chosen[WEFT_MAX_NODE_ID + 1],
+                                 struct weft_error *error);
 
 WEFT_END_DECLS
 

@@ -1,0 +1,169 @@
+#include "canopen/config/loader.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include <weft/alloc.h>
+#include <weft/plan.h>
+
+enum { MAX_HEAP_MIB = 256 };
+
+WEFT_PRINTF(4, 0)
+static void locate(const struct loader *loader, struct weft_error *message, unsigned line,
+                   const char *format, va_list args)
+{
+    char text[sizeof message->message];
+    vsnprintf(text, sizeof text, format, args);
+    if (line)
+        weft_error_set(message, "%s:%u: %s", loader->path, line, text);
+    else
+        weft_error_set(message, "%s: %s", loader->path, text);
+}
+
+void weft__loader_mistake(struct loader *loader, unsigned line, const char *format, ...)
+{
+    if (loader->result)
+        return;
+    loader->result = -EINVAL;
+    va_list args;
+    va_start(args, format);
+    locate(loader, loader->error, line, format, args);
+    va_end(args);
+}
+
+void weft__loader_warn(struct loader *loader, unsigned line, const char *format, ...)
+{
+    if (loader->warning_count == MAX_LOAD_WARNINGS)
+        return;
+    struct weft_error warning;
+    va_list args;
+    va_start(args, format);
+    locate(loader, &warning, line, format, args);
+    va_end(args);
+    for (size_t i = 0; i < loader->warning_count; i++)
+        if (strcmp(loader->warnings[i], warning.message) == 0)
+            return;
+    if (loader->warning_count == MAX_LOAD_WARNINGS - 1)
+        weft_error_set(&warning, "%s: further warnings are left out", loader->path);
+    const char *kept = weft__loader_text(loader, "%s", warning.message);
+    if (kept)
+        loader->warnings[loader->warning_count++] = kept;
+}
+
+bool weft__loader_check(struct loader *loader, unsigned line, int result,
+                        const struct weft_error *cause)
+{
+    if (result && !loader->result) {
+        if (line)
+            weft__loader_mistake(loader, line, "%s", cause->message);
+        else
+            weft_error_set(loader->error, "%s", cause->message);
+        loader->result = result;
+    }
+    return !loader->result;
+}
+
+void *weft__loader_take(struct loader *loader, struct heap *heap, size_t size)
+{
+    heap->size += size;
+    if (heap->size > (size_t)MAX_HEAP_MIB * MEBIBYTE)
+        weft__loader_mistake(loader, 0, "it expands to more than %d MiB; split it", MAX_HEAP_MIB);
+    if (loader->result)
+        return NULL;
+    void *memory = weft__arena_take(&heap->arena, size);
+    if (!memory)
+        loader->result = WEFT_FAIL(loader->error, -ENOMEM, "out of memory");
+    return memory;
+}
+
+void *weft__loader_copy(struct loader *loader, const void *data, size_t size)
+{
+    void *copy = weft__loader_take(loader, &loader->heap, size);
+    return copy && size ? memcpy(copy, data, size) : copy;
+}
+
+const char *weft__loader_text(struct loader *loader, const char *format, ...)
+{
+    char text[PATH_MAX + 1]; /* A path that gets cut short is still too long to open. */
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    return weft__loader_copy(loader, text, strlen(text) + 1);
+}
+
+const char *weft__loader_origin(struct loader *loader, unsigned line)
+{
+    return line ? weft__loader_text(loader, "%s:%u", loader->path, line)
+                : weft__loader_text(loader, "%s", loader->path);
+}
+
+void weft__loader_add_write(struct loader *loader, struct writes *writes, struct weft_write write)
+{
+    if (writes->count == writes->capacity) {
+        size_t capacity = writes->capacity ? 2 * writes->capacity : 4;
+        struct weft_write *items =
+            weft__loader_take(loader, &loader->heap, capacity * sizeof write);
+        if (!items)
+            return;
+        if (writes->count)
+            memcpy(items, writes->items, writes->count * sizeof write);
+        *writes = (struct writes){items, writes->count, capacity};
+    }
+    writes->items[writes->count++] = write;
+}
+
+static void read_file(struct loader *loader)
+{
+    const char *slash = strrchr(loader->path, '/');
+    loader->folder = weft__loader_text(loader, "%.*s", slash ? (int)(slash + 1 - loader->path) : 0,
+                                       loader->path);
+    if (!loader->folder)
+        return;
+    const char *extension = strrchr(loader->path, '.');
+    if (extension && (strcasecmp(extension, ".dcf") == 0 || strcasecmp(extension, ".eds") == 0))
+        weft__read_master_dcf(loader);
+    else
+        weft__read_network_file(loader);
+}
+
+int weft_config_load(const char *path, struct weft_config **config, struct weft_error *error)
+{
+    struct loader *loader = weft_alloc(sizeof *loader);
+    if (!loader)
+        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+    loader->path = path;
+    loader->error = error;
+    read_file(loader);
+    int result = loader->result;
+    for (size_t i = 0; !result && i < loader->config.bus_count; i++) {
+        struct weft_plan *plan = NULL;
+        result = weft_plan_open(&loader->config.buses[i], &plan, error);
+        weft_plan_close(plan);
+    }
+    if (result)
+        weft_config_close(&loader->config);
+    else
+        *config = &loader->config;
+    return result;
+}
+
+void weft_config_close(struct weft_config *config)
+{
+    if (!config)
+        return;
+    struct loader *loader = (struct loader *)config;
+    weft__loader_release(loader);
+    weft__arena_free(&loader->heap.arena);
+    weft_free(loader);
+}
+
+const char *weft_config_warning(const struct weft_config *config, size_t number)
+{
+    const struct loader *loader = (const struct loader *)config;
+    return number < loader->warning_count ? loader->warnings[number] : NULL;
+}

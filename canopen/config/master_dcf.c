@@ -1,0 +1,256 @@
+/* The master's own settings, which nodes it has (CiA 302-2), and whose PDOs it exchanges. */
+#include "canopen/config/master_dcf.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "canopen/config/planner.h"
+#include "canopen/dictionary/bytes.h"
+
+enum {
+    INDEX_CONCISE_DCF = 0x1F22,
+    INDEX_EXPECTED_DATE = 0x1F26,
+    INDEX_EXPECTED_TIME = 0x1F27,
+    INDEX_EXPECTED_SOFTWARE = 0x1F55,
+    INDEX_PROGRAM = 0x1F58,
+    INDEX_STARTUP = 0x1F80,
+    INDEX_ASSIGNMENT = 0x1F81,
+    INDEX_BOOT_TIME = 0x1F89,
+    INDEX_RESTORE_SUB = 0x1F8A,
+    /*
+     * With `dcfgen -r`, the master's PDO at 1400 or 1800 + N has at 5800 or 5C00 + N the node's
+     * PDO number << 8 | node-ID, and TO_MAPPING further on that PDO's mapping.
+     */
+    TO_REMOTE = 0x4400,
+};
+
+enum {
+    STARTUP_MASTER = 0x01,
+    STARTUP_START_ALL = 0x02,
+    STARTUP_MANUAL = 0x04,
+    STARTUP_MANUAL_NODES = 0x08,
+    STARTUP_RESET_ALL = 0x10,
+    STARTUP_STOP_ALL = 0x40,
+};
+
+/* 1F81: guard time << 16 | retry factor << 8 | these. */
+enum {
+    ASSIGNED = 0x01,
+    ASSIGNED_BOOT = 0x04,
+    ASSIGNED_MANDATORY = 0x08,
+    ASSIGNED_KEEP_ALIVE = 0x10,
+    ASSIGNED_CHECK_SOFTWARE = 0x20,
+    ASSIGNED_UPDATE_SOFTWARE = 0x40,
+    ASSIGNED_RESTORE = 0x80,
+};
+
+uint32_t weft__dcf_value(const struct master_dcf *dcf, uint16_t index, uint8_t sub)
+{
+    return weft__plan_value(&dcf->self, index, sub, (struct weft_setting){0});
+}
+
+static void read_master(const struct master_dcf *dcf, struct weft_master_config *master)
+{
+    uint32_t startup = weft__dcf_value(dcf, INDEX_STARTUP, 0);
+    uint32_t sync = weft__dcf_value(dcf, INDEX_SYNC_COB_ID, 0);
+    if (!(startup & STARTUP_MASTER))
+        weft__loader_mistake(dcf->loader, 0,
+                             "this describes a device, not a master (bit 0 of 1F80); name it under "
+                             "'dcf' in a network file");
+    if (sync & COB_BIT_30 && (sync & COB_IDENTIFIER) != COB_SYNC)
+        weft__loader_mistake(dcf->loader,
+                             weft_dict_find(dcf->self.dict, INDEX_SYNC_COB_ID, 0)->line,
+                             "the master sends SYNC on 0x80 only; change 1005");
+    *master = (struct weft_master_config){
+        .id = dcf->self.id,
+        .bit_rate = weft_dict_info(dcf->self.dict)->bit_rate,
+        .vendor_id = weft__dcf_value(dcf, INDEX_IDENTITY, WEFT_VENDOR_ID),
+        .product_code = weft__dcf_value(dcf, INDEX_IDENTITY, WEFT_PRODUCT_CODE),
+        .revision_number = weft__dcf_value(dcf, INDEX_IDENTITY, WEFT_REVISION_NUMBER),
+        .serial_number = weft__dcf_value(dcf, INDEX_IDENTITY, WEFT_SERIAL_NUMBER),
+        .sync_period_us = sync & COB_BIT_30 ? weft__dcf_value(dcf, INDEX_SYNC_PERIOD, 0) : 0,
+        .sync_window_us = weft__dcf_value(dcf, INDEX_SYNC_WINDOW, 0),
+        .sync_overflow = (uint8_t)weft__dcf_value(dcf, INDEX_SYNC_OVERFLOW, 0),
+        .time_cob_id = weft__dcf_value(dcf, INDEX_TIME_COB_ID, 0),
+        .emcy_inhibit_100us = (uint16_t)weft__dcf_value(dcf, INDEX_EMCY_INHIBIT, 0),
+        .nmt_inhibit_100us = (uint16_t)weft__dcf_value(dcf, INDEX_NMT_INHIBIT, 0),
+        .heartbeat_ms = (uint16_t)weft__dcf_value(dcf, INDEX_PRODUCER_HEARTBEAT, 0),
+        .skip_monitoring = !weft_dict_find(dcf->self.dict, INDEX_CONSUMER_HEARTBEAT, 0),
+        .error_behavior = (uint8_t)weft__dcf_value(dcf, INDEX_ERROR_BEHAVIOR, 1),
+        .manual_start = startup & STARTUP_MANUAL,
+        .manual_start_nodes = startup & STARTUP_MANUAL_NODES,
+        .start_all_nodes = startup & STARTUP_START_ALL,
+        .reset_all_nodes = startup & STARTUP_RESET_ALL,
+        .stop_all_nodes = startup & STARTUP_STOP_ALL,
+        .boot_time_ms = weft__dcf_value(dcf, INDEX_BOOT_TIME, 0),
+    };
+}
+
+/* dcfgen writes the paths of the machine it ran for, so look beside the DCF too. */
+static const char *upload_path(struct loader *loader, const struct weft_entry *entry)
+{
+    const char *slash = strrchr(entry->upload_file, '/');
+    return slash && access(entry->upload_file, F_OK)
+               ? weft__loader_path(loader, loader->folder, slash + 1)
+               : entry->upload_file;
+}
+
+static void read_node(const struct master_dcf *dcf, const struct weft_entry *assignment,
+                      struct weft_node_config *node)
+{
+    struct loader *loader = dcf->loader;
+    uint8_t id = assignment->sub;
+    uint32_t bits = weft__dcf_value(dcf, INDEX_ASSIGNMENT, id);
+    if (!(bits & ASSIGNED) || id == dcf->self.id)
+        return;
+    *node = (struct weft_node_config){
+        .id = id,
+        .mandatory = bits & ASSIGNED_MANDATORY,
+        .skip_boot = !(bits & ASSIGNED_BOOT),
+        .skip_reset = bits & ASSIGNED_KEEP_ALIVE,
+        .trust_pdos = true,
+        .retry_factor = WEFT_SET((uint8_t)(bits >> 8)),
+        .guard_time_ms = {.value = bits >> 16},
+        .configuration_date = weft__dcf_value(dcf, INDEX_EXPECTED_DATE, id),
+        .configuration_time = weft__dcf_value(dcf, INDEX_EXPECTED_TIME, id),
+        .origin = weft__loader_origin(loader, 0),
+    };
+    if (bits & ASSIGNED_RESTORE)
+        node->restore_sub = (uint8_t)weft__dcf_value(dcf, INDEX_RESTORE_SUB, id);
+    if (bits & ASSIGNED_CHECK_SOFTWARE)
+        node->software_version = weft__dcf_value(dcf, INDEX_EXPECTED_SOFTWARE, id);
+    const struct weft_entry *file = weft_dict_find(dcf->self.dict, INDEX_PROGRAM, id);
+    if (bits & ASSIGNED_UPDATE_SOFTWARE && file && file->upload_file) {
+        struct bytes program = weft__loader_bytes(loader, file->line, upload_path(loader, file));
+        node->software = program.data;
+        node->software_size = program.size;
+    }
+    struct writes writes = {0};
+    file = weft_dict_find(dcf->self.dict, INDEX_CONCISE_DCF, id);
+    if (file && file->upload_file)
+        weft__loader_concise(loader, file->line, upload_path(loader, file), &writes);
+    node->writes = writes.items;
+    node->write_count = writes.count;
+}
+
+static bool find_in_writes(const struct master_dcf *dcf, uint16_t first, uint32_t cob_id,
+                           struct remote_pdo *pdo)
+{
+    for (uint8_t id = 1; id <= WEFT_MAX_NODE_ID; id++) {
+        const struct weft_node_config *node = &dcf->nodes[id];
+        for (const struct weft_write *write = node->writes;
+             node->write_count && write < node->writes + node->write_count; write++) {
+            if (write->index >= first && write->index < first + PDO_MAX_COUNT &&
+                write->sub == PDO_COB_ID && write->size == sizeof cob_id &&
+                weft__load(write->data, write->size) == cob_id) {
+                pdo->node_id = id;
+                pdo->index = write->index;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* By what `dcfgen -r` adds, else by who is given that COB-ID, else by the predefined set. */
+static bool find_remote(const struct master_dcf *dcf, struct remote_pdo *pdo)
+{
+    uint16_t first = weft__is_input(pdo->local) ? INDEX_RPDO : INDEX_TPDO;
+    uint32_t remote = weft__dcf_value(dcf, (uint16_t)(pdo->local + TO_REMOTE), 0);
+    uint32_t cob_id = weft__dcf_value(dcf, pdo->local, PDO_COB_ID);
+    if (remote) {
+        uint32_t place = (remote >> 8) - 1;
+        pdo->node_id = remote & WEFT_MAX_NODE_ID;
+        pdo->index = (uint16_t)(first + place);
+        pdo->remote_mapping = (uint16_t)(pdo->local + TO_REMOTE + TO_MAPPING);
+        return place < PDO_MAX_COUNT && dcf->nodes[pdo->node_id].id;
+    }
+    if (find_in_writes(dcf, first, cob_id, pdo))
+        return true;
+    pdo->node_id = cob_id & WEFT_MAX_NODE_ID;
+    for (pdo->index = first; pdo->index < first + PREDEFINED_PDOS; pdo->index++)
+        if (weft__predefined_identifier(pdo->index, pdo->node_id) == (cob_id & COB_IDENTIFIER))
+            return dcf->nodes[pdo->node_id].id;
+    return false;
+}
+
+static void find_pdos(struct master_dcf *dcf)
+{
+    for (unsigned place = 0; place < 2 * PDO_MAX_COUNT; place++) {
+        uint16_t local =
+            (uint16_t)((place < PDO_MAX_COUNT ? INDEX_RPDO : INDEX_TPDO) + place % PDO_MAX_COUNT);
+        const struct weft_entry *entry = weft_dict_find(dcf->self.dict, local, PDO_COB_ID);
+        if (!entry || weft__dcf_value(dcf, local, PDO_COB_ID) & COB_INVALID ||
+            !weft__dcf_value(dcf, (uint16_t)(local + TO_MAPPING), 0))
+            continue;
+        struct remote_pdo *pdo = &dcf->pdos[dcf->pdo_count];
+        *pdo = (struct remote_pdo){.local = local};
+        if (find_remote(dcf, pdo))
+            dcf->pdo_count++;
+        else
+            weft__loader_mistake(dcf->loader, entry->line,
+                                 "nothing says which node the PDO %04X belongs to; make the file "
+                                 "with dcfgen -r, or use dcfgen's YAML file instead",
+                                 local);
+    }
+}
+
+/* master.bin, beside master.dcf, holds the revision and serial numbers to expect. */
+static void read_own_writes(struct master_dcf *dcf)
+{
+    struct loader *loader = dcf->loader;
+    const char *path = weft__loader_text(
+        loader, "%.*s.bin", (int)(strlen(loader->path) - strlen(".dcf")), loader->path);
+    struct writes writes = {0};
+    if (path && access(path, F_OK) == 0)
+        weft__loader_concise(loader, 0, path, &writes);
+    dcf->self.writes = writes.items;
+    dcf->self.write_count = writes.count;
+}
+
+static void read_bus(struct master_dcf *dcf, struct weft_bus_config *bus)
+{
+    struct loader *loader = dcf->loader;
+    uint8_t own_id = weft_dict_info(dcf->self.dict)->node_id;
+    dcf->self.id = own_id <= WEFT_MAX_NODE_ID ? own_id : 0;
+    read_own_writes(dcf);
+    read_master(dcf, &bus->master);
+    size_t count = 0;
+    for (uint8_t id = 1; id <= WEFT_MAX_NODE_ID; id++) {
+        const struct weft_entry *assignment = weft_dict_find(dcf->self.dict, INDEX_ASSIGNMENT, id);
+        if (assignment)
+            read_node(dcf, assignment, &dcf->nodes[id]);
+        count += dcf->nodes[id].id != 0;
+    }
+    find_pdos(dcf);
+    struct weft_node_config *nodes =
+        weft__loader_take(loader, &loader->heap, count * sizeof *nodes);
+    for (uint8_t id = 1; nodes && !loader->result && id <= WEFT_MAX_NODE_ID; id++) {
+        if (dcf->nodes[id].id) {
+            nodes[bus->node_count] = dcf->nodes[id];
+            weft__dcf_describe_node(dcf, &nodes[bus->node_count++]);
+        }
+    }
+    bus->nodes = nodes;
+    bus->name = ONLY_BUS_NAME;
+    bus->origin = weft__loader_origin(loader, 0);
+}
+
+void weft__read_master_dcf(struct loader *loader)
+{
+    struct heap scratch = {0};
+    struct weft_dict *dict = NULL;
+    loader->result = weft_dict_load(loader->path, &dict, loader->error);
+    struct master_dcf *dcf = weft__loader_take(loader, &scratch, sizeof *dcf);
+    struct remote_pdo *pdos = weft__loader_take(loader, &scratch, 2 * PDO_MAX_COUNT * sizeof *pdos);
+    struct weft_bus_config *bus = weft__loader_take(loader, &loader->heap, sizeof *bus);
+    if (dcf && pdos && bus) {
+        dcf->loader = loader;
+        dcf->self.dict = dict;
+        dcf->pdos = pdos;
+        read_bus(dcf, bus);
+        loader->config = (struct weft_config){.buses = bus, .bus_count = 1};
+    }
+    weft_dict_close(dict);
+    weft__arena_free(&scratch.arena);
+}

@@ -1,0 +1,220 @@
+/*
+ * A dictionary for a node that has no EDS here. It holds what the master expects to read, what is
+ * mapped and what is written, which is also enough to simulate the node.
+ */
+#include <string.h>
+
+#include <weft/alloc.h>
+
+#include "canopen/config/master_dcf.h"
+#include "canopen/config/planner.h"
+#include "canopen/dictionary/bytes.h"
+
+enum { INDEX_EXPECTED_IDENTITY = 0x1F84, USUAL_MULTIPLIER = 3, RESTORE_ON_COMMAND = 1 };
+
+struct sketch {
+    struct master_dcf *dcf;
+    struct weft_node_config *node;
+    struct weft_entry *entries;
+    size_t count;
+    size_t capacity;
+};
+
+/* The first description of an entry stands. Returns it, or NULL after a failure. */
+static const struct weft_entry *add(struct sketch *sketch, struct weft_entry entry)
+{
+    struct loader *loader = sketch->dcf->loader;
+    for (size_t i = 0; i < sketch->count; i++)
+        if (sketch->entries[i].index == entry.index && sketch->entries[i].sub == entry.sub)
+            return &sketch->entries[i];
+    struct weft_entry *entries =
+        weft_grow(sketch->entries, &sketch->capacity, sketch->count + 1, sizeof entry);
+    if (!entries) {
+        weft__loader_check(loader, 0, -ENOMEM, &(struct weft_error){"out of memory"});
+        return NULL;
+    }
+    sketch->entries = entries;
+    entries[sketch->count] = entry;
+    return &entries[sketch->count++];
+}
+
+/* An entry is writable only if the .bin file writes it, so that the plan adds no writes. */
+static void add_number(struct sketch *sketch, uint16_t index, uint8_t sub, enum weft_type type,
+                       uint32_t value)
+{
+    bool written = weft__plan_write(sketch->node, index, sub);
+    add(sketch, (struct weft_entry){
+                    .index = index,
+                    .sub = sub,
+                    .type = type,
+                    .access = written ? WEFT_RW : WEFT_RO,
+                    .default_value = {.present = true,
+                                      .raw = value & weft__mask(weft_type_info(type)->bits)},
+                });
+}
+
+static void add_identity(struct sketch *sketch)
+{
+    const struct weft_node_config *node = sketch->node;
+    for (unsigned field = WEFT_DEVICE_TYPE; field < WEFT_IDENTITY_FIELDS; field++)
+        add_number(
+            sketch, field ? INDEX_IDENTITY : INDEX_DEVICE_TYPE, (uint8_t)field, WEFT_U32,
+            weft__dcf_value(sketch->dcf, (uint16_t)(INDEX_EXPECTED_IDENTITY + field), node->id));
+    add_number(sketch, INDEX_EMCY_COB_ID, 0, WEFT_U32,
+               weft__dcf_value(sketch->dcf, INDEX_EMCY_CONSUMER, node->id));
+    if (node->software_version)
+        add_number(sketch, INDEX_SOFTWARE_ID, 1, WEFT_U32, node->software_version);
+    if (node->restore_sub)
+        add(sketch,
+            (struct weft_entry){.index = INDEX_RESTORE,
+                                .sub = node->restore_sub,
+                                .type = WEFT_U32,
+                                .default_value = {.present = true, .raw = RESTORE_ON_COMMAND}});
+    for (uint8_t sub = 1; sub <= 2 && (node->configuration_date || node->configuration_time); sub++)
+        add(sketch,
+            (struct weft_entry){.index = INDEX_VERIFY_CONFIGURATION, .sub = sub, .type = WEFT_U32});
+}
+
+static uint16_t master_timeout_ms(const struct master_dcf *dcf, uint8_t node_id)
+{
+    for (uint8_t sub = 1; sub <= WEFT_MAX_NODE_ID; sub++) {
+        uint32_t value = weft__dcf_value(dcf, INDEX_CONSUMER_HEARTBEAT, sub);
+        if ((uint8_t)(value >> 16) == node_id)
+            return (uint16_t)value;
+    }
+    return 0;
+}
+
+/* The master's timeout is known exactly; the node's period only if the .bin file sets it. */
+static void add_monitoring(struct sketch *sketch)
+{
+    struct weft_node_config *node = sketch->node;
+    uint16_t timeout_ms = master_timeout_ms(sketch->dcf, node->id);
+    uint32_t period_ms = (timeout_ms + USUAL_MULTIPLIER - 1U) / USUAL_MULTIPLIER;
+    period_ms = weft__plan_value(node, INDEX_PRODUCER_HEARTBEAT, 0,
+                                 (struct weft_setting)WEFT_SET(period_ms));
+    if (timeout_ms && period_ms) /* The half keeps the product from being rounded down. */
+        node->heartbeat_multiplier = (timeout_ms + 0.5) / period_ms;
+    add_number(sketch, INDEX_PRODUCER_HEARTBEAT, 0, WEFT_U16, period_ms);
+    add_number(sketch, INDEX_GUARD_TIME, 0, WEFT_U16, node->guard_time_ms.value);
+    add_number(sketch, INDEX_SYNC_COB_ID, 0, WEFT_U32, COB_SYNC);
+}
+
+/* dcfgen calls the master's copy of an object "NODE: OBJECT". */
+static const char *split_name(struct sketch *sketch, const char *name)
+{
+    const char *colon = strstr(name, ": ");
+    if (colon && !sketch->node->name)
+        sketch->node->name =
+            weft__loader_text(sketch->dcf->loader, "%.*s", (int)(colon - name), name);
+    return colon ? colon + 2 : name;
+}
+
+static void add_mapped(struct sketch *sketch, const struct remote_pdo *pdo, uint8_t slot)
+{
+    struct master_dcf *dcf = sketch->dcf;
+    uint16_t mapping = (uint16_t)(pdo->index + TO_MAPPING);
+    uint32_t local = weft__dcf_value(dcf, (uint16_t)(pdo->local + TO_MAPPING), slot);
+    uint32_t word = pdo->remote_mapping ? weft__dcf_value(dcf, pdo->remote_mapping, slot) : 0;
+    /* Where nothing tells the node's own object, it goes by the index of the master's copy. */
+    word = weft__plan_value(sketch->node, mapping, slot,
+                            (struct weft_setting)WEFT_SET(word ? word : local));
+    add_number(sketch, mapping, slot, WEFT_U32, word);
+
+    const struct weft_entry *copy =
+        weft_dict_find(dcf->self.dict, (uint16_t)(local >> 16), (uint8_t)(local >> 8));
+    struct weft_entry entry = {.index = (uint16_t)(word >> 16), .sub = (uint8_t)(word >> 8)};
+    if (!copy || weft__pdo_dummy_bits(entry.index, entry.sub))
+        return;
+    entry.mappable = true;
+    entry.type = copy->type;
+    entry.name = split_name(sketch, copy->name);
+    add(sketch, entry);
+}
+
+static struct weft_setting local_setting(const struct sketch *sketch, const struct remote_pdo *pdo,
+                                         uint8_t sub)
+{
+    uint32_t value = weft__dcf_value(sketch->dcf, pdo->local, sub);
+    return (struct weft_setting){value != 0, value};
+}
+
+static struct weft_pdo_config add_pdo(struct sketch *sketch, const struct remote_pdo *pdo)
+{
+    const struct master_dcf *dcf = sketch->dcf;
+    uint32_t cob_id = weft__dcf_value(dcf, pdo->local, PDO_COB_ID);
+    bool written = weft__plan_write(sketch->node, pdo->index, PDO_COB_ID);
+    add_number(sketch, pdo->index, PDO_COB_ID, WEFT_U32, cob_id | (written ? COB_INVALID : 0));
+    add_number(sketch, pdo->index, PDO_TRANSMISSION, WEFT_U8,
+               weft__dcf_value(dcf, pdo->local, PDO_TRANSMISSION));
+    uint8_t count = (uint8_t)weft__dcf_value(dcf, (uint16_t)(pdo->local + TO_MAPPING), 0);
+    add_number(sketch, (uint16_t)(pdo->index + TO_MAPPING), 0, WEFT_U8, count);
+    for (uint8_t slot = 1; slot <= count && slot <= PDO_MAX_BITS; slot++)
+        add_mapped(sketch, pdo, slot);
+
+    struct weft_pdo_config config = {
+        .number = (uint16_t)(pdo->index % PDO_MAX_COUNT + 1),
+        .origin = weft__loader_origin(dcf->loader,
+                                      weft_dict_find(dcf->self.dict, pdo->local, PDO_COB_ID)->line),
+    };
+    if (weft__is_input(pdo->index)) {
+        config.event_deadline_ms = local_setting(sketch, pdo, PDO_TIMER);
+    } else {
+        config.event_timer_ms = local_setting(sketch, pdo, PDO_TIMER);
+        config.inhibit_100us = local_setting(sketch, pdo, PDO_INHIBIT);
+    }
+    return config;
+}
+
+static const struct weft_pdo_config *add_pdos(struct sketch *sketch, bool inputs, size_t *count)
+{
+    struct master_dcf *dcf = sketch->dcf;
+    size_t most = 0;
+    for (size_t i = 0; i < dcf->pdo_count; i++)
+        most += dcf->pdos[i].node_id == sketch->node->id;
+    struct weft_pdo_config *configs =
+        weft__loader_take(dcf->loader, &dcf->loader->heap, most * sizeof *configs);
+    for (size_t i = 0; configs && i < dcf->pdo_count; i++)
+        if (dcf->pdos[i].node_id == sketch->node->id &&
+            weft__is_input(dcf->pdos[i].index) == inputs)
+            configs[(*count)++] = add_pdo(sketch, &dcf->pdos[i]);
+    return configs;
+}
+
+static void add_written(struct sketch *sketch, const struct weft_write *write)
+{
+    static const enum weft_type by_size[] = {WEFT_DOMAIN, WEFT_U8,  WEFT_U16, WEFT_U24, WEFT_U32,
+                                             WEFT_U40,    WEFT_U48, WEFT_U56, WEFT_U64};
+    enum weft_type type = by_size[write->size <= sizeof(uint64_t) ? write->size : 0];
+    uint16_t direction = (uint16_t)(write->index - write->index % PDO_MAX_COUNT);
+    if (direction == INDEX_RPDO || direction == INDEX_TPDO) { /* Perhaps one to be disabled. */
+        add_number(sketch, write->index, PDO_COB_ID, WEFT_U32, COB_INVALID);
+        add_number(sketch, (uint16_t)(write->index + TO_MAPPING), 0, WEFT_U8, 0);
+    }
+    for (uint8_t sub = 1; write->index == INDEX_CONSUMER_HEARTBEAT && sub < write->sub; sub++)
+        add_number(sketch, write->index, sub, WEFT_U32, 0);
+    const struct weft_entry *entry =
+        add(sketch, (struct weft_entry){.index = write->index, .sub = write->sub, .type = type});
+    if (entry && entry->mappable && weft_type_info(entry->type)->size != write->size)
+        weft__loader_mistake(sketch->dcf->loader, 0,
+                             "%04X:%02X of node %u clashes with an object of the master; make the "
+                             "file with dcfgen -r, or use dcfgen's YAML file instead",
+                             write->index, write->sub, sketch->node->id);
+}
+
+void weft__dcf_describe_node(struct master_dcf *dcf, struct weft_node_config *node)
+{
+    struct loader *loader = dcf->loader;
+    struct sketch sketch = {.dcf = dcf, .node = node};
+    add_identity(&sketch);
+    add_monitoring(&sketch);
+    node->tpdos = add_pdos(&sketch, true, &node->tpdo_count);
+    node->rpdos = add_pdos(&sketch, false, &node->rpdo_count);
+    for (size_t i = 0; i < node->write_count && i < MAX_WRITES; i++) /* The plan refuses more. */
+        add_written(&sketch, &node->writes[i]);
+    struct weft_error cause;
+    int result = weft_dict_open(sketch.entries, sketch.count, &node->dict, &cause);
+    weft__loader_check(loader, 0, result, &cause);
+    weft__loader_hold(loader, node->dict);
+    weft_free(sketch.entries);
+}

@@ -1,0 +1,271 @@
+/* A node's section of the network file, with its PDOs and what is written to it. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "canopen/config/section.h"
+
+enum { MAX_SUB_INDEX = 254 };
+
+#define KEYS_OF struct weft_node_config
+static const struct key node_keys[] = {
+    KEY("node_id"),
+    KEY("dcf"),
+    KEY("dcf_path"),
+    KEY_SETTING("revision_number", revision_number, UINT32_MAX, NULL),
+    KEY_SETTING("serial_number", serial_number, UINT32_MAX, NULL),
+    KEY("time_cob_id"),
+    KEY_SETTING("heartbeat_producer", heartbeat_ms, UINT16_MAX, "ms"),
+    KEY_FLAG("heartbeat_consumer", monitors_master),
+    KEY_MULTIPLIER("heartbeat_multiplier", heartbeat_multiplier),
+    KEY_SETTING("retry_factor", retry_factor, UINT8_MAX, NULL),
+    KEY_SETTING("guard_time", guard_time_ms, UINT16_MAX, "ms"),
+    KEY_SETTING("life_time_factor", life_time_factor, UINT8_MAX, NULL),
+    KEY("error_behavior"),
+    KEY("rpdo"),
+    KEY("tpdo"),
+    KEY_OPPOSITE("boot", skip_boot),
+    KEY_FLAG("mandatory", mandatory),
+    KEY_OPPOSITE("reset_communication", skip_reset),
+    KEY("software_file"),
+    KEY_NUMBER("software_version", software_version, UINT32_MAX, NULL),
+    KEY("configuration_file"),
+    KEY_NUMBER("configuration_date", configuration_date, UINT32_MAX, "days since 1984"),
+    KEY_NUMBER("configuration_time", configuration_time, UINT32_MAX, "ms since midnight"),
+    KEY_NUMBER("restore_configuration", restore_sub, WEFT_MAX_NODE_ID, NULL),
+    KEY("sdo"),
+    KEY_NUMBER("sdo_timeout", sdo_timeout_ms, INT32_MAX, "ms"),
+    KEYS_END,
+};
+#undef KEYS_OF
+
+#define KEYS_OF struct weft_pdo_config
+static const struct key pdo_keys[] = {
+    KEY_OPPOSITE("enabled", disabled),
+    KEY("cob_id"),
+    KEY_SETTING("transmission", transmission, UINT8_MAX, NULL),
+    KEY_SETTING("inhibit_time", inhibit_100us, UINT16_MAX, "units of 100 us"),
+    KEY_SETTING("event_timer", event_timer_ms, UINT16_MAX, "ms"),
+    KEY_SETTING("event_deadline", event_deadline_ms, UINT16_MAX, "ms"),
+    KEY_SETTING("sync_start", sync_start, PDO_SYNC_MAX, NULL),
+    KEY("mapping"),
+    KEYS_END,
+};
+#undef KEYS_OF
+
+/* A mapping's items have the last two. */
+#define KEYS_OF struct weft_object
+static const struct key sdo_keys[] = {
+    KEY("value"),
+    KEY_NUMBER("index", index, UINT16_MAX, NULL),
+    KEY_NUMBER("sub_index", sub, UINT8_MAX, NULL),
+    KEYS_END,
+};
+#undef KEYS_OF
+
+static void explain_missing(struct loader *loader, const struct branch *index,
+                            const struct weft_dict *dict, struct weft_object object)
+{
+    char *end;
+    unsigned long as_hex = strtoul(index->value->text, &end, 16);
+    const struct weft_entry *next = weft_dict_seek(dict, object.index);
+    char advice[48] = "check the index";
+    if (!*end && as_hex != object.index && as_hex <= UINT16_MAX &&
+        weft_dict_find(dict, (uint16_t)as_hex, object.sub))
+        snprintf(advice, sizeof advice, "did you mean index: 0x%04lX?", as_hex);
+    else if (next && next->index == object.index)
+        snprintf(advice, sizeof advice, "check the sub_index");
+    weft__loader_mistake(loader, index->line, "object %04X:%02X is not in the node's EDS; %s",
+                         object.index, object.sub, advice);
+}
+
+static struct weft_object read_object(const struct section *item, const struct key *keys,
+                                      const struct weft_dict *dict)
+{
+    struct weft_object object = {0};
+    weft__section_read(item, keys, &object);
+    const struct branch *index = weft__section_need(item, "index");
+    bool dummy = keys != sdo_keys && weft__pdo_dummy_bits(object.index, object.sub);
+    if (index && !dummy && !weft_dict_find(dict, object.index, object.sub))
+        explain_missing(item->loader, index, dict, object);
+    return object;
+}
+
+static void read_pdo(const struct section *section, const struct weft_dict *dict,
+                     struct weft_pdo_config *pdo)
+{
+    struct loader *loader = section->loader;
+    weft__section_read(section, pdo_keys, pdo);
+    pdo->origin = weft__loader_origin(loader, section->line);
+
+    const struct branch *cob_id = weft__section_find(section, "cob_id");
+    pdo->auto_cob_id = cob_id && strcmp(cob_id->value->text, "auto") == 0;
+    if (cob_id && !pdo->auto_cob_id)
+        pdo->cob_id = (struct weft_setting)WEFT_SET(
+            weft__number_of(loader, cob_id, 0, UINT32_MAX, "decimal or 0x, or 'auto'"));
+
+    const struct branch *list = weft__section_find(section, "mapping");
+    struct weft_object *mapping =
+        list ? weft__loader_take(loader, &loader->heap, list->value->count * sizeof *mapping)
+             : NULL;
+    pdo->mapping = mapping;
+    for (const struct branch *item = weft__items_of(loader, list); item && mapping;
+         item = item->next) {
+        struct section object = weft__section(section, item);
+        mapping[pdo->mapping_count++] = read_object(&object, sdo_keys + 1, dict);
+    }
+}
+
+static const struct weft_pdo_config *read_pdos(const struct section *node, const char *key,
+                                               const struct weft_dict *dict, size_t *count)
+{
+    struct loader *loader = node->loader;
+    struct section all = weft__section(node, weft__section_find(node, key));
+    *count = 0;
+    if (!all.own)
+        return NULL;
+    struct weft_pdo_config *pdos =
+        weft__loader_take(loader, &loader->heap, all.own->count * sizeof *pdos);
+    for (const struct branch *branch = all.own->first; branch && pdos; branch = branch->next) {
+        struct section section = weft__section(&all, branch);
+        pdos[*count].number = (uint16_t)weft__key_number(loader, branch, PDO_MAX_COUNT);
+        read_pdo(&section, dict, &pdos[(*count)++]);
+    }
+    return pdos;
+}
+
+/* For the keys that stand for one write. As in dcfgen, a device may lack the object. */
+static void write_if_present(struct loader *loader, const struct branch *branch,
+                             const struct weft_dict *dict, struct weft_object object,
+                             struct writes *writes)
+{
+    const struct weft_entry *entry = weft_dict_find(dict, object.index, object.sub);
+    if (entry)
+        weft__loader_add_write(loader, writes, weft__write_of(loader, branch, entry));
+    else
+        weft__loader_warn(loader, branch->line,
+                          "ignored, because %04X:%02X is not in the node's EDS", object.index,
+                          object.sub);
+}
+
+static const char *path_of(const struct section *section, const struct node_options *options,
+                           const struct branch *branch)
+{
+    struct loader *loader = section->loader;
+    const char *name = weft__text_of(loader, branch);
+    const char *path = weft__loader_path(loader, loader->folder, name);
+    if (!path || access(path, F_OK) == 0)
+        return path;
+    const char *dcf_path = weft__text_of(loader, weft__section_find(section, "dcf_path"));
+    const char *folder =
+        weft__loader_path(loader, loader->folder, dcf_path ? dcf_path : options->dcf_path);
+    const char *elsewhere = weft__loader_path(loader, folder, name);
+    return elsewhere && access(elsewhere, F_OK) == 0 ? elsewhere : path;
+}
+
+static void read_sdo(const struct section *item, const struct weft_dict *dict,
+                     struct writes *writes)
+{
+    struct weft_object object = read_object(item, sdo_keys, dict);
+    const struct weft_entry *entry = weft_dict_find(dict, object.index, object.sub);
+    if (!entry)
+        return;
+    const struct branch *value =
+        entry->size ? weft__section_find(item, "value") : weft__section_need(item, "value");
+    weft__loader_add_write(item->loader, writes, weft__write_of(item->loader, value, entry));
+}
+
+static void read_writes(const struct section *section, const struct node_options *options,
+                        struct weft_node_config *node)
+{
+    struct loader *loader = section->loader;
+    struct writes writes = {0};
+    const struct branch *branch = weft__section_find(section, "time_cob_id");
+    if (branch)
+        write_if_present(loader, branch, node->dict, (struct weft_object){INDEX_TIME_COB_ID, 0},
+                         &writes);
+
+    struct section behavior = weft__section(section, weft__section_find(section, "error_behavior"));
+    for (branch = behavior.own ? behavior.own->first : NULL; branch; branch = branch->next) {
+        uint8_t sub = (uint8_t)weft__key_number(loader, branch, MAX_SUB_INDEX);
+        write_if_present(loader, branch, node->dict,
+                         (struct weft_object){INDEX_ERROR_BEHAVIOR, sub}, &writes);
+    }
+
+    branch = weft__section_find(section, "configuration_file");
+    if (branch)
+        weft__loader_concise(loader, branch->line, path_of(section, options, branch), &writes);
+
+    for (branch = weft__items_of(loader, weft__section_find(section, "sdo")); branch;
+         branch = branch->next) {
+        struct section item = weft__section(section, branch);
+        read_sdo(&item, node->dict, &writes);
+    }
+    node->writes = writes.items;
+    node->write_count = writes.count;
+}
+
+static void read_software(const struct section *section, const struct node_options *options,
+                          struct weft_node_config *node)
+{
+    const struct branch *branch = weft__section_find(section, "software_file");
+    if (!branch)
+        return;
+    struct bytes program =
+        weft__loader_bytes(section->loader, branch->line, path_of(section, options, branch));
+    node->software = program.data;
+    node->software_size = program.size;
+    if (!node->software_version)
+        weft__loader_warn(section->loader, branch->line,
+                          "software_file is never downloaded without a software_version");
+}
+
+static void add_ids(struct loader *loader, const struct branch *branch, bool *ids)
+{
+    const char *text = weft__text_of(loader, branch);
+    struct weft_error cause;
+    if (!text)
+        return;
+    if (!text[strspn(text, "0123456789")]) /* Only for its rule about leading zeros. */
+        weft__number_of(loader, branch, 1, WEFT_MAX_NODE_ID, NULL);
+    weft__loader_check(loader, branch->line, weft_node_ids_parse(text, ids, &cause), &cause);
+}
+
+static void read_ids(const struct section *section, const struct weft_dict *dict, bool *ids)
+{
+    struct loader *loader = section->loader;
+    const struct branch *branch = weft__section_find(section, "node_id");
+    unsigned commissioned = weft_dict_info(dict)->node_id;
+    if (!branch && commissioned && commissioned <= WEFT_MAX_NODE_ID) {
+        ids[commissioned] = true;
+    } else if (!branch) {
+        weft__section_need(section, "node_id");
+    } else if (branch->value->kind == TREE_LIST && branch->value->count) {
+        for (const struct branch *item = branch->value->first; item; item = item->next)
+            add_ids(loader, item, ids);
+    } else if (strtoul(branch->value->text, NULL, 0) == WEFT_UNCONFIGURED) {
+        weft__loader_warn(loader, branch->line, "a node with node_id 255 is left out");
+    } else {
+        add_ids(loader, branch, ids);
+    }
+}
+
+void weft__read_node(const struct section *section, const struct node_options *options,
+                     struct weft_node_config *node, bool ids[WEFT_MAX_NODE_ID + 1])
+{
+    struct loader *loader = section->loader;
+    node->origin = weft__loader_origin(loader, section->line);
+    node->heartbeat_multiplier = options->heartbeat_multiplier;
+    node->retry_factor = options->retry_factor;
+    weft__section_read(section, node_keys, node);
+    const struct branch *dcf = weft__section_need(section, "dcf");
+    node->dict = dcf ? weft__loader_dict(loader, dcf->line, path_of(section, options, dcf)) : NULL;
+    if (!node->dict)
+        return;
+    read_ids(section, node->dict, ids);
+    node->rpdos = read_pdos(section, "rpdo", node->dict, &node->rpdo_count);
+    node->tpdos = read_pdos(section, "tpdo", node->dict, &node->tpdo_count);
+    read_writes(section, options, node);
+    read_software(section, options, node);
+}
