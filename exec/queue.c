@@ -35,13 +35,15 @@ static void adopt(struct weft__queue *queue, struct weft_task *tasks)
     }
 }
 
-bool weft__queue_refill(struct weft__queue *queue, struct weft__queue *from)
+struct weft_task *weft__queue_take(struct weft__queue *queue, struct weft__queue *from)
 {
-    if (from != queue && weft__ring_steal(&queue->ring, &from->ring))
-        return true;
-    struct weft_task *tasks = take_list(&from->backlog);
-    if (!tasks)
-        tasks = weft__tasks_reverse(take_list(&from->inbox));
-    adopt(queue, tasks);
-    return tasks != NULL;
+    struct weft_task *task = from == queue ? NULL : weft__ring_steal(&queue->ring, &from->ring);
+    if (task)
+        return task;
+    task = take_list(&from->backlog);
+    if (!task)
+        task = weft__tasks_reverse(take_list(&from->inbox));
+    if (task)
+        adopt(queue, task->next);
+    return task;
 }

@@ -19,8 +19,11 @@ struct weft__queue {
 void weft__queue_send(struct weft__queue *queue, struct weft_task *task);
 bool weft__queue_is_empty(struct weft__queue *queue);
 
-/* Owner. Moves some tasks of `from`, which may be `queue` itself, into the ring. */
-bool weft__queue_refill(struct weft__queue *queue, struct weft__queue *from);
+/*
+ * Owner. Returns the oldest task of `from` and moves others to `queue`. If the two are the same, it
+ * is for when the ring is empty.
+ */
+struct weft_task *weft__queue_take(struct weft__queue *queue, struct weft__queue *from);
 
 /* Owner. While older tasks wait outside the ring, new ones line up behind them. */
 static inline void weft__queue_push(struct weft__queue *queue, struct weft_task *task)

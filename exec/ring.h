@@ -19,6 +19,16 @@ struct weft__ring {
     struct weft_task *_Atomic tasks[WEFT_RING_SIZE];
 };
 
+static inline struct weft_task *weft__ring_get(struct weft__ring *ring, uint32_t index)
+{
+    return atomic_load_explicit(&ring->tasks[index % WEFT_RING_SIZE], memory_order_relaxed);
+}
+
+static inline void weft__ring_put(struct weft__ring *ring, uint32_t index, struct weft_task *task)
+{
+    atomic_store_explicit(&ring->tasks[index % WEFT_RING_SIZE], task, memory_order_relaxed);
+}
+
 static inline bool weft__ring_is_empty(struct weft__ring *ring)
 {
     uint32_t head = atomic_load(&ring->head);
@@ -32,7 +42,7 @@ static inline bool weft__ring_push(struct weft__ring *ring, struct weft_task *ta
     /* Pairs with a thief's exchange, after which it no longer reads the places it took. */
     if (tail - atomic_load_explicit(&ring->head, memory_order_acquire) == WEFT_RING_SIZE)
         return false;
-    atomic_store_explicit(&ring->tasks[tail % WEFT_RING_SIZE], task, memory_order_relaxed);
+    weft__ring_put(ring, tail, task);
     atomic_store_explicit(&ring->tail, tail + 1, memory_order_release);
     return true;
 }
@@ -44,34 +54,35 @@ static inline struct weft_task *weft__ring_pop(struct weft__ring *ring)
     uint32_t head = atomic_load_explicit(&ring->head, memory_order_relaxed);
     while (head != tail)
         if (atomic_compare_exchange_weak(&ring->head, &head, head + 1))
-            return atomic_load_explicit(&ring->tasks[head % WEFT_RING_SIZE], memory_order_relaxed);
+            return weft__ring_get(ring, head);
     return NULL;
 }
 
-/* Moves the older half of `victim`, or as much as fits, to the caller's own `ring`. */
-static inline bool weft__ring_steal(struct weft__ring *ring, struct weft__ring *victim)
+/*
+ * Takes the older half of `victim`: returns the oldest task, and moves as many of the rest as fit
+ * to the caller's own `ring`. Were all put there, two thieves could steal one task back and forth.
+ */
+static inline struct weft_task *weft__ring_steal(struct weft__ring *ring, struct weft__ring *victim)
 {
-    uint32_t tail = atomic_load_explicit(&ring->tail, memory_order_relaxed);
-    uint32_t room = WEFT_RING_SIZE - (tail - atomic_load(&ring->head));
+    struct weft_task *oldest;
+    uint32_t tail;
+    uint32_t more;
     uint32_t head = atomic_load(&victim->head);
-    uint32_t count;
     do {
-        count = atomic_load(&victim->tail) - head;
-        count -= count / 2;
-        if (count > room)
-            count = room;
+        uint32_t count = atomic_load(&victim->tail) - head;
         if (!count)
-            return false;
-        /* The copies may be stale. They count only if `head` turns out not to have moved. */
-        for (uint32_t i = 0; i < count; i++) {
-            struct weft_task *task = atomic_load_explicit(
-                &victim->tasks[(head + i) % WEFT_RING_SIZE], memory_order_relaxed);
-            atomic_store_explicit(&ring->tasks[(tail + i) % WEFT_RING_SIZE], task,
-                                  memory_order_relaxed);
-        }
-    } while (!atomic_compare_exchange_weak(&victim->head, &head, head + count));
-    atomic_store_explicit(&ring->tail, tail + count, memory_order_release);
-    return true;
+            return NULL;
+        tail = atomic_load_explicit(&ring->tail, memory_order_relaxed);
+        uint32_t room = WEFT_RING_SIZE - (tail - atomic_load(&ring->head));
+        more = (count - 1) / 2 < room ? (count - 1) / 2 : room;
+        /* What is read may be stale. It counts only if `head` turns out not to have moved. */
+        oldest = weft__ring_get(victim, head);
+        for (uint32_t i = 0; i < more; i++)
+            weft__ring_put(ring, tail + i, weft__ring_get(victim, head + 1 + i));
+    } while (!atomic_compare_exchange_weak(&victim->head, &head, head + 1 + more));
+    if (more)
+        atomic_store_explicit(&ring->tail, tail + more, memory_order_release);
+    return oldest;
 }
 
 #endif

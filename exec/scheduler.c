@@ -25,9 +25,8 @@ static inline void announce(struct weft_loop *loop)
 __attribute__((noinline)) static void post_from_outside(struct weft_loop *loop,
                                                         struct weft_task *task)
 {
-    static WEFT_THREAD_LOCAL unsigned turn;
     loop->visitors++;
-    weft__queue_send(&loop->threads[turn++ % loop->thread_count].queue, task);
+    weft__queue_send(&loop->threads[weft__here.posts++ % loop->thread_count].queue, task);
     announce(loop);
     loop->visitors--;
 }
@@ -73,9 +72,9 @@ static bool any_has_work(struct weft_loop *loop)
 
 static inline struct weft_task *take_from(struct weft__thread *self, struct weft__queue *queue)
 {
-    struct weft_task *task;
-    while (!(task = weft__ring_pop(&queue->ring)) && weft__queue_refill(queue, queue))
-        self->unannounced = true; /* For a moment, nobody else could see those tasks. */
+    struct weft_task *task = weft__ring_pop(&queue->ring);
+    if (!task && (task = weft__queue_take(queue, queue)))
+        self->unannounced = true; /* For a moment, nobody else could see the tasks that follow. */
     return task;
 }
 
@@ -96,15 +95,16 @@ static inline struct weft_task *take_own(struct weft__thread *self)
     return take_from(self, &self->queue);
 }
 
-static bool steal_from(struct weft__thread *self, struct weft__thread *victim)
+static struct weft_task *steal_from(struct weft__thread *self, struct weft__thread *victim)
 {
-    if (weft__queue_refill(&self->urgent, &victim->urgent))
+    struct weft_task *task = weft__queue_take(&self->urgent, &victim->urgent);
+    if (task)
         self->hurried = true;
-    else if (!weft__queue_refill(&self->queue, &victim->queue))
-        return false;
+    else if (!(task = weft__queue_take(&self->queue, &victim->queue)))
+        return NULL;
     self->unannounced = true;
     weft__count(&self->steals, 1);
-    return true;
+    return task;
 }
 
 static struct weft__thread *other_thread(struct weft__thread *self, unsigned distance)
@@ -112,12 +112,12 @@ static struct weft__thread *other_thread(struct weft__thread *self, unsigned dis
     return &self->loop->threads[(self->index + distance) % self->loop->thread_count];
 }
 
-static bool steal(struct weft__thread *self)
+static struct weft_task *steal(struct weft__thread *self)
 {
-    for (unsigned distance = 1; distance < self->loop->thread_count; distance++)
-        if (steal_from(self, other_thread(self, distance)))
-            return true;
-    return false;
+    struct weft_task *task = NULL;
+    for (unsigned distance = 1; distance < self->loop->thread_count && !task; distance++)
+        task = steal_from(self, other_thread(self, distance));
+    return task;
 }
 
 /*
@@ -127,9 +127,10 @@ static bool steal(struct weft__thread *self)
 static void patrol(struct weft__thread *self)
 {
     struct weft__thread *watched = other_thread(self, self->neighbour + 1);
-    if (watched->tasks == self->neighbour_tasks && has_work(watched)) {
-        for (unsigned left = WEFT_RING_SIZE; left && steal_from(self, watched);)
-            left /= 2;
+    if (watched->tasks == self->neighbour_tasks) {
+        struct weft_task *task;
+        for (unsigned half = WEFT_RING_SIZE; half && (task = steal_from(self, watched)); half /= 2)
+            weft__queue_push(&self->queue, task);
     }
     self->neighbour = (self->neighbour + 1) % (self->loop->thread_count - 1);
     self->neighbour_tasks = other_thread(self, self->neighbour + 1)->tasks;
@@ -157,10 +158,11 @@ static void end_slice(struct weft__thread *self)
         self->patrol_ns = now_ns + PATROL_NS;
         patrol(self);
     }
-    if (!has_work(self))
-        return; /* Either it steals, with the slice still over, or it polls by going to sleep. */
-    poll_events(self, 0);
-    weft__slice_begin(&self->slice, weft_now_ns());
+    if (has_work(self) ||
+        any_has_work(self->loop)) { /* Otherwise it is about to poll by going to sleep. */
+        poll_events(self, 0);
+        weft__slice_begin(&self->slice, weft_now_ns());
+    }
 }
 
 static bool is_running(struct weft_loop *loop)
@@ -238,9 +240,8 @@ void weft__thread_serve(struct weft__thread *self)
     weft__slice_begin(&self->slice, self->counted_ns);
     while (is_running(loop)) {
         struct weft_task *task = take_own(self);
-        if (!task) {
-            if (!steal(self))
-                rest(self);
+        if (!task && !(task = steal(self))) {
+            rest(self);
             continue;
         }
         if (self->searching || self->unannounced)
@@ -260,8 +261,7 @@ void weft__loop_drain(struct weft_loop *loop)
 {
     struct weft__thread *self = weft__here.thread = &loop->threads[0];
     struct weft_task *task;
-    while ((task = take_own(self)) || steal(self))
-        if (task)
-            task->run(task);
+    while ((task = take_own(self)) || (task = steal(self)))
+        task->run(task);
     weft__here.thread = NULL;
 }

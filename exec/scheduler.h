@@ -69,6 +69,7 @@ struct weft_loop {
 extern WEFT_THREAD_LOCAL struct weft__here {
     struct weft__thread *thread;
     struct weft_strand *strand;
+    unsigned posts; /* From outside: they go to each inbox in turn. */
 } weft__here;
 
 /* Runs tasks until the loop stops. */

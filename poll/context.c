@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "poll/rcu.h"
+
 static unsigned forks; /* Written only in a new child, which has one thread. */
 static int atfork_result;
 
@@ -14,6 +16,8 @@ static void count_fork(void)
 static void watch_forks(void)
 {
     atfork_result = -pthread_atfork(NULL, NULL, count_fork);
+    if (!atfork_result)
+        atfork_result = weft__rcu_watch_forks();
 }
 
 int weft__context_init(struct weft_context *context)

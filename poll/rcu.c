@@ -1,6 +1,7 @@
 /* liburcu's "bulletproof" flavour, because an application's threads cannot be made to register. */
 #include "poll/rcu.h"
 
+#include <pthread.h>
 #include <urcu/urcu-bp.h>
 
 #if defined(__SANITIZE_THREAD__)
@@ -35,4 +36,10 @@ void weft__rcu_synchronize(void)
 {
     urcu_bp_synchronize_rcu();
     ANNOTATE(acquire);
+}
+
+int weft__rcu_watch_forks(void)
+{
+    return -pthread_atfork(urcu_bp_before_fork, urcu_bp_after_fork_parent,
+                           urcu_bp_after_fork_child);
 }

@@ -1,7 +1,7 @@
 /*
  * Read-copy-update for any thread, registered or not. Publish a pointer with a release store and
  * read it with an acquire load. Never hold a read section across a wait or the user's code.
- * These are exported for libweft-canopen, and are not public.
+ * What is exported is for libweft-canopen, and is not public.
  */
 #ifndef WEFT_POLL_RCU_H
 #define WEFT_POLL_RCU_H
@@ -13,5 +13,8 @@ WEFT_API void weft__rcu_read_unlock(void);
 
 /* Returns when every read section that had begun has ended. Not from inside one. */
 WEFT_API void weft__rcu_synchronize(void);
+
+/* Call once. A forked child then does not wait for readers that exist only in its parent. */
+int weft__rcu_watch_forks(void);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <unistd.h>
 
 #include "poll/thread.h"
 
@@ -122,13 +121,7 @@ void weft__wake_signal_block(int number, sigset_t *wait_mask)
 void weft__wake_signal_unblock(int number)
 {
     sigset_t set = only(number);
-    siginfo_t info;
-    bool took_the_hosts = false;
-    /* The C library reports SI_TKILL as SI_USER here, so a wake is known by its sender. */
-    while (sigtimedwait(&set, &info, &(struct timespec){0}) > 0)
-        took_the_hosts |= info.si_pid != getpid();
-    if (!--this_thread[number].waiters && !this_thread[number].was_blocked)
-        pthread_sigmask(SIG_UNBLOCK, &set, NULL);
-    if (took_the_hosts)
-        kill(getpid(), number);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL); /* What is pending reaches the handler here. */
+    if (--this_thread[number].waiters || this_thread[number].was_blocked)
+        pthread_sigmask(SIG_BLOCK, &set, NULL);
 }
