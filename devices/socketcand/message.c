@@ -154,16 +154,17 @@ size_t weft__message_format_send(char *text, const struct weft_frame *frame)
 
 /*
  * python-can needs two blanks where there are no bytes. Some versions skip the character after the
- * last whole message of a read, which is why a newline parts the frames.
+ * last whole message of a read, and others warn of anything behind it; a newline in front of each
+ * frame suits both.
  */
 size_t weft__message_format_frame(char *text, const struct weft_frame *frame)
 {
-    char *end = put_id(stpcpy(text, "< frame "), frame->id);
+    char *end = put_id(stpcpy(text, "\n< frame "), frame->id);
     end += snprintf(end, MAX_FRAME_TEXT / 2, " %" PRId64 ".%06" PRId64 " ",
                     frame->time_ns / WEFT_SECOND, frame->time_ns % WEFT_SECOND / WEFT_US);
     for (size_t i = 0; i < frame->len; i++)
         end = put_hex(end, frame->data[i], 2);
-    return (size_t)(stpcpy(end, " >\n") - text);
+    return (size_t)(stpcpy(end, " >") - text);
 }
 
 const char *weft__message_refusal(const struct weft_frame *frame)
