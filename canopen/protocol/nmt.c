@@ -90,7 +90,8 @@ static void on_link(struct hook *hook)
 
 void weft__nmt_join_network(struct weft_node *node)
 {
-    if (!node->options.managed)
+    if (!node->options.managed && (weft_dict_info(node->objects.dict)->lss_supported ||
+                                   node->options.id == WEFT_UNCONFIGURED))
         weft__lss_slave_start(node);
     if (node->id == WEFT_UNCONFIGURED) {
         tell_state(node);

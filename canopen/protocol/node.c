@@ -8,16 +8,9 @@
 const struct weft_entry *weft__node_members(const struct weft_node *node, uint16_t index,
                                             size_t *count)
 {
-    size_t total;
-    const struct weft_entry *end = weft_dict_entries(node->objects.dict, &total) + total;
-    const struct weft_entry *first = weft_dict_seek(node->objects.dict, index);
-    *count = 0;
-    if (!first || first->index != index)
-        return NULL;
-    first += first->sub == 0;
-    while (first + *count < end && first[*count].index == index)
-        ++*count;
-    return first;
+    const struct weft_dict_object *object = weft_dict_find_object(node->objects.dict, index);
+    *count = object ? object->entry_count - 1 : 0;
+    return object ? object->entries + 1 : NULL;
 }
 
 static enum node_level level_of(const struct weft_node *node)

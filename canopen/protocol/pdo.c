@@ -10,16 +10,9 @@
 /* For synchronous TPDOs if neither 1006 nor 1007 says how soon they are stale. */
 #define DEFAULT_LIFETIME_NS (500 * WEFT_MS)
 
-/* The next communication object from `index` on, or 0. */
-static uint16_t next_pdo(const struct weft_dict *dict, unsigned index)
+static bool is_pdo(uint16_t index)
 {
-    const struct weft_entry *entry;
-    while ((entry = weft_dict_seek(dict, (uint16_t)index)) && entry->index < PDO_END_OF_OBJECTS) {
-        if (!(entry->index & PDO_MAPPING_DISTANCE))
-            return entry->index;
-        index = (entry->index | (PDO_MAX_COUNT - 1U)) + 1;
-    }
-    return 0;
+    return index >= PDO_RECEIVE_OBJECTS && !(index & PDO_MAPPING_DISTANCE);
 }
 
 static size_t capacity_of(const struct weft_node *node, uint16_t index)
@@ -36,10 +29,13 @@ int weft__pdos_open(struct weft_node *node)
     uint8_t capacities[2 * PDO_MAX_COUNT];
     size_t count = 0;
     size_t fields = 0;
-    for (uint16_t index = next_pdo(node->objects.dict, PDO_RECEIVE_OBJECTS); index;
-         index = next_pdo(node->objects.dict, index + 1U)) {
-        indices[count] = index;
-        capacities[count] = (uint8_t)capacity_of(node, index);
+    size_t object_count;
+    const struct weft_dict_object *objects = weft_dict_objects(node->objects.dict, &object_count);
+    for (size_t i = 0; i < object_count && objects[i].index < PDO_END_OF_OBJECTS; i++) {
+        if (!is_pdo(objects[i].index))
+            continue;
+        indices[count] = objects[i].index;
+        capacities[count] = (uint8_t)capacity_of(node, objects[i].index);
         fields += capacities[count++];
     }
     node->pdos.waiting_end = &node->pdos.waiting;
