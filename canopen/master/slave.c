@@ -196,6 +196,7 @@ int weft__slave_assign(struct slave *slave, struct weft_error *error)
     slave->timeout_ms = slave->plan->timeout_ms;
     slave->guard_ms = slave->plan->guard_ms;
     listen_for_emcy(slave, slave->plan->emcy_cob_id);
+    weft_sdo_set_dict(slave->sdo, slave->plan->config->dict);
     return 0;
 }
 

@@ -28,6 +28,8 @@ struct weft_node_options {
     bool managed; /* It ignores NMT, LSS and 1F80: only weft_node_command() and 1029 move it. */
     const char *store_path; /* The file behind objects 1010 and 1011. It needs `worker`. */
     struct weft_worker *worker;
+    uint32_t sdo_timeout_ms; /* How long an SDO server waits for its client. Default: 2000. */
+    size_t max_value_size;   /* Of a string or domain written by SDO. Default: 64 MiB. */
 
     /* After each boot-up and each change of state. WEFT_BOOT_UP: it has no node-ID. */
     void (*on_state)(void *arg, struct weft_node *node, enum weft_nmt_state state);
