@@ -126,7 +126,7 @@ static int take_answer(struct objects *objects, const struct weft_object_call *c
     }
     transfer_step *then = server->answered;
     server->answered = NULL;
-    server->unfinished = is_stream(server) && !server->latest.last;
+    server->unfinished = server->writing && is_stream(server) && !server->latest.last;
     then(transfer);
     return 0;
 }
@@ -199,6 +199,7 @@ static void take_piece(struct transfer *transfer)
         data->announced = piece->total;
     size_t so_far = data->base + data->size;
     data->more = piece->size == WEFT_PIECE_SIZE && so_far < data->announced;
+    weft__server_of(transfer)->unfinished = data->more;
     if (!data->more && data->announced == SDO_UNSIZED)
         data->announced = so_far;
     if (!data->more && so_far != data->announced)

@@ -94,6 +94,13 @@ static const char *find_misfit(const struct objects *objects, const struct store
     return NULL;
 }
 
+/* Whether a stored value has no entry that a save could replace it from. */
+static bool outlives_save(const struct objects *objects, const struct store_record *record)
+{
+    const struct weft_entry *entry = weft_dict_find(objects->dict, record->index, record->sub);
+    return !entry || !has_type_of(record, entry) || !is_parameter(entry);
+}
+
 static void report_misfits(const struct objects *objects)
 {
     const struct store *store = objects->store;
@@ -103,9 +110,10 @@ static void report_misfits(const struct objects *objects)
             find_misfit(objects, &record, weft_dict_find(objects->dict, record.index, record.sub));
         if (misfit && record.index != LSS_RECORD)
             weft_log(WEFT_LOG_WARNING,
-                     "%s: the stored value of %04X:%02X is not used, because %s; it stays in the "
-                     "file",
-                     store->path, record.index, record.sub, misfit);
+                     "%s: the stored value of %04X:%02X is not used, because %s; %s", store->path,
+                     record.index, record.sub, misfit,
+                     outlives_save(objects, &record) ? "it stays in the file"
+                                                     : "the next save replaces it");
     }
 }
 
@@ -243,13 +251,6 @@ static int write_next(struct store *store, int status, store_done_fn *done, uint
     store->task.run = write_on_worker;
     weft_worker_post(store->worker, &store->task);
     return 0;
-}
-
-/* Whether a save would lose a stored value that the dictionary cannot take. */
-static bool outlives_save(const struct objects *objects, const struct store_record *record)
-{
-    const struct weft_entry *entry = weft_dict_find(objects->dict, record->index, record->sub);
-    return !entry || !has_type_of(record, entry) || !is_parameter(entry);
 }
 
 /* Begins `next` with the records that a change to `range` leaves alone. */
