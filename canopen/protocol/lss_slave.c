@@ -8,6 +8,15 @@
 /* Table 0 of CiA 305, in kbit/s. Index 5 is reserved, and 9 (automatic) is not supported. */
 static const uint16_t bit_rates[] = {1000, 800, 500, 250, 125, 0, 50, 20, 10};
 
+enum { NO_TIMING = 0xFF };
+
+/* In bit/s, or 0 if the node cannot use it. */
+static uint32_t bit_rate_of(const struct weft_node *node, uint8_t timing)
+{
+    bool listed = timing < sizeof bit_rates / sizeof *bit_rates;
+    return listed && node->options.on_bit_rate ? bit_rates[timing] * 1000U : 0;
+}
+
 static void answer(struct weft_node *node, unsigned command, uint32_t value)
 {
     weft__lss_send(node->objects.core, COB_LSS_RESPONSE, command, value);
@@ -20,7 +29,7 @@ static uint32_t address_part(const struct weft_node *node, unsigned part)
 
 static bool is_unconfigured(const struct weft_node *node)
 {
-    return node->id == WEFT_UNCONFIGURED && node->lss.pending.node_id == WEFT_UNCONFIGURED;
+    return node->id == WEFT_UNCONFIGURED && node->lss.pending_id == WEFT_UNCONFIGURED;
 }
 
 /* Counts the frames of a sequence that have matched in order; true when it is complete. */
@@ -76,16 +85,15 @@ static uint8_t set_node_id(struct weft_node *node, uint8_t id)
 {
     if (!weft__node_id_is_allowed(id))
         return LSS_UNSUPPORTED;
-    node->lss.pending.node_id = id;
+    node->lss.pending_id = id;
     return LSS_DONE;
 }
 
 static uint8_t set_bit_timing(struct weft_node *node, uint8_t table, uint8_t index)
 {
-    if (!node->options.on_bit_rate || table != 0 || index >= sizeof bit_rates / sizeof *bit_rates ||
-        !bit_rates[index])
+    if (table != 0 || !bit_rate_of(node, index))
         return LSS_UNSUPPORTED;
-    node->lss.pending.bit_rate = bit_rates[index] * 1000U;
+    node->lss.pending_timing = index;
     return LSS_DONE;
 }
 
@@ -105,7 +113,7 @@ static void wait_switch_delay(struct weft_node *node, bool switched)
 /* The node is silent for one delay before the switch and one after it. */
 static void activate_bit_timing(struct weft_node *node, uint16_t delay_ms)
 {
-    if (!node->lss.pending.bit_rate)
+    if (!bit_rate_of(node, node->lss.pending_timing))
         return;
     node->lss.switch_delay_ms = delay_ms;
     set_muted(node, true);
@@ -120,17 +128,28 @@ static void on_switch_delay(struct weft_deadline *deadline)
         return;
     }
     wait_switch_delay(node, true);
-    node->options.on_bit_rate(node->options.arg, node, node->lss.pending.bit_rate);
+    weft__lss_slave_tell_bit_rate(node);
+}
+
+static void on_stored(struct weft_node *node, int status)
+{
+    if (!node->lss.storing)
+        return; /* It has been reset meanwhile. */
+    node->lss.storing = false;
+    answer(node, LSS_STORE,
+           status == 0          ? LSS_DONE
+           : status == -ENOTSUP ? LSS_UNSUPPORTED
+                                : LSS_STORAGE_FAILED);
 }
 
 static void store(struct weft_node *node)
 {
-    if (!node->options.on_lss_store) {
-        answer(node, LSS_STORE, LSS_UNSUPPORTED);
-        return;
-    }
-    node->lss.storing = true;
-    node->options.on_lss_store(node->options.arg, node, &node->lss.pending);
+    struct lss_slave *lss = &node->lss;
+    lss->storing = true;
+    int status =
+        weft__objects_store_lss(&node->objects, lss->pending_id, lss->pending_timing, on_stored);
+    if (status < 0)
+        on_stored(node, status);
 }
 
 static void serve_configuration(struct weft_node *node, const uint8_t *data)
@@ -172,6 +191,25 @@ static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
         fastscan(node, value, data[5], data[6], data[7]);
 }
 
+void weft__lss_slave_open(struct weft_node *node)
+{
+    uint8_t id;
+    node->lss.pending_timing = NO_TIMING;
+    if (weft__objects_stored_lss(&node->objects, &id, &node->lss.pending_timing) &&
+        weft__node_id_is_allowed(id) && id != node->id) {
+        node->id = id;
+        weft__objects_reset(&node->objects, id, 0, UINT16_MAX);
+    }
+    node->lss.pending_id = node->id;
+}
+
+void weft__lss_slave_tell_bit_rate(struct weft_node *node)
+{
+    uint32_t bit_rate = bit_rate_of(node, node->lss.pending_timing);
+    if (bit_rate)
+        node->options.on_bit_rate(node->options.arg, node, bit_rate);
+}
+
 void weft__lss_slave_start(struct weft_node *node)
 {
     node->lss.receiver.on_frame = on_frame;
@@ -183,27 +221,7 @@ void weft__lss_slave_stop(struct weft_node *node)
 {
     weft__core_unlisten(node->objects.core, &node->lss.receiver);
     weft__node_after(node, &node->lss.switching, 0);
-    node->lss = (struct lss_slave){.pending = node->lss.pending};
+    node->lss = (struct lss_slave){.pending_id = node->lss.pending_id,
+                                   .pending_timing = node->lss.pending_timing};
     node->muted = false;
-}
-
-struct stored_call {
-    struct weft_node *node;
-    bool success;
-};
-
-static int stored_on_strand(void *arg)
-{
-    const struct stored_call *call = arg;
-    if (!call->node->lss.storing)
-        return -ENOENT;
-    call->node->lss.storing = false;
-    answer(call->node, LSS_STORE, call->success ? LSS_DONE : LSS_STORAGE_FAILED);
-    return 0;
-}
-
-int weft_node_lss_stored(struct weft_node *node, bool success)
-{
-    return weft_core_call(node->objects.core, stored_on_strand,
-                          &(struct stored_call){node, success});
 }

@@ -9,7 +9,8 @@
 struct lss_slave {
     struct receiver receiver;
     struct weft_deadline switching;
-    struct weft_lss_settings pending; /* The node-ID takes effect with the next reset. */
+    uint8_t pending_id;     /* It takes effect with the next reset. */
+    uint8_t pending_timing; /* An index into the table of bit rates, or past it. */
     uint16_t switch_delay_ms;
     bool switched; /* The first of the two delays is over. */
     bool configuring;
@@ -18,6 +19,12 @@ struct lss_slave {
     uint8_t identified; /* The same for an identification. */
     uint8_t scan_part;
 };
+
+/* Gives the node the node-ID that has been stored, if any. */
+void weft__lss_slave_open(struct weft_node *node);
+
+/* Tells the application the bit rate that has been set or stored, if any. */
+void weft__lss_slave_tell_bit_rate(struct weft_node *node);
 
 /* It starts in waiting mode. */
 void weft__lss_slave_start(struct weft_node *node);

@@ -54,7 +54,7 @@ static uint32_t dispatch(const struct weft_node *node, uint8_t producer, uint32_
 {
     size_t count;
     const struct weft_entry *list =
-        list_of(node, FIRST_DISPATCHER, NODE_LAST_COMMUNICATION + 1, &count);
+        list_of(node, FIRST_DISPATCHER, LAST_COMMUNICATION_OBJECT + 1, &count);
     for (size_t i = 0; i < count; i++) {
         uint64_t row = weft__node_value(node, &list[i]);
         uint32_t first = (uint32_t)row >> 8;

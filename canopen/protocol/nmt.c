@@ -120,9 +120,9 @@ static void reset(struct weft_node *node, enum weft_nmt_command command)
 {
     bool all = command == WEFT_NMT_RESET;
     weft__nmt_leave_network(node);
-    node->id = node->lss.pending.node_id;
-    weft__objects_reset(&node->objects, node->id, all ? 0 : NODE_FIRST_COMMUNICATION,
-                        all ? UINT16_MAX : NODE_LAST_COMMUNICATION);
+    node->id = node->lss.pending_id;
+    weft__objects_reset(&node->objects, node->id, all ? 0 : FIRST_COMMUNICATION_OBJECT,
+                        all ? UINT16_MAX : LAST_COMMUNICATION_OBJECT);
     weft__emcy_reset(node, all);
     uint32_t epoch = node->epoch;
     if (node->options.on_reset)

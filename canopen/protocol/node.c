@@ -114,12 +114,12 @@ static int open_on_strand(void *arg)
         return WEFT_FAIL(call->error, -ENOMEM, "out of memory");
     node->options = *call->options;
     node->id = call->options->id;
-    node->lss.pending.node_id = node->id;
     int status = weft__objects_open(&node->objects, call->core, call->options, call->error);
     if (status < 0) {
         weft_free(node);
         return status;
     }
+    weft__lss_slave_open(node);
     if (weft__pdos_open(node) < 0 || weft__heartbeat_open(node) < 0 || weft__emcy_open(node) < 0) {
         dispose(node);
         return WEFT_FAIL(call->error, -ENOMEM, "out of memory");
@@ -168,7 +168,10 @@ static int start_on_strand(void *arg)
         return -EALREADY;
     node->started = true;
     weft__node_enter(node);
-    weft__nmt_join_network(node);
+    uint32_t epoch = node->epoch;
+    weft__lss_slave_tell_bit_rate(node);
+    if (node->epoch == epoch)
+        weft__nmt_join_network(node);
     weft__node_leave(node);
     return 0;
 }
@@ -186,6 +189,8 @@ struct command_call {
 static int command_on_strand(void *arg)
 {
     const struct command_call *call = arg;
+    if (weft__objects_defer(&call->node->objects, call->command))
+        return 0;
     weft__node_enter(call->node);
     int status = weft__nmt_command(call->node, call->command);
     weft__node_leave(call->node);

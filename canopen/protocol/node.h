@@ -36,8 +36,6 @@ enum node_object {
     NODE_EMCY_CONSUMERS = 0x1028,
     NODE_ERROR_BEHAVIOUR = 0x1029,
     NODE_STARTUP = 0x1F80,
-    NODE_FIRST_COMMUNICATION = 0x1000,
-    NODE_LAST_COMMUNICATION = 0x1FFF,
 };
 
 /* Which services run. Each level includes those before it. */
@@ -115,7 +113,7 @@ static inline uint32_t weft__node_setting(const struct weft_node *node, uint16_t
 
 static inline bool weft__node_is_communication(uint16_t index)
 {
-    return index >= NODE_FIRST_COMMUNICATION && index <= NODE_LAST_COMMUNICATION;
+    return index >= FIRST_COMMUNICATION_OBJECT && index <= LAST_COMMUNICATION_OBJECT;
 }
 
 /* Sets a deadline `delay_ns` from now; 0 cancels it. */

@@ -15,18 +15,12 @@ struct weft_node;
 
 enum { WEFT_MAX_ACTIVE_ERRORS = 32 };
 
-/* What LSS has configured, for the application to keep and to pass to the next weft_node_open(). */
-struct weft_lss_settings {
-    uint8_t node_id;
-    uint32_t bit_rate; /* In bit/s; 0 if LSS has set none. */
-};
-
 /* Every callback is optional, runs on the core's strand, and may command or close the node. */
 struct weft_node_options {
     struct weft_dict *dict; /* The node takes a reference. */
-    uint8_t id;             /* 1 to 127, or WEFT_UNCONFIGURED to wait for LSS. */
+    uint8_t id;   /* 1 to 127, or WEFT_UNCONFIGURED. One that LSS has stored goes first. */
     bool managed; /* It ignores NMT, LSS and 1F80: only weft_node_command() and 1029 move it. */
-    const char *store_path; /* The file behind objects 1010 and 1011. It needs `worker`. */
+    const char *store_path; /* The file behind 1010, 1011 and LSS. It needs `worker`. */
     struct weft_worker *worker;
     uint32_t sdo_timeout_ms; /* How long an SDO server waits for its client. Default: 2000. */
     size_t max_value_size;   /* Of a string or domain written by SDO. Default: 64 MiB. */
@@ -45,11 +39,9 @@ struct weft_node_options {
     /* A node in 1016 has booted, appeared or changed state; WEFT_STATE_UNKNOWN if it is lost. */
     void (*on_heartbeat)(void *arg, struct weft_node *node, uint8_t producer,
                          enum weft_nmt_state state);
-    /* LSS says to switch the interface now. Without this callback, bit timings are refused. */
+    /* Switch the interface to the bit/s that LSS has activated or, at the start, once stored.
+     * Without this callback the node refuses to have its bit timing set. */
     void (*on_bit_rate)(void *arg, struct weft_node *node, uint32_t bit_rate);
-    /* LSS says to store; answer with weft_node_lss_stored(). Without it, storing is refused. */
-    void (*on_lss_store)(void *arg, struct weft_node *node,
-                         const struct weft_lss_settings *settings);
     void *arg;
 };
 
@@ -120,9 +112,6 @@ struct weft_mpdo {
  */
 WEFT_API int weft_node_send_mpdo(struct weft_node *node, unsigned number,
                                  const struct weft_mpdo *mpdo);
-
-/* Answers `on_lss_store`, from within it or later. -ENOENT if no answer is awaited. Enters. */
-WEFT_API int weft_node_lss_stored(struct weft_node *node, bool success);
 
 WEFT_END_DECLS
 

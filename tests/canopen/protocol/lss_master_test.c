@@ -52,10 +52,16 @@ Test(lss_master, each_simple_service_has_its_frame_and_answer)
         {{.service = WEFT_LSS_SWITCH_SELECTIVE, .address = {1, 2, 3, 0x12345678}},
          "7E5#4001000000000000 7E5#4102000000000000 7E5#4203000000000000 7E5#4378563412000000",
          "7E4#4400000000000000"},
-        {{.service = WEFT_LSS_SET_NODE_ID, .value = 9}, "7E5#1109000000000000", "7E4#1100000000000000"},
-        {{.service = WEFT_LSS_SET_BIT_TIMING, .table = 0x80, .value = 2}, "7E5#1380020000000000", "7E4#1300000000000000"},
+        {{.service = WEFT_LSS_SET_NODE_ID, .value = 9},
+         "7E5#1109000000000000",
+         "7E4#1100000000000000"},
+        {{.service = WEFT_LSS_SET_BIT_TIMING, .table = 0x80, .value = 2},
+         "7E5#1380020000000000",
+         "7E4#1300000000000000"},
         {{.service = WEFT_LSS_STORE}, "7E5#1700000000000000", "7E4#1700000000000000"},
-        {{.service = WEFT_LSS_INQUIRE_PART, .value = 2}, "7E5#5C00000000000000", "7E4#5C01000000000000"},
+        {{.service = WEFT_LSS_INQUIRE_PART, .value = 2},
+         "7E5#5C00000000000000",
+         "7E4#5C01000000000000"},
         {{.service = WEFT_LSS_INQUIRE_NODE_ID}, "7E5#5E00000000000000", "7E4#5E2A000000000000"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -111,8 +117,10 @@ Test(lss_master, activation_ends_after_both_delays)
 
 Test(lss_master, identification_waits_for_the_slowest_answer)
 {
-    submit((struct weft_lss_request){
-        .service = WEFT_LSS_IDENTIFY, .address = {1, 2, 3, 5}, .revision_high = 4, .serial_high = 6});
+    submit((struct weft_lss_request){.service = WEFT_LSS_IDENTIFY,
+                                     .address = {1, 2, 3, 5},
+                                     .revision_high = 4,
+                                     .serial_high = 6});
     ASSERT_SENT("7E5#4601000000000000 7E5#4702000000000000 7E5#4803000000000000 "
                 "7E5#4904000000000000 7E5#4A05000000000000 7E5#4B06000000000000");
     rig_hear("7E4#4F00000000000000");
@@ -163,10 +171,11 @@ Test(lss_master, fastscan_asks_for_the_unknown_bits_alone)
                                      .address = {0x11, 0x22, 0x33, 0x80000046},
                                      .known = {~0U, ~0U, ~0U, ~3U}});
     rig_wait_ms(700);
-    ASSERT_SENT("7E5#5100000000800000 7E4#4F00000000000000 7E5#5111000000000001 7E4#4F00000000000000 "
-                "7E5#5122000000000102 7E4#4F00000000000000 7E5#5133000000000203 7E4#4F00000000000000 "
-                "7E5#5144000080010303 7E4#4F00000000000000 7E5#5144000080000303 "
-                "7E5#5145000080000300 7E4#4F00000000000000");
+    ASSERT_SENT(
+        "7E5#5100000000800000 7E4#4F00000000000000 7E5#5111000000000001 7E4#4F00000000000000 "
+        "7E5#5122000000000102 7E4#4F00000000000000 7E5#5133000000000203 7E4#4F00000000000000 "
+        "7E5#5144000080010303 7E4#4F00000000000000 7E5#5144000080000303 "
+        "7E5#5145000080000300 7E4#4F00000000000000");
     cr_assert_eq(request.status, 0);
     cr_assert_eq(request.address[WEFT_LSS_SERIAL], 0x80000045);
 }
@@ -195,7 +204,8 @@ Test(lss_master, fastscan_finds_every_unconfigured_node_in_turn)
     for (uint16_t i = 0; i < NODES; i++) {
         cr_assert_eq(run((struct weft_lss_request){.service = WEFT_LSS_FASTSCAN}), 0);
         cr_assert_arr_eq(request.address, addresses[i], sizeof request.address);
-        cr_assert_eq(run((struct weft_lss_request){.service = WEFT_LSS_SET_NODE_ID, .value = 10 + i}), 0);
+        cr_assert_eq(
+            run((struct weft_lss_request){.service = WEFT_LSS_SET_NODE_ID, .value = 10 + i}), 0);
         cr_assert_eq(run((struct weft_lss_request){.service = WEFT_LSS_SWITCH_GLOBAL}), 0);
         cr_assert_eq(weft_node_id(nodes[i]), 10 + i);
     }

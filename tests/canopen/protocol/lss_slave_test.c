@@ -1,5 +1,8 @@
 /* A node's side of LSS. Its address is 11, 22, 33, 80000045. */
-#include <errno.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
 
 #include <criterion/criterion.h>
 
@@ -93,6 +96,37 @@ Test(lss_slave, what_it_cannot_do_it_refuses)
     rig_forget();
     cr_assert_str_eq(answer_to("7E5#1300020000000000"), "7E4#1301000000000000");
     cr_assert_str_eq(answer_to("7E5#1700000000000000"), "7E4#1701000000000000");
+}
+
+Test(lss_slave, stored_settings_hold_at_the_next_start)
+{
+    char folder[] = "/tmp/weft-lss-XXXXXX";
+    char path[64];
+    cr_assert(mkdtemp(folder));
+    snprintf(path, sizeof path, "%s/store", folder);
+    rig_prepare(NULL, 0);
+    rig.options.store_path = path;
+    cr_assert_eq(weft_worker_open(&rig.options.worker, NULL), 0);
+    rig_open();
+    weft_node_start(rig.node);
+    rig_hear(CONFIGURATION_MODE);
+    rig_hear("7E5#1109000000000000");
+    rig_hear("7E5#1300030000000000");
+    rig_forget();
+    const char *answer = answer_to("7E5#1700000000000000");
+    for (; !*answer; answer = wire_sent(&rig.wire))
+        sched_yield();
+    cr_assert_str_eq(answer, "7E4#1700000000000000");
+
+    weft_node_close(rig.node);
+    rig_open();
+    weft_node_start(rig.node);
+    ASSERT_SENT("709#00");
+    ASSERT_TOLD("bit rate 250000, pre-operational");
+    weft_node_close(rig.node);
+    rig.node = NULL;
+    weft_worker_close(rig.options.worker);
+    cr_assert(unlink(path) == 0 && rmdir(folder) == 0);
 }
 
 Test(lss_slave, it_identifies_itself_within_the_ranges)

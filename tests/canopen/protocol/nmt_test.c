@@ -86,7 +86,8 @@ Test(nmt, startup_bit_2_says_whether_it_waits_for_the_master)
     const struct {
         uint32_t startup;
         enum weft_nmt_state state;
-    } cases[] = {{0x08, WEFT_OPERATIONAL}, {0x04, WEFT_PRE_OPERATIONAL}, {0x01, WEFT_PRE_OPERATIONAL}};
+    } cases[] = {
+        {0x08, WEFT_OPERATIONAL}, {0x04, WEFT_PRE_OPERATIONAL}, {0x01, WEFT_PRE_OPERATIONAL}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         rig_close();
         rig_boot(&(struct weft_entry)RIG_ENTRY(0x1F80, 0, WEFT_U32, cases[i].startup), 1);
@@ -158,8 +159,15 @@ static void interfere(void)
 
 static void cause_every_callback(void)
 {
-    const char *frames[] = {"000#8205", "205#01", "080#", "100#000000000000", "087#0010", "707#05",
-                            "7E5#0401000000000000", "7E5#1300020000000000", "7E5#1501000000000000"};
+    const char *frames[] = {"000#8205",
+                            "205#01",
+                            "080#",
+                            "100#000000000000",
+                            "087#0010",
+                            "707#05",
+                            "7E5#0401000000000000",
+                            "7E5#1300020000000000",
+                            "7E5#1501000000000000"};
     weft_node_start(rig.node);
     for (size_t i = 0; i < sizeof frames / sizeof *frames; i++) {
         rig_hear(frames[i]);

@@ -47,8 +47,8 @@ int main(void)
     CHECK(weft_node_open(weft_bus_core(bus, 1), &(struct weft_node_options){.dict = dict, .id = 9},
                          &asked, NULL) == 0);
     CHECK(weft_node_start(asked) == 0);
-    CHECK(weft_lss_open(weft_bus_core(bus, 0), &(struct weft_lss_options){.timeout_ms = PATIENCE_MS},
-                        &lss, NULL) == 0);
+    CHECK(weft_lss_open(weft_bus_core(bus, 0),
+                        &(struct weft_lss_options){.timeout_ms = PATIENCE_MS}, &lss, NULL) == 0);
     struct weft_lss_request select = {.service = WEFT_LSS_SWITCH_SELECTIVE,
                                       .address = {0x57454654, 0x402, 0x10000, 1}};
     CHECK(weft_lss_run(lss, &select) == 0);
