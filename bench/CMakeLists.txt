@@ -23,3 +23,9 @@ if(NOT WEFT_SANITIZE)
   weft_peer(libevent libevent_core libevent_pthreads)
   weft_peer(lely liblely-co liblely-io2)
 endif()
+
+# For peers/lely_socket.c. This reaches into Lely only if that is a static library.
+if(LELY_FOUND)
+  target_link_options(weft-bench PRIVATE
+                      LINKER:--wrap=getsockname,--wrap=getsockopt,--wrap=recvfrom,--wrap=ioctl)
+endif()

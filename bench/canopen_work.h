@@ -27,6 +27,11 @@ enum {
     ON_EVENT = 0xFF,
 };
 
+static inline uint32_t value_mapping(unsigned index, unsigned sub)
+{
+    return index << 16 | sub << 8 | VALUE_BITS;
+}
+
 /* What one master's application has received. One thread at a time writes it. */
 struct tally {
     _Alignas(WEFT_CACHE_LINE) _Atomic uint64_t frames;

@@ -4,7 +4,7 @@
 
 #include "workload.h"
 
-enum figure { RATE, CPU, ALLOCATIONS, P50, P99, WORST, NOTE, FIGURES = NOTE + MAX_NOTES };
+enum figure { OPS, RATE, CPU, ALLOCATIONS, P50, P99, WORST, NOTE, FIGURES = NOTE + MAX_NOTES };
 
 struct summary {
     double median[FIGURES];
@@ -21,6 +21,8 @@ static double figure_of(const struct result *result, enum figure figure)
 {
     double ops = (double)result->ops;
     switch (figure) {
+    case OPS:
+        return ops;
     case RATE:
         return ops * WEFT_SECOND / (double)result->wall_ns;
     case CPU:
@@ -157,6 +159,7 @@ static void print_object(const struct measurements *all, size_t shape, size_t su
            all->workload->name, all->subjects[subject].name, median[RATE], median[CPU],
            flags & ONE_THREAD ? 1 : all->shapes[shape].threads,
            flags & ONE_BUS ? 1 : all->shapes[shape].buses, all->runs, summary.spread);
+    printf(",\"ops\":%.0f", median[OPS]);
     if (all->workload->on_sockets)
         printf(",\"transport\":\"%s\"", transport(all));
     if (scaling(all, shape, subject) > 0)

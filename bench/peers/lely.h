@@ -17,13 +17,15 @@ struct runtime {
     ev_exec_t *executor;
 };
 
+void silence_lely(void);
+
 /* Its loop runs until it is stopped. */
 struct runtime open_runtime(void);
 
 /* Runs the loop until it has nothing more to do. */
 void settle(const struct runtime *runtime);
 
-io_can_ctrl_t *open_virtual_bus(void);
+io_can_ctrl_t *create_virtual_bus(void);
 can_net_t *join_virtual_bus(const struct runtime *runtime, io_can_ctrl_t *bus);
 
 /* Takes a CAN socket, or one end of a socket pair. */

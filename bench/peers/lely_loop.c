@@ -10,10 +10,15 @@
 #include "loop_work.h"
 #include "subjects.h"
 
-struct runtime open_runtime(void)
+void silence_lely(void)
 {
     diag_set_handler(NULL, NULL);
     diag_at_set_handler(NULL, NULL);
+}
+
+struct runtime open_runtime(void)
+{
+    silence_lely();
     struct runtime runtime = {.context = io_ctx_create()};
     REQUIRE(runtime.context);
     runtime.poll = io_poll_create(runtime.context, 0);

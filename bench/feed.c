@@ -1,0 +1,168 @@
+/* The traffic of pdo-rx and pdo-paced, on seqpacket socket pairs or on CAN interfaces. */
+#include <endian.h>
+#include <errno.h>
+#include <linux/can.h>
+#include <linux/can/raw.h>
+#include <net/if.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "canopen_work.h"
+
+enum {
+    BURST = 8 * DEVICES,       /* Per bus and round, unless the socket is full sooner. */
+    ROUND = 8 * BURST,         /* With few buses, each gets more. */
+    CAN_BACKLOG = 2 * DEVICES, /* A CAN socket drops silently beyond about 278 frames. */
+    SEND_BUFFER = 16 << 20,
+    PACE_NS = 1000000000 / 8000,
+};
+
+static struct feed *feeds;
+
+static int open_can_socket(const char *interface)
+{
+    int fd = socket(AF_CAN, SOCK_RAW, CAN_RAW);
+    if (fd < 0)
+        fail("cannot open a CAN socket: %s; leave out --interfaces", strerror(errno));
+    struct sockaddr_can address = {.can_family = AF_CAN,
+                                   .can_ifindex = (int)if_nametoindex(interface)};
+    if (address.can_ifindex == 0)
+        fail("there is no interface %s; add it with `ip link add %s up type vcan`", interface,
+             interface);
+    REQUIRE_SYSTEM(bind(fd, (struct sockaddr *)&address, sizeof address));
+    return fd;
+}
+
+static void open_interface(struct feed *feed, bool by_address)
+{
+    feed->reader = by_address ? -1 : open_can_socket(feed->address);
+    feed->writer = open_can_socket(feed->address);
+    REQUIRE_SYSTEM(setsockopt(feed->writer, SOL_CAN_RAW, CAN_RAW_FILTER, NULL, 0));
+}
+
+static void open_pair(struct feed *feed)
+{
+    int ends[2];
+    REQUIRE_SYSTEM(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends));
+    feed->reader = ends[0];
+    feed->writer = ends[1];
+    snprintf(feed->address, sizeof feed->address, "fd:%d", feed->reader);
+    int size = SEND_BUFFER; /* Without privilege, the system's limit applies. */
+    if (setsockopt(feed->writer, SOL_SOCKET, SO_SNDBUFFORCE, &size, sizeof size) < 0)
+        REQUIRE_SYSTEM(setsockopt(feed->writer, SOL_SOCKET, SO_SNDBUF, &size, sizeof size));
+}
+
+struct feed *open_feeds(const struct job *job, bool by_address)
+{
+    feeds = allocate(job->buses, sizeof *feeds);
+    for (unsigned i = 0; i < job->buses; i++) {
+        if (job->interfaces) {
+            snprintf(feeds[i].address, sizeof feeds[i].address, "%s%u", job->interfaces, i);
+            open_interface(&feeds[i], by_address);
+        } else {
+            open_pair(&feeds[i]);
+        }
+    }
+    return feeds;
+}
+
+/* Returns false if the socket is full and `flags` forbid waiting. */
+static bool send_next(struct feed *feed, int flags)
+{
+    struct can_frame frame = {.can_id = pdo_id(feed->sent), .can_dlc = CAN_MAX_DLEN};
+    uint64_t payload = htole64(pdo_payload(feed->sent));
+    memcpy(frame.data, &payload, sizeof payload);
+    if (send(feed->writer, &frame, sizeof frame, flags) < 0) {
+        if (errno != EAGAIN)
+            fail("cannot write to %s: %s", feed->address, strerror(errno));
+        return false;
+    }
+    feed->sum += sum_payload(pdo_payload(feed->sent++));
+    return true;
+}
+
+/* Returns how many frames there are to drain. */
+static uint64_t fill(const struct job *job)
+{
+    unsigned burst = ROUND / job->buses > BURST ? ROUND / job->buses : BURST;
+    uint64_t frames = 0;
+    for (struct feed *feed = feeds; feed < feeds + job->buses; feed++) {
+        for (unsigned left = job->interfaces ? CAN_BACKLOG : burst;
+             left > 0 && send_next(feed, MSG_DONTWAIT); left--)
+            frames++;
+        feed->tally.target = feed->sent;
+    }
+    return frames;
+}
+
+/* One round, untimed, in which buffers grow to their size. */
+static void warm_up(const struct job *job, void (*drain)(void))
+{
+    fill(job);
+    drain();
+}
+
+static void check_tallies(const struct job *job)
+{
+    for (struct feed *feed = feeds; feed < feeds + job->buses; feed++)
+        REQUIRE(feed->tally.frames == feed->sent && feed->tally.sum == feed->sum);
+}
+
+void measure_full(const struct job *job, struct result *result, void (*drain)(void))
+{
+    warm_up(job, drain);
+    int64_t end_ns = weft_now_ns() + job->duration_ns;
+    do {
+        result->ops += fill(job);
+        start_timing(result);
+        drain();
+        stop_timing(result);
+    } while (weft_now_ns() < end_ns);
+    check_tallies(job);
+}
+
+struct pacer {
+    const struct job *job;
+    uint64_t frames;
+    int64_t cpu_ns;
+};
+
+static void *pace(void *arg)
+{
+    struct pacer *pacer = arg;
+    unsigned buses = pacer->job->buses;
+    int64_t start_ns = weft_now_ns();
+    for (uint64_t n = 0; n < pacer->frames; n++) {
+        struct feed *feed = &feeds[n % buses];
+        spin_until(start_ns + (int64_t)(n * PACE_NS / buses));
+        while (pacer->job->interfaces && feed->sent - feed->tally.frames >= CAN_BACKLOG)
+            sleep_until(weft_now_ns() + PACE_NS);
+        send_next(feed, 0);
+    }
+    pacer->cpu_ns = thread_cpu_ns();
+    return NULL;
+}
+
+void measure_paced(const struct job *job, struct result *result, void (*drain)(void))
+{
+    warm_up(job, drain);
+    uint64_t each = (uint64_t)(job->duration_ns / PACE_NS);
+    for (unsigned i = 0; i < job->buses; i++)
+        feeds[i].tally.target += each;
+    struct pacer pacer = {job, each * job->buses, 0};
+    pthread_t thread;
+    start_timing(result);
+    if (job->threads == 1) /* Left alone, the kernel may wake the reader on the sender's CPU. */
+        pin_thread(1);
+    REQUIRE(pthread_create(&thread, NULL, pace, &pacer) == 0);
+    if (job->threads == 1)
+        pin_thread(0);
+    drain();
+    pthread_join(thread, NULL);
+    stop_timing(result);
+    result->ops = pacer.frames;
+    result->cpu_ns -= pacer.cpu_ns;
+    check_tallies(job);
+}

@@ -1,0 +1,88 @@
+"""Each workload runs briefly. weft-bench itself checks, by sums, that the work was done."""
+
+import pytest
+
+GROWTH = 16  # Queues that are first needed, or fuller, after the warm-up.
+
+# The subjects that every build has, and how often Weft may allocate in a whole run.
+WORKLOADS = {
+    "tasks": ({"weft", "floor"}, 0),
+    "strands": ({"weft"}, 0),
+    "chain": ({"weft", "floor", "weft-edge", "floor-edge"}, 0),
+    "wake": ({"weft", "weft-spin", "floor"}, 0),
+    "pdo-rx": ({"weft", "floor"}, 0),
+    "pdo-paced": ({"weft", "floor", "weft-delay", "floor-delay"}, GROWTH),
+    "pdo-core": ({"weft", "floor"}, 0),
+    "sim": ({"weft"}, 0),
+    "skew": ({"weft", "fixed-split"}, 0),
+    "jitter": ({"weft", "floor"}, 0),
+    "sdo": ({"weft", "weft-apart"}, GROWTH),
+    "sdo-block": ({"weft", "weft-apart"}, None),
+    "nodes": ({"weft"}, None),
+}
+
+
+@pytest.fixture
+def bench(program):
+    return program("weft-bench")
+
+
+@pytest.mark.parametrize("workload", WORKLOADS)
+def test_the_work_is_done(bench, workload):
+    subjects, allowed = WORKLOADS[workload]
+    rows = bench.json(workload, "--brief")
+    assert subjects <= {row["subject"] for row in rows}
+    for row in rows:
+        assert row["workload"] == workload
+        assert row["ops_per_s"] > 0 and row["cpu_ns_per_op"] > 0
+        if row["subject"].startswith("weft") and allowed is not None:
+            assert round(row["allocations_per_op"] * row["ops"]) <= allowed
+
+
+def test_allocations_are_counted(bench):
+    [row] = bench.json("nodes", "--brief", "--subject", "weft")
+    assert row["ops"] == 2 * 126 and row["allocations_per_op"] >= 1
+
+
+def test_no_workload_is_left_out(bench):
+    listed = bench("--help").stdout.split("workloads:\n")[1].splitlines()
+    assert {line.split()[0] for line in listed} == set(WORKLOADS)
+
+
+def test_threads_and_buses_replace_the_workloads_own(bench):
+    rows = bench.json("pdo-rx", "--brief", "--threads", 3, "--buses", 5, "--subject", "weft")
+    assert [(row["subject"], row["threads"], row["buses"]) for row in rows] == [("weft", 3, 5)]
+
+
+def test_a_ratio_is_that_of_the_medians(bench):
+    rows = {row["subject"]: row for row in bench.json("pdo-core", "--runs", 3, "--ms", 5)}
+    expected = rows["weft"]["ops_per_s"] / rows["floor"]["ops_per_s"]
+    assert rows["weft"]["times_better"]["floor"] == pytest.approx(expected, abs=0.001)
+
+
+def test_the_table_has_a_row_per_subject_with_latencies(bench):
+    rows = [line for line in bench("wake", "--brief").stdout.splitlines() if "p99" in line]
+    assert [row.split()[0] for row in rows[:3]] == ["weft", "weft-spin", "floor"]
+
+
+@pytest.mark.parametrize(
+    "args, cause",
+    [
+        ([], "name a workload"),
+        (["tasks", "task"], "no workload 'task'"),
+        (["tasks", "--threads", "0"], "--threads needs a number from 1 to 64"),
+        (["tasks", "--buses"], "--buses needs a value"),
+        (["tasks", "--fast"], "no option --fast"),
+        (["tasks", "--subject", "other"], "no subject 'other'"),
+    ],
+)
+def test_bad_usage_gets_one_line(bench, args, cause):
+    result = bench(*args, status=2)
+    assert cause in result.stderr and result.stderr.count("\n") == 1
+    assert result.stdout == ""
+
+
+def test_a_run_that_fails_gives_no_figures(bench, tmp_path):
+    result = bench("nodes", "--brief", "--eds", tmp_path / "absent.eds", status=1)
+    assert "absent.eds" in result.stderr
+    assert result.stdout == ""
