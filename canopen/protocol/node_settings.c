@@ -8,6 +8,15 @@ static bool is_pdo_object(uint16_t index)
     return index >= PDO_RECEIVE_OBJECTS && index < PDO_END_OF_OBJECTS;
 }
 
+bool weft__node_is_cob_id(const struct weft_entry *entry)
+{
+    uint16_t index = entry->index;
+    if (is_pdo_object(index))
+        return !(index & PDO_MAPPING_DISTANCE) && entry->sub == PDO_SUB_COB_ID;
+    return index == NODE_SYNC_COB_ID || index == NODE_TIME_COB_ID || index == NODE_EMCY_COB_ID ||
+           (index == NODE_EMCY_CONSUMERS && entry->sub > 0);
+}
+
 static weft_abort value_if(bool allowed)
 {
     return allowed ? 0 : WEFT_ABORT_VALUE;
@@ -41,13 +50,9 @@ weft_abort weft__node_check(struct weft_node *node, const struct weft_entry *ent
         return 0;
     if (is_pdo_object(entry->index))
         return weft__pdo_check(node, entry, raw);
-    switch (entry->index) {
-    case NODE_SYNC_COB_ID:
-    case NODE_TIME_COB_ID:
-    case NODE_EMCY_COB_ID:
+    if (weft__node_is_cob_id(entry))
         return check_cob_id(entry->index, (uint32_t)before, (uint32_t)raw);
-    case NODE_EMCY_CONSUMERS:
-        return entry->sub ? check_cob_id(entry->index, (uint32_t)before, (uint32_t)raw) : 0;
+    switch (entry->index) {
     case NODE_HEARTBEAT_CONSUMERS:
         return weft__heartbeat_may_consume(node, entry, (uint32_t)raw) ? 0 : WEFT_ABORT_PARAMETER;
     case NODE_SYNC_OVERFLOW:

@@ -98,7 +98,7 @@ weft_abort weft__objects_check_limits(const struct objects *objects, const struc
     enum weft_type type = entry->type;
     if (type == WEFT_BOOL && raw > 1)
         return WEFT_ABORT_VALUE;
-    if (!entry->low.present && !entry->high.present)
+    if ((!entry->low.present && !entry->high.present) || weft__node_is_cob_id(entry))
         return 0;
     if ((type == WEFT_R32 || type == WEFT_R64) && isnan(weft_raw_to_real(type, raw)))
         return WEFT_ABORT_VALUE;

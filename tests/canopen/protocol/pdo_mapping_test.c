@@ -99,6 +99,14 @@ Test(mapping, a_read_only_cob_id_does_not_bar_remapping)
     ASSERT_SENT("185#0000");
 }
 
+Test(mapping, limits_on_a_cob_id_do_not_bar_its_flags)
+{
+    struct weft_entry cob_id = RIG_ENTRY(0x1800, 1, WEFT_U32, 0x185);
+    cob_id.high = (struct weft_constant){.present = true, .raw = 0x57F};
+    rig_boot(&cob_id, 1);
+    cr_assert_eq(rig_try(0x1800, 1, 0x80000185), 0);
+}
+
 Test(mapping, a_faulty_default_is_left_unused_until_it_is_remapped)
 {
     const struct weft_entry faulty[] = {
