@@ -14,6 +14,7 @@ struct weft_waiter {
     atomic_uint wakers; /* Threads that may be about to signal `thread`. */
     pthread_t thread;
     struct weft_poll *poll;
+    bool counted; /* Among the users of the context. */
     sigset_t wait_mask;
 };
 
@@ -33,7 +34,8 @@ void weft_waiter_close(struct weft_waiter *waiter)
 
 void weft_waiter_attach(struct weft_waiter *waiter)
 {
-    waiter->poll->context.users++;
+    waiter->counted = !weft__context_is_foreign(&waiter->poll->context);
+    waiter->poll->context.users += waiter->counted;
     waiter->thread = pthread_self();
     weft__wake_signal_block(waiter->poll->wake_signal, &waiter->wait_mask);
 }
@@ -46,7 +48,7 @@ void weft_waiter_detach(struct weft_waiter *waiter)
         weft__await_zero(&waiter->wakers);
     weft__wake_signal_unblock(poll->wake_signal);
     if (!foreign)
-        poll->context.users--;
+        poll->context.users -= waiter->counted;
 }
 
 bool weft_waiter_wake(struct weft_waiter *waiter)
