@@ -29,9 +29,8 @@ struct net {
     struct weft_lss *lss;
     uint64_t lss_client;            /* Who has a device in configuration mode, or 0. */
     LIST_HEAD(, request) transfers; /* SDO requests that are under way. */
-    LIST_HEAD(, pdo) pdos;
+    LIST_HEAD(, client_pdo) pdos;
     unsigned pdo_count;
-    bool guarded[WEFT_MAX_NODE_ID + 1];
 };
 
 struct weft_gateway {
@@ -50,6 +49,9 @@ struct weft_gateway {
 /* For weft_core_call(), with the net as `arg`. Closing ends every request that is there. */
 int weft__net_open(void *arg);
 int weft__net_close(void *arg);
+
+/* Whether the master watches the node by guarding. On the net's shard. */
+bool weft__net_guards(const struct net *net, uint8_t node_id);
 
 /* Drops the PDOs and the LSS turn of a client that has gone. On the net's shard. */
 void weft__net_forget(struct net *net, uint64_t client);

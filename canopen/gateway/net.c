@@ -9,17 +9,16 @@ static void on_event(void *arg, const struct weft_event *event)
     struct net *net = arg;
     weft__notice_event(net, event);
     if (event->kind == WEFT_EVENT_STATE && event->state == WEFT_BOOT_UP)
-        weft__pdos_hold(net, EVERY_CLIENT, "a node has restarted");
+        weft__client_pdos_hold(net, EVERY_CLIENT, "a node has restarted");
+    if (event->kind == WEFT_EVENT_LOST)
+        weft__client_pdos_hold(net, EVERY_CLIENT, "a node is lost");
     if (event->kind == WEFT_EVENT_BUS && event->link != WEFT_CAN_UP)
-        weft__pdos_hold(net, EVERY_CLIENT, "the bus is in trouble");
+        weft__client_pdos_hold(net, EVERY_CLIENT, "the bus is in trouble");
 }
 
 int weft__net_open(void *arg)
 {
     struct net *net = arg;
-    const struct weft_bus_config *config = weft_master_config(net->master);
-    for (size_t i = 0; i < config->node_count; i++)
-        net->guarded[config->nodes[i].id] = config->nodes[i].guard_time_ms.value != 0;
     struct weft_driver_options driver = {
         .node_id = WEFT_ALL_NODES, .on_event = on_event, .arg = net};
     int status = weft_driver_open(net->master, &driver, &net->driver, NULL);
@@ -37,9 +36,15 @@ int weft__net_close(void *arg)
     return 0;
 }
 
+bool weft__net_guards(const struct net *net, uint8_t node_id)
+{
+    struct weft_master_status status;
+    return weft_master_status(net->master, &status) == 0 && status.node[node_id].guarded;
+}
+
 void weft__net_forget(struct net *net, uint64_t client)
 {
-    weft__pdos_forget(net, client);
+    weft__client_pdos_forget(net, client);
     if (net->lss_client == client)
         net->lss_client = 0;
 }

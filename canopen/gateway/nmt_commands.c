@@ -1,4 +1,6 @@
 /* Network management and error control, through the master, which so knows what was commanded. */
+#include <errno.h>
+
 #include <weft/objects.h>
 
 #include "canopen/gateway/scan.h"
@@ -34,8 +36,8 @@ static void run_monitor(struct request *request)
     int status = factor ? weft_master_monitor(net->master, request->node, time_ms * factor,
                                               (uint16_t)time_ms)
                         : weft_master_monitor(net->master, request->node, time_ms, 0);
-    if (status == 0)
-        net->guarded[request->node] = factor != 0;
+    if (status == -EINVAL)
+        weft__request_fail(request, ERROR_NODE, "the master does not watch itself");
     weft__request_check(request, status);
     weft__request_done(request);
 }
@@ -43,7 +45,7 @@ static void run_monitor(struct request *request)
 /* Disabling one kind of monitoring leaves the other kind running. */
 static void run_disable(struct request *request)
 {
-    if (request->net->guarded[request->node] == request->command->variant)
+    if (weft__net_guards(request->net, request->node) == request->command->variant)
         run_monitor(request);
     else
         weft__request_done(request);

@@ -98,7 +98,7 @@ static void describe(const struct net *net, const struct weft_event *event, stru
         weft_error_set(text, "%u EMCY %04X %02X %u %u %u %u %u", node, emcy->code,
                        emcy->error_register, emcy->data[0], emcy->data[1], emcy->data[2],
                        emcy->data[3], emcy->data[4]);
-    else if (event->kind == WEFT_EVENT_LOST && net->guarded[node])
+    else if (event->kind == WEFT_EVENT_LOST && weft__net_guards(net, event->node))
         weft_error_set(text, "%u ERROR %d (guarding lost)", node, ERROR_GUARDING_LOST);
     else if (event->kind == WEFT_EVENT_LOST)
         weft_error_set(text, "%u ERROR %d (heartbeat lost)", node, ERROR_HEARTBEAT_LOST);

@@ -16,22 +16,22 @@ enum {
     REMOTE_TIMEOUT_MS = 1000,
 };
 
-static unsigned length_of(const struct pdo *pdo)
+static unsigned length_of(const struct client_pdo *pdo)
 {
     return (pdo->layout.bits + 7U) / 8;
 }
 
-static uint32_t frame_id(const struct pdo *pdo)
+static uint32_t frame_id(const struct client_pdo *pdo)
 {
     return weft__cob_frame_id(pdo->layout.cob_id);
 }
 
-static bool is_synchronous(const struct pdo *pdo)
+static bool is_synchronous(const struct client_pdo *pdo)
 {
     return pdo->layout.transmission <= PDO_SYNC_MAX;
 }
 
-static uint16_t lifetime_ms(const struct pdo *pdo)
+static uint16_t lifetime_ms(const struct client_pdo *pdo)
 {
     uint32_t cycle_ms = (weft_master_config(pdo->net->master)->master.sync_period_us + 999) / 1000;
     return is_synchronous(pdo) && cycle_ms && cycle_ms < LIFETIME_MS ? (uint16_t)cycle_ms
@@ -39,7 +39,7 @@ static uint16_t lifetime_ms(const struct pdo *pdo)
 }
 
 /* The only place where an output is sent. */
-static void transmit(struct pdo *pdo)
+static void transmit(struct client_pdo *pdo)
 {
     if (!pdo->valid)
         return;
@@ -62,19 +62,19 @@ static void transmit(struct pdo *pdo)
 
 static void on_transmission_due(struct weft_deadline *deadline)
 {
-    transmit(WEFT_CONTAINER_OF(deadline, struct pdo, deadline));
+    transmit(WEFT_CONTAINER_OF(deadline, struct client_pdo, deadline));
 }
 
 /* A SYNC, or a remote frame. */
 static void on_trigger(struct receiver *receiver, const struct weft_frame *frame)
 {
-    struct pdo *pdo = WEFT_CONTAINER_OF(receiver, struct pdo, receiver);
+    struct client_pdo *pdo = WEFT_CONTAINER_OF(receiver, struct client_pdo, receiver);
     bool cyclic = is_synchronous(pdo) && pdo->layout.transmission != PDO_SYNC_ACYCLIC;
     if (!cyclic || weft__pdo_cycle_due(&pdo->cycle, frame->len > 0 ? frame->data[0] : 0))
         transmit(pdo);
 }
 
-void weft__pdo_write(struct pdo *pdo, uint64_t payload)
+void weft__client_pdo_write(struct client_pdo *pdo, uint64_t payload)
 {
     struct weft_core *core = pdo->net->core;
     pdo->payload = payload;
@@ -87,7 +87,7 @@ void weft__pdo_write(struct pdo *pdo, uint64_t payload)
         weft__core_at(core, &pdo->deadline, pdo->inhibited_until_ns);
 }
 
-static void answer_reader(struct pdo *pdo)
+static void answer_reader(struct client_pdo *pdo)
 {
     struct request *reader = pdo->reader;
     pdo->reader = NULL;
@@ -99,14 +99,14 @@ static void answer_reader(struct pdo *pdo)
 
 static void on_reader_timeout(struct weft_deadline *deadline)
 {
-    struct pdo *pdo = WEFT_CONTAINER_OF(deadline, struct pdo, deadline);
+    struct client_pdo *pdo = WEFT_CONTAINER_OF(deadline, struct client_pdo, deadline);
     weft__request_fail(pdo->reader, ERROR_TIMEOUT, "nobody answered the remote frame");
     answer_reader(pdo);
 }
 
 static void on_received(struct receiver *receiver, const struct weft_frame *frame)
 {
-    struct pdo *pdo = WEFT_CONTAINER_OF(receiver, struct pdo, receiver);
+    struct client_pdo *pdo = WEFT_CONTAINER_OF(receiver, struct client_pdo, receiver);
     if (frame->len < length_of(pdo))
         return;
     pdo->payload = weft__load(frame->data, length_of(pdo));
@@ -116,11 +116,11 @@ static void on_received(struct receiver *receiver, const struct weft_frame *fram
         return;
     }
     char values[MAX_PDO_TEXT];
-    weft__pdo_format(&pdo->layout, pdo->payload, values);
+    weft__client_pdo_format(&pdo->layout, pdo->payload, values);
     weft__notice_send(pdo->net, pdo->client, "pdo %u %s", pdo->layout.number, values);
 }
 
-void weft__pdo_read(struct pdo *pdo, struct request *request)
+void weft__client_pdo_read(struct client_pdo *pdo, struct request *request)
 {
     pdo->reader = request;
     if (pdo->layout.transmission != PDO_RTR_EVENT) {
@@ -136,7 +136,8 @@ void weft__pdo_read(struct pdo *pdo, struct request *request)
                   weft__core_now(core) + (timeout_ms ? timeout_ms : REMOTE_TIMEOUT_MS) * WEFT_MS);
 }
 
-void weft__pdo_format(const struct pdo_layout *layout, uint64_t payload, char text[MAX_PDO_TEXT])
+void weft__client_pdo_format(const struct pdo_layout *layout, uint64_t payload,
+                             char text[MAX_PDO_TEXT])
 {
     int length = snprintf(text, MAX_PDO_TEXT, "%u", layout->count);
     for (unsigned i = 0, shift = 0; i < layout->count; i++) {
@@ -147,7 +148,7 @@ void weft__pdo_format(const struct pdo_layout *layout, uint64_t payload, char te
     }
 }
 
-static void remove_pdo(struct pdo *pdo)
+static void remove_pdo(struct client_pdo *pdo)
 {
     if (pdo->reader)
         on_reader_timeout(&pdo->deadline);
@@ -158,24 +159,25 @@ static void remove_pdo(struct pdo *pdo)
     weft_free(pdo);
 }
 
-struct pdo *weft__pdo_find(struct net *net, uint64_t client, const struct pdo_layout *layout)
+struct client_pdo *weft__client_pdo_find(struct net *net, uint64_t client,
+                                         const struct pdo_layout *layout)
 {
-    for (struct pdo *pdo = LIST_FIRST(&net->pdos); pdo; pdo = LIST_NEXT(pdo, entry))
+    for (struct client_pdo *pdo = LIST_FIRST(&net->pdos); pdo; pdo = LIST_NEXT(pdo, entry))
         if (pdo->client == client && pdo->layout.number == layout->number &&
             pdo->layout.transmit == layout->transmit)
             return pdo;
     return NULL;
 }
 
-static bool is_sent_by_another(struct net *net, const struct pdo *own, uint32_t cob_id)
+static bool is_sent_by_another(struct net *net, const struct client_pdo *own, uint32_t cob_id)
 {
-    for (const struct pdo *pdo = LIST_FIRST(&net->pdos); pdo; pdo = LIST_NEXT(pdo, entry))
+    for (const struct client_pdo *pdo = LIST_FIRST(&net->pdos); pdo; pdo = LIST_NEXT(pdo, entry))
         if (pdo != own && pdo->layout.transmit && frame_id(pdo) == weft__cob_frame_id(cob_id))
             return true;
     return false;
 }
 
-static void start(struct pdo *pdo)
+static void start(struct client_pdo *pdo)
 {
     const struct pdo_layout *layout = &pdo->layout;
     struct weft_core *core = pdo->net->core;
@@ -192,18 +194,18 @@ static void start(struct pdo *pdo)
     pdo->net->pdo_count++;
 }
 
-int weft__pdo_define(struct net *net, uint64_t client, const struct pdo_layout *layout)
+int weft__client_pdo_define(struct net *net, uint64_t client, const struct pdo_layout *layout)
 {
-    struct pdo *old = weft__pdo_find(net, client, layout);
+    struct client_pdo *old = weft__client_pdo_find(net, client, layout);
     if (!(layout->cob_id & COB_INVALID)) {
         if (layout->transmit && is_sent_by_another(net, old, layout->cob_id))
             return -EBUSY;
         if (!old && net->pdo_count == MAX_PDOS)
             return -ENOSPC;
-        struct pdo *pdo = weft_alloc(sizeof *pdo);
+        struct client_pdo *pdo = weft_alloc(sizeof *pdo);
         if (!pdo)
             return -ENOMEM;
-        *pdo = (struct pdo){.net = net, .client = client, .layout = *layout};
+        *pdo = (struct client_pdo){.net = net, .client = client, .layout = *layout};
         start(pdo);
     }
     if (old)
@@ -211,9 +213,9 @@ int weft__pdo_define(struct net *net, uint64_t client, const struct pdo_layout *
     return 0;
 }
 
-void weft__pdos_hold(struct net *net, uint64_t client, const char *why)
+void weft__client_pdos_hold(struct net *net, uint64_t client, const char *why)
 {
-    for (struct pdo *pdo = LIST_FIRST(&net->pdos); pdo; pdo = LIST_NEXT(pdo, entry)) {
+    for (struct client_pdo *pdo = LIST_FIRST(&net->pdos); pdo; pdo = LIST_NEXT(pdo, entry)) {
         if (!pdo->layout.transmit || !pdo->valid ||
             (client != EVERY_CLIENT && client != pdo->client))
             continue;
@@ -223,9 +225,9 @@ void weft__pdos_hold(struct net *net, uint64_t client, const char *why)
     }
 }
 
-void weft__pdos_forget(struct net *net, uint64_t client)
+void weft__client_pdos_forget(struct net *net, uint64_t client)
 {
-    for (struct pdo *pdo = LIST_FIRST(&net->pdos), *next; pdo; pdo = next) {
+    for (struct client_pdo *pdo = LIST_FIRST(&net->pdos), *next; pdo; pdo = next) {
         next = LIST_NEXT(pdo, entry);
         if (pdo->client == client)
             remove_pdo(pdo);

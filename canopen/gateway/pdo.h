@@ -26,8 +26,8 @@ struct pdo_layout {
     uint8_t types[PDO_MAX_BITS];
 };
 
-struct pdo {
-    LIST_ENTRY(pdo) entry;
+struct client_pdo {
+    LIST_ENTRY(client_pdo) entry;
     struct net *net;
     uint64_t client;
     struct pdo_layout layout;
@@ -41,26 +41,28 @@ struct pdo {
 };
 
 /* The client's PDO of that number and direction, or NULL. */
-struct pdo *weft__pdo_find(struct net *net, uint64_t client, const struct pdo_layout *layout);
+struct client_pdo *weft__client_pdo_find(struct net *net, uint64_t client,
+                                         const struct pdo_layout *layout);
 
 /*
  * Adds or replaces a PDO, or with an invalid COB-ID removes it. -EBUSY if another TPDO has its
  * identifier; -ENOSPC if the net has too many.
  */
-int weft__pdo_define(struct net *net, uint64_t client, const struct pdo_layout *layout);
+int weft__client_pdo_define(struct net *net, uint64_t client, const struct pdo_layout *layout);
 
-void weft__pdo_write(struct pdo *pdo, uint64_t payload);
+void weft__client_pdo_write(struct client_pdo *pdo, uint64_t payload);
 
 /* Puts the payload into `request`, or fails it, and calls weft__request_done(). */
-void weft__pdo_read(struct pdo *pdo, struct request *request);
+void weft__client_pdo_read(struct client_pdo *pdo, struct request *request);
 
 /* "COUNT 0x.. 0x..": 64 values at most, with 64 bits between them. */
 enum { MAX_PDO_TEXT = sizeof "64" + PDO_MAX_BITS * sizeof " 0x0" };
-void weft__pdo_format(const struct pdo_layout *layout, uint64_t payload, char text[MAX_PDO_TEXT]);
+void weft__client_pdo_format(const struct pdo_layout *layout, uint64_t payload,
+                             char text[MAX_PDO_TEXT]);
 
 /* Stops the TPDOs of one or EVERY_CLIENT until they are written again, and says why. */
-void weft__pdos_hold(struct net *net, uint64_t client, const char *why);
+void weft__client_pdos_hold(struct net *net, uint64_t client, const char *why);
 
-void weft__pdos_forget(struct net *net, uint64_t client);
+void weft__client_pdos_forget(struct net *net, uint64_t client);
 
 #endif

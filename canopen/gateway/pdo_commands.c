@@ -89,7 +89,7 @@ static void parse_definition(struct request *request)
 
 static void run_definition(struct request *request)
 {
-    int status = weft__pdo_define(request->net, request->client, &request->pdo.layout);
+    int status = weft__client_pdo_define(request->net, request->client, &request->pdo.layout);
     if (status == -EBUSY)
         weft__request_fail(request, ERROR_PDO_IN_USE, "another TPDO has this COB-ID");
     else if (status == -ENOSPC)
@@ -100,10 +100,10 @@ static void run_definition(struct request *request)
 }
 
 /* Without a result, the request has failed and is done. */
-static struct pdo *find_pdo(struct request *request)
+static struct client_pdo *find_pdo(struct request *request)
 {
     const struct pdo_layout *layout = &request->pdo.layout;
-    struct pdo *pdo = weft__pdo_find(request->net, request->client, layout);
+    struct client_pdo *pdo = weft__client_pdo_find(request->net, request->client, layout);
     if (pdo)
         return weft__request_needs_link(request) ? pdo : NULL;
     weft__request_fail(request, ERROR_STATE, "define the PDO first, with 'set %s %u ...'",
@@ -114,15 +114,15 @@ static struct pdo *find_pdo(struct request *request)
 
 static void run_read(struct request *request)
 {
-    struct pdo *pdo = find_pdo(request);
+    struct client_pdo *pdo = find_pdo(request);
     if (pdo)
-        weft__pdo_read(pdo, request);
+        weft__client_pdo_read(pdo, request);
 }
 
 static void finish_read(struct request *request)
 {
     char values[MAX_PDO_TEXT];
-    weft__pdo_format(&request->pdo.layout, request->pdo.payload, values);
+    weft__client_pdo_format(&request->pdo.layout, request->pdo.payload, values);
     weft__request_print(request, "%u pdo %s", request->net->number, values);
 }
 
@@ -147,7 +147,7 @@ static uint64_t scan_payload(struct request *request, const struct pdo_layout *l
     uint64_t payload = 0;
     for (unsigned i = 0, shift = 0; i < layout->count; i++) {
         const struct weft_type_info *type = weft_type_info(layout->types[i]);
-        payload |= weft__scan_raw(request, type) << shift;
+        payload |= weft__scan_fixed(request, type) << shift;
         shift += type->bits;
     }
     weft__scan_end(request);
@@ -156,12 +156,12 @@ static uint64_t scan_payload(struct request *request, const struct pdo_layout *l
 
 static void run_write(struct request *request)
 {
-    struct pdo *pdo = find_pdo(request);
+    struct client_pdo *pdo = find_pdo(request);
     if (!pdo)
         return;
     uint64_t payload = scan_payload(request, &pdo->layout);
     if (!request->failed)
-        weft__pdo_write(pdo, payload);
+        weft__client_pdo_write(pdo, payload);
     weft__request_done(request);
 }
 

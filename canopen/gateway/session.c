@@ -46,7 +46,7 @@ struct session {
 static void hold_outputs(struct weft_task *task)
 {
     const struct farewell *farewell = WEFT_CONTAINER_OF(task, struct farewell, hold);
-    weft__pdos_hold(farewell->net, farewell->client, "the client has finished");
+    weft__client_pdos_hold(farewell->net, farewell->client, "the client has finished");
 }
 
 static void forget_client(struct weft_task *task)

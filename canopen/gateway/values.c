@@ -64,7 +64,7 @@ static bool is_bit_pattern(const char *word, const struct weft_type_info *type, 
            *raw <= weft__mask(type->bits);
 }
 
-uint64_t weft__scan_raw(struct request *request, const struct weft_type_info *type)
+uint64_t weft__scan_fixed(struct request *request, const struct weft_type_info *type)
 {
     if (type->kind == WEFT_TIME) {
         uint64_t days = weft__scan_number(request, "the days", 0, UINT16_MAX);
@@ -120,7 +120,7 @@ size_t weft__scan_value(struct request *request, struct value_type type)
     if (size > 0) {
         uint8_t *data = allocate_value(request, size);
         if (data)
-            weft__store(data, size, weft__scan_raw(request, type.info));
+            weft__store(data, size, weft__scan_fixed(request, type.info));
         return size;
     }
     if (type.info->type != WEFT_VISIBLE_STRING)

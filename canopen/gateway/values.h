@@ -10,7 +10,7 @@ struct value_type weft__bytes_type(void);
 struct value_type weft__scan_type(struct request *request);
 
 /* A value of fixed size, as a little-endian number. */
-uint64_t weft__scan_raw(struct request *request, const struct weft_type_info *type);
+uint64_t weft__scan_fixed(struct request *request, const struct weft_type_info *type);
 
 /* Any value. Its bytes become the request's `value`, and their number is returned. */
 size_t weft__scan_value(struct request *request, struct value_type type);

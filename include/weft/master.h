@@ -29,6 +29,7 @@ struct weft_node_status {
     bool lost;
     char boot_status;          /* The letter of the last boot that failed, until one succeeds. */
     enum weft_nmt_state state; /* As last heard or, without heartbeat or guarding, commanded. */
+    bool guarded;              /* By node guarding rather than by its heartbeat. */
 };
 
 struct weft_master_status {
