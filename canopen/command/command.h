@@ -21,6 +21,8 @@ struct command {
     int (*run)(char **arguments); /* Those after the name, up to NULL. Returns the exit status. */
 };
 
+extern const struct command run_command;
+extern const struct command sim_command;
 extern const struct command eds_command;
 
 /*
@@ -57,6 +59,9 @@ int fail_usage(const char *format, ...) WEFT_PRINTF(1, 2);
 
 /* Prints "weft: warning: MESSAGE" likewise. */
 void warning(const char *format, ...) WEFT_PRINTF(1, 2);
+
+/* Prints "weft: MESSAGE" for what is no fault. */
+#define notice(...) ((void)fail(EXIT_DONE, __VA_ARGS__))
 
 /* Returns `memory`, or ends the program if it is NULL. */
 void *need(void *memory) __attribute__((returns_nonnull));

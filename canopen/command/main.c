@@ -11,6 +11,8 @@
 #include "output.h"
 
 static const struct command *const commands[] = {
+    &run_command,
+    &sim_command,
     &eds_command,
     NULL,
 };

@@ -1,0 +1,123 @@
+#include "service.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <time.h>
+
+#include <weft/can.h>
+#include <weft/clock.h>
+
+#include "command.h"
+
+int fail_to_open(int result, const struct weft_error *error)
+{
+    return fail(result == -EINVAL ? EXIT_USAGE : EXIT_FAILED, "%s", error->message);
+}
+
+void service_stop(struct service *service)
+{
+    atomic_store(&service->stopping, true);
+    sem_post(&service->wake);
+}
+
+static void on_signal(void *arg, int number)
+{
+    (void)number;
+    service_stop(arg);
+}
+
+static int catch_signals(struct service *service, struct weft_error *error)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    struct sigaction hangup;
+    sigaction(SIGHUP, NULL, &hangup);
+    struct weft_signals_options options = {
+        .numbers = numbers,
+        .count = hangup.sa_handler == SIG_IGN ? 2 : 3, /* As under nohup. */
+        .on_signal = on_signal,
+        .arg = service,
+    };
+    signal(SIGPIPE, SIG_IGN); /* A reader that goes away must not cut the shutdown short. */
+    return weft_signals_open(service->strand, &options, &service->signals, error);
+}
+
+int service_open(struct service *service)
+{
+    sem_init(&service->wake, 0, 0);
+    struct weft_error error;
+    struct weft_loop_options options = {.threads = service->threads};
+    int result = weft_loop_open(&options, &service->loop, &error);
+    if (!result)
+        result = weft_strand_open(service->loop, &service->strand, &error);
+    if (!result)
+        result = catch_signals(service, &error);
+    if (!result)
+        result = weft_loop_start(service->loop, &error);
+    service->start_ns = weft_now_ns();
+    return result ? fail_to_open(result, &error) : EXIT_DONE;
+}
+
+int service_share(struct service *service, const struct weft_socketcand_bus *buses, size_t count)
+{
+    if (!service->socketcand_address)
+        return EXIT_DONE;
+    struct weft_socketcand_options options = {
+        .address = service->socketcand_address, .buses = buses, .bus_count = count};
+    struct weft_error error;
+    int result = weft_socketcand_open(service->loop, &options, &service->socketcand, &error);
+    return result ? fail_to_open(result, &error) : EXIT_DONE;
+}
+
+struct probe {
+    struct service *service;
+    atomic_int state; /* Negative until the first is known. */
+};
+
+static void on_probed(void *arg, enum weft_can_state state)
+{
+    struct probe *probe = arg;
+    atomic_store(&probe->state, (int)state);
+    sem_post(&probe->service->wake);
+}
+
+int service_probe(struct service *service, const char *address)
+{
+    static const char scheme[] = "socketcand://";
+    if (service->wait_for_link || strncmp(address, scheme, strlen(scheme)) != 0)
+        return EXIT_DONE;
+    struct probe probe = {service, -1};
+    struct weft_can_options options = {.address = address, .on_state = on_probed, .arg = &probe};
+    struct weft_can *can;
+    struct weft_error error;
+    int result = weft_can_open(service->strand, &options, &can, &error);
+    if (result)
+        return fail_to_open(result, &error);
+    while (atomic_load(&probe.state) < 0 && !atomic_load(&service->stopping))
+        sem_wait(&service->wake);
+    weft_can_close(can);
+    int state = atomic_load(&probe.state);
+    if (state == WEFT_CAN_UP)
+        return EXIT_DONE;
+    return fail(EXIT_FAILED, "%s: %s; check the address, or use --wait", address,
+                state == WEFT_CAN_ABSENT ? "the server has no such bus" : "cannot connect");
+}
+
+bool service_wait(struct service *service, int64_t until_ns)
+{
+    int64_t end_ns = service->duration_ns ? service->start_ns + service->duration_ns : WEFT_NEVER;
+    if (until_ns > end_ns)
+        until_ns = end_ns;
+    struct timespec until = {until_ns / WEFT_SECOND, until_ns % WEFT_SECOND};
+    while (!atomic_load(&service->stopping) && weft_now_ns() < until_ns)
+        sem_clockwait(&service->wake, CLOCK_MONOTONIC, &until);
+    return !atomic_load(&service->stopping) && until_ns < end_ns;
+}
+
+void service_close(struct service *service)
+{
+    weft_socketcand_close(service->socketcand);
+    weft_signals_close(service->signals);
+    weft_strand_close(service->strand);
+    weft_loop_close(service->loop);
+}
