@@ -91,9 +91,14 @@ static void plan_identity(struct planned_node *node)
     uint32_t *identity = node->plan.identity;
     identity[WEFT_DEVICE_TYPE] =
         initial_value(config, weft_dict_find(config->dict, INDEX_DEVICE_TYPE, 0));
-    for (unsigned sub = WEFT_VENDOR_ID; sub <= WEFT_SERIAL_NUMBER; sub++)
+    for (unsigned sub = WEFT_VENDOR_ID; sub <= WEFT_REVISION_NUMBER; sub++)
         identity[sub] =
             initial_value(config, weft_dict_find(config->dict, INDEX_IDENTITY, (uint8_t)sub));
+    /* An EDS describes every unit of a product, so only a DCF's own value names one of them. */
+    const struct weft_entry *serial =
+        weft_dict_find(config->dict, INDEX_IDENTITY, WEFT_SERIAL_NUMBER);
+    identity[WEFT_SERIAL_NUMBER] =
+        serial && serial->value.present ? initial_value(config, serial) : 0;
     if (config->revision_number.set)
         identity[WEFT_REVISION_NUMBER] = config->revision_number.value;
     if (config->serial_number.set)

@@ -276,7 +276,7 @@ void weft__boot_write(struct slave *slave, const struct weft_write *write, uint3
         .index = write->index,
         .sub = write->sub,
         .write = true,
-        .block = write->data == slave->plan->config->software,
+        .block = write->index == OBJECT_PROGRAM,
         .data = (void *)write->data,
         .size = write->size,
     };

@@ -12,6 +12,8 @@
 #include "canopen/protocol/monitor.h"
 #include "canopen/protocol/pdo_rules.h"
 
+enum { OBJECT_PROGRAM = 0x1F50 };
+
 struct slave;
 typedef void boot_fn(struct slave *slave);
 

@@ -7,7 +7,6 @@
 #include "canopen/master/master.h"
 
 enum {
-    OBJECT_PROGRAM = 0x1F50,
     OBJECT_CONTROL = 0x1F51,
     OBJECT_VERSION = 0x1F56,
     OBJECT_FLASH_STATUS = 0x1F57,
@@ -60,11 +59,16 @@ static void poll_program(struct slave *slave)
     weft__boot_read(slave, OBJECT_CONTROL, 1, on_program_state);
 }
 
-/* A node confirms before it resets, so it is given time to do that before it is asked. */
+/* A node confirms before it resets, so it is given time to do that before the next stage. */
+static void await_reset(struct slave *slave)
+{
+    weft__boot_wait(slave, weft__boot_timeout_ms(slave) * WEFT_MS, slave->boot.download.stage);
+}
+
 static void on_started(struct slave *slave)
 {
     if (slave->boot.request.status == -ETIMEDOUT || !weft__boot_failed(slave))
-        weft__boot_wait(slave, weft__boot_timeout_ms(slave) * WEFT_MS, poll_program);
+        await_reset(slave);
 }
 
 static void on_verified(struct slave *slave)
@@ -143,7 +147,7 @@ static void on_version(struct slave *slave)
         slave->boot.download = (struct download){0};
         expect_boot_up(slave, clear);
         /* A node without a program refuses to stop it; whether that matters shows next. */
-        weft__boot_write_number(slave, OBJECT_CONTROL, 1, 1, CONTROL_STOP, 0, clear);
+        weft__boot_write_number(slave, OBJECT_CONTROL, 1, 1, CONTROL_STOP, 0, await_reset);
     }
 }
 

@@ -242,6 +242,10 @@ static size_t send_wave(struct weft_core *core)
 /* Does the next piece of work and returns its cost, or 0 if there is none. */
 static size_t step(struct weft_core *core, bool deadlines)
 {
+    if (core->hooks[HOOK_SOON]) {
+        call_hooks(core, HOOK_SOON);
+        return 1;
+    }
     if (core->outgoing.count > 0)
         return send_wave(core);
     if (core->hooks[HOOK_SETTLED]) {

@@ -56,6 +56,7 @@ struct hook {
 };
 
 enum hook_list {
+    HOOK_SOON,    /* Once, before any answer to what has been queued can arrive. */
     HOOK_SETTLED, /* Once, when the frames at hand have been delivered, within the current run. */
     HOOK_ROOM,    /* Once, when weft__core_room() is above zero again. */
     HOOK_LINK,    /* After every change of `link`, until it is removed. */

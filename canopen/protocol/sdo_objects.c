@@ -24,7 +24,7 @@ static void on_ended(struct transfer *transfer, int status, weft_abort abort)
     if (server->command) {
         objects->command = server->command;
         server->command = 0;
-        weft__core_hook(objects->core, HOOK_SETTLED, &objects->obey);
+        weft__core_hook(objects->core, HOOK_SOON, &objects->obey);
     }
     if (left_waiting && server->handler->on_abort)
         server->handler->on_abort(server->handler->arg, &server->latest, abort);

@@ -1,0 +1,141 @@
+/* Program download, to a device whose boot loader is written with the node's callbacks. */
+#include <criterion/criterion.h>
+#include <string.h>
+
+#include "support/plant.h"
+
+enum { OLD = 0x100, NEW = 0x200, BUSY = 1, BAD_FORMAT = 4 << 1 };
+
+static struct plant plant;
+static uint8_t program[3000];
+static struct {
+    char log[32];   /* s: stop, c: clear, d: download, g: go. */
+    int busy_polls; /* How often the flash is busy after the download. */
+    int64_t flash_result;
+    int64_t version;
+    bool silent_stop;
+    bool received;
+} loader;
+
+static void note(char step)
+{
+    loader.log[strlen(loader.log)] = step;
+}
+
+static weft_abort on_control(void *arg, struct weft_object_call *call)
+{
+    (void)arg;
+    note("sg?c"[call->value]);
+    if (call->value != 3)
+        weft_node_command(call->node, WEFT_NMT_RESET_COMM);
+    return call->value == 0 && loader.silent_stop ? WEFT_LATER : 0;
+}
+
+static weft_abort on_program(void *arg, struct weft_object_call *call)
+{
+    (void)arg;
+    note('d');
+    loader.received = call->size == sizeof program && memcmp(call->data, program, call->size) == 0;
+    return 0;
+}
+
+static weft_abort on_read(void *arg, struct weft_object_call *call)
+{
+    (void)arg;
+    int64_t value = loader.received ? loader.version : OLD;
+    if (call->entry->index == 0x1F57)
+        value = loader.busy_polls-- > 0 ? BUSY : loader.flash_result;
+    return weft_node_set(call->node, call->entry, value) == 0 ? 0 : WEFT_ABORT_GENERAL;
+}
+
+static void set_up(void)
+{
+    static const struct patch objects[] = {{0x1F50, 1, .type = WEFT_DOMAIN},
+                                           {0x1F51, 1, 1, .type = WEFT_U8},
+                                           {0x1F56, 1, .type = WEFT_U32},
+                                           {0x1F57, 1, .type = WEFT_U32}};
+    for (size_t i = 0; i < sizeof program; i++)
+        program[i] = (uint8_t)(i * 7);
+    loader.version = NEW;
+    plant_open(&plant, 1);
+    plant.nodes[0].software_version = NEW;
+    plant.nodes[0].software = program;
+    plant.nodes[0].software_size = sizeof program;
+    plant_power_on(&plant, 2, objects, 4);
+    struct weft_node *node = plant.devices[2];
+    weft_node_handle(node, 0x1F50, 1, &(struct weft_handler){.on_write = on_program});
+    weft_node_handle(node, 0x1F51, 1, &(struct weft_handler){.on_write = on_control});
+    weft_node_handle(node, 0x1F56, 1, &(struct weft_handler){.on_read = on_read});
+    weft_node_handle(node, 0x1F57, 1, &(struct weft_handler){.on_read = on_read});
+}
+
+static void tear_down(void)
+{
+    plant_close(&plant);
+}
+
+static const char *boot(void)
+{
+    plant_start(&plant);
+    plant_wait_ms(&plant, 70000);
+    return plant_events(&plant);
+}
+
+TestSuite(download, .init = set_up, .fini = tear_down);
+
+Test(download, an_old_program_is_replaced_through_boot_ups_and_slow_flash)
+{
+    loader.busy_polls = 200;
+    cr_assert_str_eq(boot(), "boot:2:ok ready");
+    cr_assert_str_eq(loader.log, "scdg");
+    cr_assert(loader.received && plant_state(&plant, 2) == WEFT_OPERATIONAL);
+}
+
+Test(download, an_unanswered_stop_is_expected)
+{
+    loader.silent_stop = true;
+    cr_assert_str_eq(boot(), "boot:2:ok ready");
+    cr_assert_str_eq(loader.log, "scdg");
+}
+
+Test(download, the_right_version_is_left_alone)
+{
+    plant.nodes[0].software_version = OLD;
+    cr_assert_str_eq(boot(), "boot:2:ok ready");
+    cr_assert_str_eq(loader.log, "");
+}
+
+Test(download, a_program_without_a_version_gets_g)
+{
+    plant.nodes[0].software_version = 0;
+    cr_assert_str_eq(boot(), "boot:2:G ready");
+}
+
+Test(download, a_wrong_version_without_a_program_gets_h)
+{
+    plant.nodes[0].software = NULL;
+    plant.nodes[0].software_size = 0;
+    cr_assert_str_eq(boot(), "boot:2:H ready");
+    cr_assert(plant.boot.index == 0x1F56 && plant.boot.expected == NEW && plant.boot.actual == OLD);
+}
+
+Test(download, a_rejected_program_gets_i_and_is_not_started)
+{
+    loader.flash_result = BAD_FORMAT;
+    cr_assert_str_eq(boot(), "boot:2:I ready");
+    cr_assert(plant.boot.index == 0x1F57 && plant.boot.actual == BAD_FORMAT);
+    cr_assert_str_eq(loader.log, "scd");
+}
+
+Test(download, a_flash_that_stays_busy_gets_i)
+{
+    loader.busy_polls = 100000;
+    cr_assert_str_eq(boot(), "boot:2:I ready");
+}
+
+Test(download, a_program_of_another_version_gets_i)
+{
+    loader.version = NEW + 1;
+    cr_assert_str_eq(boot(), "boot:2:I ready");
+    cr_assert_str_eq(loader.log, "scd");
+}

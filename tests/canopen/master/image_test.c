@@ -1,0 +1,373 @@
+/* The process image and its safe defaults. The drives send 182 and 183, and receive 202 and 203. */
+#include <criterion/criterion.h>
+#include <errno.h>
+#include <string.h>
+
+#include <weft/view.h>
+
+#include "support/plant.h"
+
+static struct plant plant;
+static struct weft_view *view;
+static struct weft_var position, target, controlword;
+static struct weft_pdo_config pdo;
+
+static void set_up(void)
+{
+    plant_open(&plant, 2);
+    plant.bus.master.sync_period_us = 10000;
+    plant.bus.master.heartbeat_ms = 100;
+    plant.nodes[0].heartbeat_ms = (struct weft_setting)WEFT_SET(100);
+    plant.nodes[0].monitors_master = true;
+    pdo = (struct weft_pdo_config){.number = 1};
+}
+
+static void tear_down(void)
+{
+    plant_close(&plant);
+}
+
+static void run(void)
+{
+    plant_power_all(&plant);
+    plant_start(&plant);
+    cr_assert_eq(weft_view_open(plant.master, &view, NULL), 0);
+    cr_assert_eq(weft_view_input(view, 2, "Position actual value", &position, NULL), 0);
+    cr_assert_eq(weft_view_output(view, 2, "607A:00", &target, NULL), 0);
+    cr_assert_eq(weft_view_output(view, 2, "Controlword", &controlword, NULL), 0);
+    plant_events(&plant);
+    plant_frames(&plant, "");
+}
+
+static void run_with_rpdo(void)
+{
+    plant.nodes[0].rpdos = &pdo;
+    plant.nodes[0].rpdo_count = 1;
+    run();
+}
+
+static void run_with_tpdo(void)
+{
+    plant.nodes[0].tpdos = &pdo;
+    plant.nodes[0].tpdo_count = 1;
+    run();
+}
+
+static void commit(int64_t control, int64_t value)
+{
+    cr_assert_eq(weft_view_set(view, &controlword, control), 0);
+    cr_assert_eq(weft_view_set(view, &target, value), 0);
+    weft_view_commit(view);
+}
+
+static const char *outputs_within(int64_t duration_ms)
+{
+    plant_wait_ms(&plant, duration_ms);
+    return plant_frames(&plant, "202 302");
+}
+
+static int next_cycle(void)
+{
+    plant_wait_ms(&plant, 10);
+    return weft_view_wait(view, 0);
+}
+
+TestSuite(image, .init = set_up, .fini = tear_down);
+
+Test(image, a_snapshot_holds_still_and_tells_age_and_freshness)
+{
+    run();
+    weft_view_read(view);
+    cr_assert(weft_view_alive(view, 2) && !weft_view_alive(view, 9));
+    cr_assert(!weft_view_fresh(view, &position) && weft_view_age_ns(view, &position) == WEFT_NEVER);
+    plant_set(&plant, 2, 0x6064, 0, -5);
+    plant_wait_ms(&plant, 13);
+    cr_assert_eq(weft_view_get(view, &position), 0);
+    weft_view_read(view);
+    cr_assert(weft_view_get(view, &position) == -5 && weft_view_get_real(view, &position) == -5.0);
+    cr_assert(weft_view_fresh(view, &position) && weft_view_age_ns(view, &position) == 3 * WEFT_MS);
+    weft_view_read(view);
+    cr_assert_not(weft_view_fresh(view, &position));
+}
+
+Test(image, an_object_that_no_pdo_carries_is_refused_with_the_remedy)
+{
+    run();
+    struct weft_var var;
+    struct weft_error error;
+    cr_assert_eq(weft_view_input(view, 2, "606C", &var, &error), -ENOENT);
+    cr_assert_str_eq(error.message, "node 2: no TPDO carries 606C:00; add it to a `tpdo` mapping");
+    cr_assert_eq(weft_view_output(view, 9, "6040", &var, &error), -ENOENT);
+}
+
+Test(image, a_cycle_ends_when_its_inputs_are_in_and_missed_ones_are_counted)
+{
+    run();
+    cr_assert_eq(weft_view_wait(view, 0), -ETIMEDOUT);
+    cr_assert_eq(next_cycle(), 0);
+    cr_assert(weft_view_fresh(view, &position));
+    plant_wait_ms(&plant, 30);
+    cr_assert_eq(next_cycle(), 3);
+}
+
+Test(image, a_cycle_with_a_missing_input_ends_at_the_next_sync_and_shows_it_stale)
+{
+    run();
+    weft_view_wait(view, 0);
+    cr_assert_eq(next_cycle(), 0);
+    plant_power_off(&plant, 2);
+    cr_assert_eq(next_cycle(), -ETIMEDOUT);
+    cr_assert_eq(next_cycle(), 0);
+    cr_assert_not(weft_view_fresh(view, &position));
+}
+
+Test(image, an_input_of_every_third_sync_does_not_hold_up_the_cycles_between)
+{
+    pdo.transmission = (struct weft_setting)WEFT_SET(3);
+    run_with_tpdo();
+    weft_view_wait(view, 0);
+    int fresh = 0;
+    for (int i = 0; i < 12; i++) {
+        cr_assert_eq(next_cycle(), 0);
+        fresh += weft_view_fresh(view, &position);
+    }
+    cr_assert_eq(fresh, 4);
+}
+
+Test(image, without_sync_each_input_is_a_cycle)
+{
+    plant.bus.master.sync_period_us = 0;
+    run();
+    weft_view_wait(view, 0);
+    wire_hear(&plant.wire, "182#000007000000");
+    cr_assert_eq(weft_view_wait(view, 0), 0);
+    cr_assert_eq(weft_view_get(view, &position), 7);
+}
+
+Test(image, a_short_pdo_is_ignored_counted_and_reported_once)
+{
+    run();
+    wire_hear(&plant.wire, "182#0000070000");
+    wire_hear(&plant.wire, "182#0000070000");
+    weft_view_read(view);
+    cr_assert_eq(weft_view_get(view, &position), 0);
+    cr_assert_str_eq(plant_events(&plant), "bad-pdo:2");
+    struct weft_master_status status;
+    weft_master_status(plant.master, &status);
+    cr_assert_eq(status.bad_pdos, 2);
+}
+
+Test(image, an_input_that_misses_its_deadline_is_reported)
+{
+    pdo.event_deadline_ms = (struct weft_setting)WEFT_SET(25);
+    run_with_tpdo();
+    plant_wait_ms(&plant, 100);
+    plant_power_off(&plant, 2);
+    plant_wait_ms(&plant, 24);
+    cr_assert_str_eq(plant_events(&plant), "");
+    plant_wait_ms(&plant, 1);
+    cr_assert_str_eq(plant_events(&plant), "bad-pdo:2");
+}
+
+Test(image, nothing_is_sent_until_every_object_of_a_pdo_is_set)
+{
+    run();
+    cr_assert_str_eq(outputs_within(50), "");
+    weft_view_set(view, &controlword, 15);
+    weft_view_commit(view);
+    cr_assert_str_eq(outputs_within(50), "");
+    cr_assert_str_eq(plant_events(&plant), "held:2");
+    cr_assert_str_eq(plant.message.message, "RPDO 1 is held back until 607A:00 has been set");
+    weft_view_set(view, &target, -2);
+    cr_assert_str_eq(outputs_within(50), "", "it has not been committed");
+    weft_view_commit(view);
+    cr_assert_str_eq(outputs_within(20), "202#0F00FEFFFFFF 202#0F00FEFFFFFF");
+    cr_assert_eq(plant_get(&plant, 2, 0x607A, 0), -2);
+}
+
+Test(image, a_value_that_does_not_fit_is_refused)
+{
+    run();
+    commit(1, 2);
+    cr_assert_eq(weft_view_set(view, &controlword, 0x10000), -ERANGE);
+    cr_assert_eq(weft_view_set(view, &controlword, -1), -ERANGE);
+    cr_assert_eq(weft_view_set(view, &target, INT64_C(0x80000000)), -ERANGE);
+    cr_assert_eq(weft_view_set_real(view, &target, 1e12), -ERANGE);
+    cr_assert_eq(weft_view_set(view, &target, INT32_MIN), 0);
+    weft_view_commit(view);
+    cr_assert_str_eq(outputs_within(10), "202#010000000080");
+}
+
+Test(image, two_views_share_a_pdo)
+{
+    run();
+    struct weft_view *other;
+    cr_assert_eq(weft_view_open(plant.master, &other, NULL), 0);
+    weft_view_set(view, &controlword, 6);
+    weft_view_set(other, &target, 9);
+    weft_view_commit(view);
+    weft_view_commit(other);
+    cr_assert_str_eq(outputs_within(10), "202#060009000000");
+}
+
+Test(image, an_object_in_two_pdos_goes_out_in_both)
+{
+    static const struct weft_object mapping[] = {{0x6060, 0}, {0x6040, 0}};
+    pdo = (struct weft_pdo_config){2, .auto_cob_id = true, .mapping = mapping, .mapping_count = 2};
+    run_with_rpdo();
+    struct weft_var mode;
+    cr_assert_eq(weft_view_output(view, 2, "6060", &mode, NULL), 0);
+    weft_view_set(view, &mode, -1);
+    commit(0x0102, 3);
+    cr_assert_str_eq(outputs_within(10), "302#FF0201 202#020103000000");
+}
+
+Test(image, an_event_driven_pdo_goes_out_on_commit_and_keeps_its_inhibit_time)
+{
+    pdo.transmission = (struct weft_setting)WEFT_SET(255);
+    pdo.inhibit_100us = (struct weft_setting)WEFT_SET(50);
+    run_with_rpdo();
+    commit(1, 1);
+    cr_assert_str_eq(outputs_within(0), "202#010001000000");
+    commit(2, 2);
+    cr_assert_str_eq(outputs_within(4), "");
+    cr_assert_str_eq(outputs_within(100), "202#020002000000");
+    weft_view_commit(view);
+    cr_assert_str_eq(outputs_within(100), "", "nothing was set");
+}
+
+Test(image, an_acyclic_pdo_goes_out_at_the_sync_after_a_commit)
+{
+    pdo.transmission = (struct weft_setting)WEFT_SET(0);
+    run_with_rpdo();
+    commit(1, 1);
+    cr_assert_str_eq(outputs_within(9), "");
+    cr_assert_str_eq(outputs_within(100), "202#010001000000");
+}
+
+Test(image, a_pdo_of_every_fifth_sync_goes_out_that_often)
+{
+    pdo.transmission = (struct weft_setting)WEFT_SET(5);
+    run_with_rpdo();
+    commit(1, 1);
+    cr_assert_str_eq(outputs_within(100), "202#010001000000 202#010001000000");
+}
+
+Test(image, after_a_restart_outputs_wait_until_that_boot_is_acknowledged)
+{
+    run();
+    commit(15, 100);
+    cr_assert_str_eq(outputs_within(10), "202#0F0064000000");
+    plant_power_on(&plant, 2, NULL, 0);
+    commit(15, 100);
+    cr_assert_str_eq(outputs_within(50), "");
+    cr_assert_str_eq(plant_events(&plant), "boot:2:ok held:2");
+    weft_view_read(view);
+    cr_assert(weft_view_restarted(view, 2) && !weft_view_restarted(view, 3));
+    plant_power_on(&plant, 2, NULL, 0);
+    weft_view_acknowledge(view, 2);
+    commit(6, 0);
+    cr_assert_str_eq(outputs_within(50), "", "that was the boot before");
+    weft_view_read(view);
+    weft_view_acknowledge(view, 2);
+    weft_view_commit(view);
+    cr_assert_str_eq(outputs_within(10), "202#060000000000");
+}
+
+Test(image, acknowledging_during_an_outage_releases_nothing)
+{
+    run();
+    commit(15, 100);
+    plant_power_off(&plant, 2);
+    plant_wait_ms(&plant, 300);
+    plant_frames(&plant, "");
+    weft_view_read(view);
+    cr_assert_not(weft_view_alive(view, 2));
+    weft_view_acknowledge(view, 2);
+    weft_view_commit(view);
+    cr_assert_str_eq(outputs_within(100), "");
+    plant_power_on(&plant, 2, NULL, 0);
+    cr_assert_str_eq(outputs_within(100), "");
+}
+
+Test(image, a_variable_of_a_removed_node_reaches_no_other)
+{
+    run();
+    weft_master_remove(plant.master, 2);
+    plant_power_on(&plant, 4, NULL, 0);
+    weft_master_add(plant.master, &plant.nodes[2], NULL);
+    commit(1, 1);
+    plant_wait_ms(&plant, 50);
+    cr_assert_str_eq(plant_frames(&plant, "202 203 204"), "");
+    weft_master_add(plant.master, &plant.nodes[0], NULL);
+    plant_wait_ms(&plant, 0);
+    weft_view_read(view);
+    weft_view_acknowledge(view, 2);
+    commit(2, 2);
+    cr_assert_str_eq(outputs_within(10), "202#020002000000");
+}
+
+Test(image, a_control_thread_that_stops_waiting_stops_outputs_and_heartbeat)
+{
+    run();
+    weft_view_wait(view, 0);
+    commit(15, 100);
+    plant_wait_ms(&plant, 249);
+    cr_assert_str_eq(plant_events(&plant), "");
+    plant_wait_ms(&plant, 26);
+    cr_assert_str_eq(plant_events(&plant), "stalled");
+    plant_frames(&plant, "");
+    commit(15, 101);
+    plant_wait_ms(&plant, 1000);
+    cr_assert_str_eq(plant_frames(&plant, "202 701"), "");
+    cr_assert_eq(plant_state(&plant, 2), WEFT_PRE_OPERATIONAL, "it missed the master's heartbeat");
+    for (int i = 0; i < 5; i++)
+        next_cycle();
+    cr_assert(strstr(plant_events(&plant), "resumed"));
+    cr_assert_eq(plant_state(&plant, 2), WEFT_OPERATIONAL);
+    cr_assert_str_eq(plant_frames(&plant, "202"), "");
+}
+
+Test(image, what_a_stalled_thread_committed_from_old_inputs_is_never_sent)
+{
+    plant.nodes[0].monitors_master = false;
+    plant.bus.master.output_timeout_ms = 50;
+    run();
+    weft_view_wait(view, 0);
+    plant_wait_ms(&plant, 60);
+    commit(15, 100);
+    for (int i = 0; i < 5; i++)
+        next_cycle();
+    cr_assert_str_eq(plant_events(&plant), "stalled resumed");
+    cr_assert_str_eq(plant_frames(&plant, "202"), "");
+    commit(15, 7);
+    cr_assert_str_eq(outputs_within(10), "202#0F0007000000");
+}
+
+Test(image, the_last_commit_of_a_closed_view_goes_out_once)
+{
+    run();
+    commit(6, 0);
+    weft_view_close(view);
+    cr_assert_str_eq(outputs_within(100), "202#060000000000");
+}
+
+Test(image, shutdown_sends_the_last_outputs_then_the_exit_command_and_then_nothing)
+{
+    run();
+    commit(6, 5);
+    cr_assert_eq(weft_master_shutdown(plant.master, NULL), 0);
+    cr_assert_str_eq(plant_frames(&plant, "202 080 000"), "202#060005000000 080# 000#8000");
+    cr_assert_eq(plant_get(&plant, 2, 0x607A, 0), 5);
+    plant_wait_ms(&plant, 1000);
+    cr_assert_str_eq(plant_frames(&plant, "202 080 000 701 602"), "");
+    cr_assert_eq(weft_master_start(plant.master), -ESHUTDOWN);
+}
+
+Test(image, on_exit_chooses_the_command)
+{
+    plant.bus.master.on_exit = WEFT_EXIT_STOP;
+    run();
+    weft_master_shutdown(plant.master, NULL);
+    cr_assert_str_eq(plant_frames(&plant, "202 080 000"), "000#0200");
+}

@@ -1,0 +1,130 @@
+/* What the master writes to bring a node's PDOs in line, with drives that are particular. */
+#include <criterion/criterion.h>
+#include <string.h>
+
+#include "support/plant.h"
+
+static struct plant plant;
+static struct weft_pdo_config tpdo;
+static const struct weft_object velocity[] = {{0x6041, 0}, {0x606C, 0}};
+
+static void set_up(void)
+{
+    plant_open(&plant, 1);
+    tpdo = (struct weft_pdo_config){.number = 1};
+    plant.nodes[0].tpdos = &tpdo;
+    plant.nodes[0].tpdo_count = 1;
+}
+
+static void tear_down(void)
+{
+    plant_close(&plant);
+}
+
+static const char *writes_to(const struct patch *patches, size_t count)
+{
+    plant_power_on(&plant, 2, patches, count);
+    plant_start(&plant);
+    return plant_writes(&plant, 2);
+}
+
+static void remap(void)
+{
+    tpdo.mapping = velocity;
+    tpdo.mapping_count = 2;
+}
+
+TestSuite(pdo_setup, .init = set_up, .fini = tear_down);
+
+Test(pdo_setup, a_pdo_is_disabled_and_cleared_while_it_is_changed)
+{
+    remap();
+    tpdo.inhibit_100us = (struct weft_setting)WEFT_SET(5);
+    tpdo.sync_start = (struct weft_setting)WEFT_SET(2);
+    cr_assert_str_eq(writes_to(NULL, 0), "1800:01=80000182 1800:03=5 1800:06=2 1A00:00=0 "
+                                         "1A00:01=60410010 1A00:02=606C0020 1A00:00=2 1800:01=182");
+    cr_assert_str_eq(plant_events(&plant), "boot:2:ok ready");
+}
+
+Test(pdo_setup, bit_30_of_the_cob_id_is_left_as_the_drive_has_it)
+{
+    remap();
+    tpdo.auto_cob_id = true;
+    cr_assert_str_eq(writes_to(&(struct patch){0x1800, 1, .value = 0x40000190}, 1),
+                     "1800:01=C0000190 1A00:00=0 1A00:01=60410010 1A00:02=606C0020 1A00:00=2 "
+                     "1800:01=40000182");
+}
+
+Test(pdo_setup, a_pdo_is_disabled_by_its_valid_bit_alone)
+{
+    tpdo.disabled = true;
+    cr_assert_str_eq(writes_to(&(struct patch){0x1800, 1, .value = 0x40000190}, 1),
+                     "1800:01=C0000190");
+}
+
+Test(pdo_setup, a_fixed_pdo_that_matches_is_not_written)
+{
+    static const struct patch fixed[] = {{0x1800, 1, .value = 0x182, WEFT_RO},
+                                         {0x1A00, 0, .value = 2, WEFT_RO},
+                                         {0x1A00, 2, .value = 0x606C0020, WEFT_RO}};
+    remap();
+    cr_assert_str_eq(writes_to(fixed, 3), "");
+    cr_assert_eq(plant_state(&plant, 2), WEFT_OPERATIONAL);
+}
+
+Test(pdo_setup, a_fixed_cob_id_does_not_prevent_another_transmission_type)
+{
+    tpdo.transmission = (struct weft_setting)WEFT_SET(4);
+    cr_assert_str_eq(writes_to(&(struct patch){0x1800, 1, .value = 0x182, WEFT_RO}, 1),
+                     "1800:01=80000182 1800:02=4");
+    cr_assert_str_eq(plant_events(&plant), "boot:2:ok ready");
+}
+
+Test(pdo_setup, a_fixed_cob_id_that_differs_is_named)
+{
+    writes_to(&(struct patch){0x1800, 1, .value = 0x190, WEFT_RO}, 1);
+    cr_assert_str_eq(plant_events(&plant), "boot:2:J ready");
+    cr_assert(plant.boot.index == 0x1800 && plant.boot.sub == 1);
+    cr_assert(plant.boot.expected == 0x182 && plant.boot.actual == 0x190);
+}
+
+Test(pdo_setup, a_fixed_mapping_that_differs_names_the_entry_and_leaves_the_pdo_enabled)
+{
+    static const struct patch fixed[] = {{0x1A00, 0, .value = 2, WEFT_RO},
+                                         {0x1A00, 1, .value = 0x60410010, WEFT_RO},
+                                         {0x1A00, 2, .value = 0x60640020, WEFT_RO}};
+    remap();
+    writes_to(fixed, 3);
+    cr_assert_str_eq(plant_events(&plant), "boot:2:J ready");
+    cr_assert(plant.boot.index == 0x1A00 && plant.boot.sub == 2);
+    cr_assert(plant.boot.expected == 0x606C0020 && plant.boot.actual == 0x60640020);
+    cr_assert_eq(plant.boot.abort, WEFT_ABORT_READ_ONLY);
+    cr_assert_eq(plant_get(&plant, 2, 0x1800, 1), 0x182);
+}
+
+Test(pdo_setup, a_refusal_half_way_puts_back_what_was_found)
+{
+    static const struct weft_object other[] = {{0x6061, 0}, {0x606C, 0}};
+    tpdo.mapping = other;
+    tpdo.mapping_count = 2;
+    tpdo.transmission = (struct weft_setting)WEFT_SET(4);
+    writes_to(&(struct patch){0x1A00, 2, .value = 0x60640020, WEFT_RO}, 1);
+    cr_assert_str_eq(plant_events(&plant), "boot:2:J ready");
+    cr_assert_eq(plant_get(&plant, 2, 0x1800, 1), 0x182);
+    cr_assert_eq(plant_get(&plant, 2, 0x1800, 2), 1);
+    cr_assert_eq(plant_get(&plant, 2, 0x1A00, 0), 2);
+    cr_assert_eq(plant_get(&plant, 2, 0x1A00, 1), 0x60410010);
+}
+
+Test(pdo_setup, a_default_pdo_that_is_not_as_the_eds_says_is_never_misread)
+{
+    plant.nodes[0].tpdo_count = 0;
+    plant.bus.master.sync_period_us = 1000;
+    writes_to(&(struct patch){0x1A00, 2, .value = 0x606C0020, WEFT_RO}, 1);
+    cr_assert_str_eq(plant_events(&plant), "warning:2 boot:2:ok ready");
+    plant_wait_ms(&plant, 1);
+    cr_assert(strstr(plant_frames(&plant, "182"), "182#"));
+    struct weft_master_status status;
+    weft_master_status(plant.master, &status);
+    cr_assert_eq(status.rx_pdos, 0);
+}
