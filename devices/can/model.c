@@ -49,39 +49,43 @@ static uint32_t arbitration_field(const struct weft_frame *frame)
     return (id >> 18) << 21 | 3U << 19 | (id & 0x3FFFF) << 1 | remote;
 }
 
-/* Of the ports that have a frame when the bus is next free, the one that wins it. */
-static struct port *arbitrate(const struct weft_can_model *model, int64_t *start_ns)
+/* The best contender so far for the next turn on the bus. */
+struct contest {
+    struct frame_ring *outbox;
+    struct port *port; /* NULL for the frames of closed channels. */
+    int64_t start_ns;
+    uint32_t field;
+};
+
+/* The first to be ready wins, and among those ready when the bus comes free the lowest field. */
+static void contend(struct contest *best, struct frame_ring *outbox, struct port *port,
+                    int64_t free_ns)
 {
-    struct port *winner = NULL;
-    uint32_t lowest = 0;
-    for (struct port *port = model->bus->ports; port; port = port->next) {
-        if (port->outbox.count == 0)
-            continue;
-        const struct weft_frame *frame = ring_at(&port->outbox, 0);
-        int64_t free_ns = model->on_wire.frame.time_ns;
-        int64_t ready_ns = frame->time_ns > free_ns ? frame->time_ns : free_ns;
-        uint32_t field = arbitration_field(frame);
-        if (!winner || ready_ns < *start_ns || (ready_ns == *start_ns && field < lowest)) {
-            winner = port;
-            lowest = field;
-            *start_ns = ready_ns;
-        }
-    }
-    return winner;
+    if (outbox->count == 0)
+        return;
+    const struct weft_frame *frame = ring_at(outbox, 0);
+    int64_t start_ns = frame->time_ns > free_ns ? frame->time_ns : free_ns;
+    uint32_t field = arbitration_field(frame);
+    if (start_ns < best->start_ns || (start_ns == best->start_ns && field < best->field))
+        *best = (struct contest){outbox, port, start_ns, field};
 }
 
 static bool start_next(struct weft_can_model *model)
 {
-    int64_t time_ns = 0;
-    struct port *port = arbitrate(model, &time_ns);
-    if (!port)
+    struct contest best = {.start_ns = WEFT_NEVER};
+    struct weft_frame *frame = &model->on_wire.frame;
+    contend(&best, &model->bus->left_behind, NULL, frame->time_ns);
+    for (struct port *port = model->bus->ports; port; port = port->next)
+        contend(&best, &port->outbox, port, frame->time_ns);
+    if (!best.outbox)
         return false;
-    model->on_wire = (struct transit){*ring_at(&port->outbox, 0), port->serial};
+    model->on_wire = (struct transit){*ring_at(best.outbox, 0), best.port ? best.port->serial : 0};
+    frame->time_ns = best.start_ns;
     if (model->options.bit_rate)
-        time_ns += frame_bits(&model->on_wire.frame) * WEFT_SECOND / model->options.bit_rate;
-    model->on_wire.frame.time_ns = time_ns;
-    ring_pop(&port->outbox, 1);
-    weft__port_resume(port);
+        frame->time_ns += frame_bits(frame) * WEFT_SECOND / model->options.bit_rate;
+    ring_pop(best.outbox, 1);
+    if (best.port)
+        weft__port_resume(best.port);
     return true;
 }
 

@@ -63,6 +63,7 @@ void weft__virtual_bus_put(struct virtual_bus *bus)
     if (--bus->users == 0) {
         *find(bus->name) = bus->next;
         pthread_mutex_destroy(&bus->lock);
+        weft_free(bus->left_behind.frames);
         weft_free(bus);
     }
     pthread_mutex_unlock(&buses_lock);
@@ -196,6 +197,20 @@ static void on_readable(void *transport)
     read_frames(transport);
 }
 
+/* The channel has counted these frames as sent, so the model still carries them. */
+static void leave_outbox_behind(struct port *port)
+{
+    struct frame_ring *left = &port->bus->left_behind;
+    size_t count = port->outbox.count;
+    if (left->count + count > INBOX_LIMIT || !weft__frame_ring_reserve(left, count)) {
+        for (struct port *other = port->bus->ports; other; other = other->next)
+            other->overflow += count;
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        *ring_push(left) = *ring_at(&port->outbox, i);
+}
+
 static void close_port(struct transport *transport)
 {
     struct port *port = WEFT_CONTAINER_OF(transport, struct port, transport);
@@ -205,11 +220,7 @@ static void close_port(struct transport *transport)
     while (*link != port)
         link = &(*link)->next;
     *link = port->next;
-    /* The channel has counted these as sent, so they go now, past the model. */
-    for (size_t i = 0; i < port->outbox.count; i++) {
-        for (struct port *other = bus->ports; other; other = other->next)
-            weft__port_receive(other, ring_at(&port->outbox, i), 1, 0);
-    }
+    leave_outbox_behind(port);
     weft__virtual_bus_changed(bus);
     pthread_mutex_unlock(&bus->lock);
     weft__virtual_bus_put(bus);

@@ -31,8 +31,9 @@ struct virtual_bus {
     pthread_mutex_t lock; /* Guards the rest, and so gives all frames one order. */
     struct port *ports;
     uint64_t serials;
-    bool held_up;             /* Somebody waits for room in an inbox. */
-    struct weft_waker *model; /* Woken when it has frames to carry, or room to deliver them. */
+    bool held_up;                  /* Somebody waits for room in an inbox. */
+    struct weft_waker *model;      /* Woken when it has frames to carry, or room to deliver them. */
+    struct frame_ring left_behind; /* The outboxes of closed ports, still for the model. */
     uint32_t bit_rate;
     char name[];
 };

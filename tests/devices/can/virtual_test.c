@@ -142,6 +142,16 @@ Test(virtual, the_lowest_identifier_wins_when_the_bus_comes_free)
         endpoint_close(senders[i]);
 }
 
+Test(virtual, the_last_frames_of_a_closed_channel_keep_their_order_through_a_model)
+{
+    open_model(50000, NULL);
+    struct endpoint *leaving = endpoint_open("virtual:bus");
+    endpoint_stream(leaving, (struct weft_frame){.id = 1}, 9);
+    ENDPOINT_AWAIT(leaving, tx_frames, 9);
+    endpoint_close(leaving);
+    endpoint_expect_stream(b, 1, 9);
+}
+
 static int64_t meddle(void *arg, struct weft_frame *frame)
 {
     (void)arg;
