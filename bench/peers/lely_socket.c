@@ -1,8 +1,9 @@
 /*
  * Lely accepts only CAN sockets. To give it a socket pair, the linker sends four of the program's
- * calls through here, and while a channel is being opened they present the pair as a CAN socket on
+ * calls through here, which present the pair as a CAN socket on
  * the loopback interface. Per frame, Lely makes exactly the system calls that it makes on CAN.
  */
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/can/raw.h>
 #include <linux/rtnetlink.h>
@@ -28,22 +29,23 @@ getsockopt_fn __real_getsockopt, __wrap_getsockopt;
 recvfrom_fn __real_recvfrom, __wrap_recvfrom;
 ioctl_fn __real_ioctl, __wrap_ioctl;
 
-static int disguised_fd = -1;
+static int assigned_fd = -1;
 static bool on_pairs;
 
+/* Real CAN sockets need this too: Lely refuses the short address that Linux gives for them. */
 int __wrap_getsockname(int fd, void *address, socklen_t *size)
 {
-    if (fd != disguised_fd)
+    if (fd != assigned_fd)
         return __real_getsockname(fd, address, size);
     *(struct sockaddr_can *)address =
         (struct sockaddr_can){.can_family = AF_CAN, .can_ifindex = LOOPBACK_INDEX};
-    return 0;
+    return on_pairs ? 0 : __real_getsockname(fd, address, &(socklen_t){*size});
 }
 
 /* No error frames and no CAN FD. */
 int __wrap_getsockopt(int fd, int level, int name, void *value, socklen_t *size)
 {
-    if (fd != disguised_fd || level != SOL_CAN_RAW)
+    if (!on_pairs || level != SOL_CAN_RAW)
         return __real_getsockopt(fd, level, name, value, size);
     memset(value, 0, *size);
     return 0;
@@ -54,7 +56,7 @@ ssize_t __wrap_recvfrom(int fd, void *data, size_t size, int flags, void *from, 
 {
     ssize_t received = __real_recvfrom(fd, data, size, flags, from, length);
     struct nlmsghdr *header = data;
-    if (disguised_fd >= 0 && received > 0 && header->nlmsg_type == RTM_NEWLINK) {
+    if (on_pairs && received > 0 && header->nlmsg_type == RTM_NEWLINK) {
         struct ifinfomsg *link = NLMSG_DATA(header);
         link->ifi_type = ARPHRD_CAN;
         IFLA_RTA(link)->rta_type = IFLA_LINKINFO; /* It was the name, too short to nest anything. */
@@ -77,9 +79,9 @@ io_can_chan_t *open_socket_channel(const struct runtime *runtime, int fd)
     on_pairs = domain == AF_UNIX;
     io_can_chan_t *channel = io_can_chan_create(runtime->poll, runtime->executor, RECEIVE_RING, 0);
     REQUIRE(channel);
-    disguised_fd = on_pairs ? fd : -1;
+    assigned_fd = fd;
     if (io_can_chan_assign(channel, fd) < 0)
-        fail("Lely refuses the socket; on socket pairs it must be linked as a static library");
-    disguised_fd = -1;
+        fail("Lely refuses the socket: %s; it must be a static library", strerror(errno));
+    assigned_fd = -1;
     return channel;
 }
