@@ -80,6 +80,8 @@ void folder_add(struct folder *folder, const struct weft_event *event, double se
     }
     fold->count++;
     fold->seconds = seconds;
+    if (event->kind == WEFT_EVENT_WARNING && !event->node && folder->config->bus_count == 1)
+        return; /* It begins with its file and line, and needs no bus before them. */
     for (size_t bus = 0; event->bus && bus < folder->config->bus_count; bus++) {
         if (strcmp(folder->config->buses[bus].name, event->bus) == 0) {
             fold->nodes[bus][event->node] = true;
@@ -129,11 +131,12 @@ static size_t name_sources(FILE *line, const struct weft_config *config, const s
         sources += count;
         nodes += count - fold->nodes[bus][0];
     }
-    if (buses > BUSES_NAMED && nodes)
+    bool counted = buses > BUSES_NAMED || (buses > 1 && nodes > WEFT_MAX_NODE_ID);
+    if (counted && nodes)
         fprintf(line, "%zu nodes on ", nodes);
-    if (buses > BUSES_NAMED)
+    if (counted)
         fprintf(line, "%s%zu buses", buses == config->bus_count ? "all " : "", buses);
-    for (size_t bus = 0, named = 0; buses <= BUSES_NAMED && named < buses; bus++) {
+    for (size_t bus = 0, named = 0; !counted && named < buses; bus++) {
         if (count_set(fold->nodes[bus])) {
             fputs(named++ ? ", " : "", line);
             name_nodes(line, config->buses[bus].name, fold->nodes[bus]);

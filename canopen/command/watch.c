@@ -119,6 +119,22 @@ static int draw_threads(const struct scene *scene, int row)
     return row + 1;
 }
 
+/* Long lines wrap, and push older ones out at the top. */
+static void draw_lines(const struct watch *watch, int top)
+{
+    WINDOW *area = top < LINES ? derwin(stdscr, LINES - top, COLS, top, 0) : NULL;
+    if (!area)
+        return;
+    scrollok(area, TRUE);
+    for (size_t i = first_of_latest(watch, (size_t)(LINES - top)); i < watch->line_count; i++) {
+        const struct line *line = &watch->lines[i % LINES_KEPT];
+        wcolor_set(area, line->is_warning ? MARK_PRE_OPERATIONAL : MARK_NONE, NULL);
+        wprintw(area, "%s%8.3f  %s%s", getcurx(area) ? "\n" : "", line->seconds,
+                line->is_warning ? "warning: " : "", line->text);
+    }
+    delwin(area);
+}
+
 static void draw(const struct watch *watch)
 {
     erase();
@@ -126,13 +142,7 @@ static void draw(const struct watch *watch)
     int row = draw_threads(&watch->scene, 1);
     row = draw_buses(&watch->scene, row, LINES - row - LEAST_EVENT_ROWS);
     row += LINES - row > LEAST_EVENT_ROWS;
-    size_t rows = row < LINES ? (size_t)(LINES - row) : 0;
-    for (size_t i = first_of_latest(watch, rows); i < watch->line_count; i++) {
-        const struct line *line = &watch->lines[i % LINES_KEPT];
-        move(row++, 0);
-        draw_text(line->is_warning ? MARK_PRE_OPERATIONAL : MARK_NONE, COLS, "%8.3f  %s%s",
-                  line->seconds, line->is_warning ? "warning: " : "", line->text);
-    }
+    draw_lines(watch, row);
     refresh();
 }
 

@@ -234,11 +234,49 @@ static int plan_monitoring(struct weft_plan *plan, struct planned_node *node)
     return result;
 }
 
+static bool sync_is_produced(const struct weft_plan *plan)
+{
+    for (unsigned id = 1; id <= WEFT_MAX_NODE_ID; id++)
+        if (plan->nodes[id] && plan->nodes[id]->produces_sync)
+            return true;
+    return plan->config->master.sync_period_us;
+}
+
+/* Some devices come as SYNC producers, or expect a counter that the master does not send. */
+static int plan_sync(struct weft_plan *plan, struct planned_node *node)
+{
+    const struct weft_node_config *config = node->plan.config;
+    const struct weft_master_config *master = &plan->config->master;
+    if (master->sync_period_us && weft_dict_find(config->dict, INDEX_SYNC_OVERFLOW, 0) &&
+        !weft__plan_value(config, INDEX_SYNC_OVERFLOW, 0, unset) != !master->sync_overflow)
+        weft__plan_warn(plan, config, 0,
+                        "1019 and the master's sync_overflow disagree on whether SYNC has a "
+                        "counter; change one");
+    uint32_t cob_id = weft__plan_value(config, INDEX_SYNC_COB_ID, 0, unset);
+    if ((cob_id & ~COB_INVALID) != (COB_BIT_30 | COB_SYNC) ||
+        !weft__plan_value(config, INDEX_SYNC_PERIOD, 0, unset))
+        return 0;
+    node->produces_sync = !sync_is_produced(plan);
+    if (node->produces_sync)
+        return 0;
+    if (!weft__plan_writable(config, INDEX_SYNC_COB_ID, 0) ||
+        weft__plan_write(config, INDEX_SYNC_COB_ID, 0))
+        return PLAN_MISTAKE(plan, config, 0,
+                            "two transmitters on identifier 0x080: it produces SYNC too; clear bit "
+                            "30 of its 1005, or leave out the master's sync_period");
+    add_setting(node, weft_dict_find(config->dict, INDEX_SYNC_COB_ID, 0), cob_id & ~COB_BIT_30);
+    weft__plan_warn(plan, config, 0,
+                    "its EDS makes it a second SYNC producer, so bit 30 of 1005 is cleared");
+    return 0;
+}
+
 int weft__plan_node(struct weft_plan *plan, struct planned_node *node)
 {
     plan_identity(node);
     check_boot_objects(plan, node->plan.config);
     int result = check_writes(plan, node->plan.config);
+    if (!result)
+        result = plan_sync(plan, node);
     if (!result)
         result = plan_consumer(plan, node);
     return result ? result : plan_monitoring(plan, node);

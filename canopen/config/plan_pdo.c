@@ -139,6 +139,8 @@ static int check_word(struct draft *draft, uint32_t word)
     uint8_t sub = (uint8_t)(word >> 8);
     unsigned bits = (uint8_t)word;
     bool input = weft__is_input(draft->pdo.index);
+    if (!word)
+        return FAULT(draft, "the count of its mapping covers an empty entry");
     if (bits && bits <= weft__pdo_dummy_bits(index, sub))
         return input ? FAULT(draft, "the dummy entry %04X can only be mapped in an RPDO", index)
                      : 0;

@@ -10,7 +10,7 @@
 #include "canopen/config/indices.h"
 
 enum {
-    MAX_SETTINGS = 4, /* 1016, 1017, 100C and 100D. */
+    MAX_SETTINGS = 5, /* 1005, 1016, 1017, 100C and 100D. */
     MAX_WRITES = 8192,
 };
 
@@ -20,6 +20,7 @@ struct planned_node {
     uint8_t setting_data[MAX_SETTINGS][sizeof(uint32_t)];
     uint16_t heartbeat_ms;
     bool monitors_master;
+    bool produces_sync;
     /*
      * Until identifiers are assigned, an enabled PDO with nothing mapped is a faulty default, which
      * only occupies its identifier, and a mentioned one whose identifier is 0 waits for a free one.
