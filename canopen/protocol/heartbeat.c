@@ -121,36 +121,48 @@ static void start_consumer(struct heartbeat_consumer *consumer)
                             (uint16_t)value, 0);
 }
 
-bool weft__heartbeat_may_consume(const struct weft_node *node, const struct weft_entry *entry,
-                                 uint32_t value)
-{
-    for (size_t i = 0; i < node->heartbeat.consumer_count && producer_of(value); i++) {
-        const struct weft_entry *other = node->heartbeat.consumers[i].entry;
-        if (other != entry && producer_of(weft__node_value(node, other)) == producer_of(value))
-            return false;
-    }
-    return true;
-}
-
-int weft__heartbeat_open(struct weft_node *node)
+/* Most nodes watch nobody, so the consumers are made only when an entry first needs one. */
+static int make_consumers(struct weft_node *node)
 {
     struct heartbeat *heartbeat = &node->heartbeat;
-    heartbeat->beat.expire = on_beat;
-    heartbeat->life.expire = on_life_time;
-    heartbeat->guard.on_frame = on_guard;
+    if (heartbeat->consumers)
+        return 0;
     size_t count;
     const struct weft_entry *entries = weft__node_members(node, NODE_HEARTBEAT_CONSUMERS, &count);
-    if (count == 0)
-        return 0;
     heartbeat->consumers = weft_alloc(count * sizeof *heartbeat->consumers);
     if (!heartbeat->consumers)
         return -ENOMEM;
     heartbeat->consumer_count = count;
-    for (size_t i = 0; i < count; i++) {
-        heartbeat->consumers[i].monitor.tell = on_news;
-        heartbeat->consumers[i].node = node;
-        heartbeat->consumers[i].entry = &entries[i];
-    }
+    for (size_t i = 0; i < count; i++)
+        heartbeat->consumers[i] =
+            (struct heartbeat_consumer){{.tell = on_news}, .node = node, .entry = &entries[i]};
+    return 0;
+}
+
+weft_abort weft__heartbeat_check(struct weft_node *node, const struct weft_entry *entry,
+                                 uint64_t value)
+{
+    if (entry->sub == 0 || !producer_of(value))
+        return 0;
+    size_t count;
+    const struct weft_entry *entries = weft__node_members(node, NODE_HEARTBEAT_CONSUMERS, &count);
+    for (const struct weft_entry *other = entries; other < entries + count; other++)
+        if (other != entry && producer_of(weft__node_value(node, other)) == producer_of(value))
+            return WEFT_ABORT_PARAMETER;
+    return make_consumers(node) < 0 ? WEFT_ABORT_MEMORY : 0;
+}
+
+/* A reset cannot fail, so what it may bring back is provided for here. */
+int weft__heartbeat_open(struct weft_node *node)
+{
+    node->heartbeat.beat.expire = on_beat;
+    node->heartbeat.life.expire = on_life_time;
+    node->heartbeat.guard.on_frame = on_guard;
+    size_t count;
+    const struct weft_entry *entries = weft__node_members(node, NODE_HEARTBEAT_CONSUMERS, &count);
+    for (size_t i = 0; i < count; i++)
+        if (weft__node_value(node, &entries[i]) || entries[i].initial.raw)
+            return make_consumers(node);
     return 0;
 }
 

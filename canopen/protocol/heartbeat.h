@@ -2,6 +2,7 @@
 #ifndef WEFT_CANOPEN_PROTOCOL_HEARTBEAT_H
 #define WEFT_CANOPEN_PROTOCOL_HEARTBEAT_H
 
+#include <weft/abort.h>
 #include <weft/node.h>
 
 #include "canopen/protocol/monitor.h"
@@ -40,7 +41,7 @@ void weft__heartbeat_announce(struct weft_node *node);
 void weft__heartbeat_written(struct weft_node *node, const struct weft_entry *entry);
 
 /* Whether an entry of 1016 may take this value. */
-bool weft__heartbeat_may_consume(const struct weft_node *node, const struct weft_entry *entry,
-                                 uint32_t value);
+weft_abort weft__heartbeat_check(struct weft_node *node, const struct weft_entry *entry,
+                                 uint64_t value);
 
 #endif

@@ -49,11 +49,11 @@ enum node_level {
 struct weft_node {
     struct objects objects;
 
-    /* All that a SYNC reads here, in one cache line. */
+    /* All that a SYNC reads here lies in two cache lines: `sync`, then the start of `pdos`. */
     _Alignas(WEFT_CACHE_LINE) struct sync sync;
     uint32_t epoch;
-
     struct pdos pdos;
+
     uint8_t id;
     enum weft_nmt_state state;
     enum node_level level;

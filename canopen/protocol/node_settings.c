@@ -54,7 +54,7 @@ weft_abort weft__node_check(struct weft_node *node, const struct weft_entry *ent
         return check_cob_id(entry->index, (uint32_t)before, (uint32_t)raw);
     switch (entry->index) {
     case NODE_HEARTBEAT_CONSUMERS:
-        return weft__heartbeat_may_consume(node, entry, (uint32_t)raw) ? 0 : WEFT_ABORT_PARAMETER;
+        return weft__heartbeat_check(node, entry, raw);
     case NODE_SYNC_OVERFLOW:
         return check_sync_overflow(node, raw);
     case NODE_ERROR_BEHAVIOUR:

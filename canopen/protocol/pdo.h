@@ -2,6 +2,7 @@
 #ifndef WEFT_CANOPEN_PROTOCOL_PDO_H
 #define WEFT_CANOPEN_PROTOCOL_PDO_H
 
+#include <weft/alloc.h>
 #include <weft/node.h>
 
 #include "canopen/protocol/pdo_plan.h"
@@ -26,7 +27,7 @@ enum { MPDO_SOURCE = 254, MPDO_DESTINATION = 255 };
 
 struct pdo {
     /* What a SYNC needs of a cyclic TPDO comes first, within one cache line. */
-    _Alignas(64) struct pdo *next; /* In one of the lists of struct pdos. */
+    _Alignas(WEFT_CACHE_LINE) struct pdo *next; /* In one of the lists of struct pdos. */
     struct pdo_plan plan;
     uint64_t data; /* TPDO: as last sent or sampled. RPDO: what waits for the SYNC. */
     uint32_t id;

@@ -141,6 +141,21 @@ Test(nmt, a_self_starting_node_resumes_after_bus_off_unless_it_was_commanded)
     ASSERT_TOLD("pre-operational");
 }
 
+static weft_abort reset_on_write(void *arg, struct weft_object_call *call)
+{
+    (void)arg;
+    cr_assert_eq(weft_node_command(call->node, WEFT_NMT_RESET), 0);
+    return 0;
+}
+
+Test(nmt, a_write_that_resets_the_node_is_confirmed_first)
+{
+    rig_boot(NULL, 0);
+    weft_node_handle(rig.node, 0x2000, 1, &(struct weft_handler){.on_write = reset_on_write});
+    rig_hear("605#2F00200101000000");
+    ASSERT_SENT("585#6000200100000000 705#00");
+}
+
 static unsigned callbacks_left;
 static bool closes;
 
@@ -157,10 +172,18 @@ static void interfere(void)
     }
 }
 
+static void on_received(void *arg, struct weft_node *node, const struct weft_entry *entry)
+{
+    (void)arg, (void)entry;
+    cr_assert_eq(node, rig.node);
+    if (rig.on_told)
+        rig.on_told();
+}
+
 static void cause_every_callback(void)
 {
     const char *frames[] = {"000#8205",
-                            "205#01",
+                            "205#010203",
                             "080#",
                             "100#000000000000",
                             "087#0010",
@@ -168,6 +191,8 @@ static void cause_every_callback(void)
                             "7E5#0401000000000000",
                             "7E5#1300020000000000",
                             "7E5#1501000000000000"};
+    weft_node_handle(rig.node, 0x2000, WEFT_EVERY_SUB,
+                     &(struct weft_handler){.on_received = on_received});
     weft_node_start(rig.node);
     for (size_t i = 0; i < sizeof frames / sizeof *frames; i++) {
         rig_hear(frames[i]);
@@ -186,9 +211,11 @@ Test(nmt, any_callback_may_close_or_reset_the_node)
     const struct weft_entry busy[] = {
         RIG_ENTRY(0x1F80, 0, WEFT_U32, 0),          RIG_ENTRY(0x1012, 0, WEFT_U32, 0x80000100),
         RIG_ENTRY(0x1016, 1, WEFT_U32, 0x0007000A), RIG_ENTRY(0x1017, 0, WEFT_U16, 5),
-        RIG_ENTRY(0x1028, 7, WEFT_U32, 0x87),
+        RIG_ENTRY(0x1028, 7, WEFT_U32, 0x87),       RIG_ENTRY(0x1400, 1, WEFT_U32, 0x205),
+        RIG_ENTRY(0x1400, 2, WEFT_U8, 1),           RIG_ENTRY(0x1600, 0, WEFT_U8, 2),
+        RIG_ENTRY(0x1600, 1, WEFT_U32, 0x20000108), RIG_ENTRY(0x1600, 2, WEFT_U32, 0x20000210),
     };
-    enum { CALLBACKS = 15 };
+    enum { CALLBACKS = 17 };
     rig_prepare(NULL, 0);
     for (unsigned turn = 0; turn < 2 * CALLBACKS; turn++) {
         rig_close();

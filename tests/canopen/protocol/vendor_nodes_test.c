@@ -32,21 +32,23 @@ static void write_if_allowed(const char *path, uint16_t index, uint8_t sub, uint
     cr_expect_eq(abort, 0, "%s: %04X:%02X = %08X gives %08X", path, index, sub, value, abort);
 }
 
-/* Returns whether the file allows it. */
+/* Takes each step that the file allows, and returns whether the PDO has become synchronous. */
 static bool remap(const char *path, uint16_t index, uint32_t id)
 {
     uint16_t mapping = index + 0x200;
-    uint32_t value = first_mappable(index >= 0x1800);
-    if (!value || !is_writable(index, 1) || !is_writable(mapping, 0) || !is_writable(mapping, 1))
+    if (!weft_dict_find(rig.options.dict, index, 1) ||
+        !weft_dict_find(rig.options.dict, mapping, 0))
         return false;
+    uint32_t value = is_writable(mapping, 1) ? first_mappable(index >= 0x1800) : 0;
     uint32_t cob_id = (uint32_t)rig_get(index, 1);
+    uint32_t count = value ? 1 : (uint32_t)rig_get(mapping, 0);
     write_if_allowed(path, index, 1, cob_id | INVALID);
     write_if_allowed(path, index, 2, 1);
     write_if_allowed(path, mapping, 0, 0);
     write_if_allowed(path, mapping, 1, value);
-    write_if_allowed(path, mapping, 0, 1);
+    write_if_allowed(path, mapping, 0, count);
     write_if_allowed(path, index, 1, (cob_id & 0x40000000) | id);
-    return true;
+    return count > 0 && is_writable(index, 2);
 }
 
 static bool boots_and_remaps(const char *path)
@@ -59,10 +61,10 @@ static bool boots_and_remaps(const char *path)
     rig_wait_ms(100);
     cr_assert_eq(weft_node_state(rig.node), WEFT_OPERATIONAL, "%s", path);
     rig_hear("000#8005");
-    bool remapped = remap(path, 0x1800, 0x185) && is_writable(0x1800, 2);
+    bool remapped = remap(path, 0x1800, 0x185);
     for (uint16_t i = 0; i < 4; i++) {
         remap(path, 0x1400 + i, 0x205 + 0x100U * i);
-        remap(path, 0x1800 + i, 0x185 + 0x100U * i);
+        remap(path, 0x1801 + i, 0x186 + i);
     }
     rig_hear("000#0105");
     rig_forget();
@@ -88,7 +90,7 @@ Test(vendor_nodes, each_boots_and_may_be_remapped_as_far_as_its_rights_go)
         }
         rig_close();
     }
-    cr_assert_geq(booted, 55);
+    cr_assert_geq(booted, 56);
     cr_assert_geq(remapped, 40);
     globfree(&files);
 }
