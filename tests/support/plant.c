@@ -157,7 +157,8 @@ const char *plant_writes(struct plant *plant, uint8_t id)
         const uint8_t *data = frame.data;
         if (frame.id != 0x600U + id || (data[0] & 0xF3) != 0x23)
             continue;
-        unsigned value = data[4] | data[5] << 8U | data[6] << 16U | (unsigned)data[7] << 24U;
+        unsigned value =
+            data[4] | (unsigned)data[5] << 8U | (unsigned)data[6] << 16U | (unsigned)data[7] << 24U;
         int length = sprintf(text, "%02X%02X:%02X=%X", data[2], data[1], data[3], value);
         append(plant->text, text, (size_t)length);
     }
