@@ -63,14 +63,19 @@ Test(lss, a_device_is_selected_asked_and_given_a_node_id)
     expect("lss_inquire_addr 4", "ERROR:101 #");
     expect("lss_get_node", "0xFF");
     expect("lss_set_node 200", "ERROR:502 #");
-    expect("lss_conf_bitrate 0 5", "ERROR:503 #");
-    expect("lss_conf_bitrate 0 2", "OK");
-    expect("lss_activate_bitrate 1", "OK");
-    cr_assert_eq(activated_bit_rate, 500000);
     expect("lss_set_node 40", "OK");
     expect("lss_store", "ERROR:504 #");
     expect("lss_switch_glob 0", "OK");
     expect("40 r 0x1200 1 x32", "0x00000628");
+}
+
+Test(lss, a_device_is_given_a_bit_rate)
+{
+    expect("lss_switch_sel " IDENTITY " 100", "OK");
+    expect("lss_conf_bitrate 0 5", "ERROR:503 #");
+    expect("lss_conf_bitrate 0 2", "OK");
+    expect("lss_activate_bitrate 1", "OK");
+    cr_assert_eq(activated_bit_rate, 500000);
 }
 
 Test(lss, devices_are_found_with_the_arguments_of_either_dialect)
