@@ -11,6 +11,7 @@ struct line {
     struct weft_bus *bus;
     struct weft_master *master;
     struct weft_node *devices[WEFT_MAX_NODE_ID + 1];
+    uint64_t master_frames; /* In a simulation: those that the master sent, but for PDOs. */
     struct line *next;
 };
 
@@ -48,6 +49,21 @@ static void close_lines(struct line *lines)
     }
 }
 
+static bool is_from_master(uint32_t id, unsigned master_id)
+{
+    uint32_t function = id & ~(uint32_t)WEFT_MAX_NODE_ID;
+    return id == COB_NMT || id == COB_SYNC || function == COB_SDO_REQUEST || id & WEFT_ID_REMOTE ||
+           id == COB_HEARTBEAT + master_id || id == COB_EMCY + master_id;
+}
+
+static void count_master_frames(void *arg, const struct weft_frame *frames, size_t count)
+{
+    struct line *line = arg;
+    for (size_t i = 0; i < count; i++)
+        line->master_frames += frames[i].flags & WEFT_FRAME_OWN &&
+                               is_from_master(frames[i].id, line->config->master.id);
+}
+
 static int open_bus(struct weft_network *network, struct line *line, const char *address,
                     struct weft_error *error)
 {
@@ -64,6 +80,8 @@ static int open_bus(struct weft_network *network, struct line *line, const char 
         .shards = line->config->shards,
         .wait_for_link = network->options.wait_for_link,
         .max_rx_delay_us = network->options.config->max_rx_delay_us,
+        .on_frames = network->options.simulate ? count_master_frames : NULL,
+        .arg = line,
     };
     return weft_bus_open(network->loop, &options, &line->bus, error);
 }
@@ -225,4 +243,36 @@ struct weft_node *weft_network_device(struct weft_network *network, const char *
 {
     struct line *line = line_named(network, bus);
     return line && node_id <= WEFT_MAX_NODE_ID ? line->devices[node_id] : NULL;
+}
+
+struct stats_call {
+    struct line *line;
+    struct weft_can_stats *stats;
+};
+
+static int simulated_stats(void *arg)
+{
+    const struct stats_call *call = arg;
+    struct weft_can_stats *stats = call->stats;
+    struct weft_master_status master;
+    int status = weft_master_status(call->line->master, &master);
+    weft_bus_stats(call->line->bus, stats);
+    uint64_t sent = call->line->master_frames + master.tx_pdos;
+    if (sent < stats->tx_frames) {
+        stats->rx_frames += stats->tx_frames - sent;
+        stats->tx_frames = sent;
+    }
+    return status;
+}
+
+int weft_network_stats(struct weft_network *network, const char *bus, struct weft_can_stats *stats)
+{
+    struct line *line = line_named(network, bus);
+    if (!line)
+        return -ENOENT;
+    if (network->options.simulate)
+        return weft_core_call(weft_master_core(line->master), simulated_stats,
+                              &(struct stats_call){line, stats});
+    weft_bus_stats(line->bus, stats);
+    return 0;
 }

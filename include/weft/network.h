@@ -47,6 +47,13 @@ WEFT_API struct weft_bus *weft_network_bus(struct weft_network *network, const c
 WEFT_API struct weft_node *weft_network_device(struct weft_network *network, const char *bus,
                                                uint8_t node_id);
 
+/*
+ * A bus's counters as its master sees them: what simulated devices send counts as received.
+ * -ENOENT if there is no such bus.
+ */
+WEFT_API int weft_network_stats(struct weft_network *network, const char *bus,
+                                struct weft_can_stats *stats);
+
 WEFT_END_DECLS
 
 #endif
