@@ -1,5 +1,6 @@
 /* Application threads command nodes and run LSS requests while the loop serves their bus. */
 #include <pthread.h>
+#include <semaphore.h>
 
 #include <weft/bus.h>
 #include <weft/lss.h>
@@ -12,6 +13,14 @@ enum { THREADS = 3, ROUNDS = 200, PATIENCE_MS = 60000 };
 static struct weft_bus *bus;
 static struct weft_dict *dict;
 static struct weft_lss *lss;
+
+/* A node is on the network once its boot-up message is. */
+static void await_boot_up(void *booted, const struct weft_frame *frames, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (frames[i].id == 0x709)
+            sem_post(booted);
+}
 
 /* Its nodes are managed, so that they leave LSS to the one that is being asked. */
 static void *work(void *arg)
@@ -39,14 +48,18 @@ int main(void)
     leaks_begin();
     struct weft_loop *loop;
     struct weft_node *asked;
+    sem_t booted;
+    sem_init(&booted, 0, 0);
+    struct weft_bus_options options = {
+        .address = "virtual:nodes", .shards = 2, .on_frames = await_boot_up, .arg = &booted};
     CHECK(weft_dict_load(WEFT_SOURCE_DIR "/docs/examples/drive.eds", &dict, NULL) == 0);
     CHECK(weft_loop_open(&(struct weft_loop_options){.threads = 2}, &loop, NULL) == 0);
     CHECK(weft_loop_start(loop, NULL) == 0);
-    CHECK(weft_bus_open(loop, &(struct weft_bus_options){.address = "virtual:nodes", .shards = 2},
-                        &bus, NULL) == 0);
+    CHECK(weft_bus_open(loop, &options, &bus, NULL) == 0);
     CHECK(weft_node_open(weft_bus_core(bus, 1), &(struct weft_node_options){.dict = dict, .id = 9},
                          &asked, NULL) == 0);
     CHECK(weft_node_start(asked) == 0);
+    CHECK(sem_wait(&booted) == 0);
     CHECK(weft_lss_open(weft_bus_core(bus, 0),
                         &(struct weft_lss_options){.timeout_ms = PATIENCE_MS}, &lss, NULL) == 0);
     struct weft_lss_request select = {.service = WEFT_LSS_SWITCH_SELECTIVE,
@@ -65,6 +78,7 @@ int main(void)
     weft_bus_close(bus);
     weft_loop_close(loop);
     weft_dict_close(dict);
+    sem_destroy(&booted);
     leaks_end();
     return 0;
 }
