@@ -24,6 +24,11 @@ struct command {
 extern const struct command run_command;
 extern const struct command sim_command;
 extern const struct command eds_command;
+extern const struct command scan_command;
+extern const struct command sdo_command;
+extern const struct command nmt_command;
+extern const struct command lss_command;
+extern const struct command dump_command;
 
 /*
  * "--name", "--name VALUE" or "--name=VALUE". Exactly one of the pointers is set, and what it

@@ -9,6 +9,7 @@
 #include <weft/value.h>
 
 #include "command.h"
+#include "output.h"
 
 enum { MAX_SECONDS = 1000000000 };
 
@@ -19,11 +20,8 @@ static bool parse_as(enum weft_type type, const char *text, double *value)
     size_t size;
     if (weft_value_parse(type, text, &data, &size, NULL) < 0)
         return false;
-    uint64_t raw = 0;
-    while (size-- > 0)
-        raw = raw << 8 | data[size];
+    *value = weft_raw_to_real(type, little_endian(data, size));
     weft_free(data);
-    *value = weft_raw_to_real(type, raw);
     return true;
 }
 

@@ -54,11 +54,8 @@ json_t *json_raw(enum weft_type type, uint64_t raw)
 json_t *json_value(enum weft_type type, const uint8_t *data, size_t size)
 {
     const struct weft_type_info *info = weft_type_info(type);
-    if (info && size && size == info->size) {
-        uint64_t raw = 0;
-        memcpy(&raw, data, size);
-        return json_raw(type, le64toh(raw));
-    }
+    if (info && size && size == info->size)
+        return json_raw(type, little_endian(data, size));
     char *text = need(weft_value_format(type, data, size));
     json_t *json = need(json_string(text));
     weft_free(text);
@@ -84,4 +81,31 @@ void print_json(json_t *json)
     puts(rest);
     free(line);
     json_decref(json);
+}
+
+uint64_t little_endian(const uint8_t *data, size_t size)
+{
+    uint64_t raw = 0;
+    memcpy(&raw, data, size);
+    return le64toh(raw);
+}
+
+enum weft_type guess_type(uint16_t index, const uint8_t *data, size_t size)
+{
+    enum { DEVICE_NAME = 0x1008, SOFTWARE_VERSION = 0x100A };
+    static const enum weft_type by_size[] = {WEFT_DOMAIN, WEFT_U8, WEFT_U16, WEFT_U24, WEFT_U32};
+    if (index >= DEVICE_NAME && index <= SOFTWARE_VERSION)
+        return WEFT_VISIBLE_STRING;
+    if (size < sizeof by_size / sizeof *by_size)
+        return by_size[size];
+    size_t printable = 0;
+    while (printable < size && data[printable] >= ' ' && data[printable] <= '~')
+        printable++;
+    size_t end = printable;
+    while (end < size && !data[end])
+        end++;
+    /* A small 64-bit number looks like a short, padded text. */
+    if (end == size && printable > (size == sizeof(uint64_t) ? sizeof(uint32_t) : 0))
+        return WEFT_VISIBLE_STRING;
+    return size == sizeof(uint64_t) ? WEFT_U64 : WEFT_DOMAIN;
 }

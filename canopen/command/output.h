@@ -21,6 +21,12 @@ json_t *json_value(enum weft_type type, const uint8_t *data, size_t size);
 json_t *json_raw(enum weft_type type, uint64_t raw);
 char *format_raw(enum weft_type type, uint64_t raw);
 
+/* Up to eight bytes from the wire as a number. */
+uint64_t little_endian(const uint8_t *data, size_t size);
+
+/* How best to show bytes from an object of unknown type: as an unsigned number, text or hex. */
+enum weft_type guess_type(uint16_t index, const uint8_t *data, size_t size);
+
 /* Appends to an array, and takes the reference. */
 void append_json(json_t *array, json_t *item);
 

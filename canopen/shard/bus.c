@@ -43,6 +43,7 @@ int weft_bus_open(struct weft_loop *loop, const struct weft_bus_options *options
     if (!made)
         return WEFT_FAIL(error, -ENOMEM, "out of memory");
     made->tap = options->on_frames;
+    made->tap_state = options->on_state;
     made->tap_arg = options->arg;
     made->link = WEFT_CAN_UP;
     int status = 0;

@@ -72,6 +72,8 @@ void weft__hub_on_state(void *arg, enum weft_can_state state)
     weft_core_set_link(bus->shards->core, state);
     for (unsigned i = 0; i < bus->joined; i++)
         wake(&bus->shards[i]);
+    if (bus->tap_state)
+        bus->tap_state(bus->tap_arg, state);
 }
 
 void weft__hub_on_drained(void *arg)

@@ -31,6 +31,7 @@ struct shard {
 struct weft_bus {
     struct weft_can *can;
     void (*tap)(void *arg, const struct weft_frame *frames, size_t count);
+    void (*tap_state)(void *arg, enum weft_can_state state);
     void *tap_arg;
     unsigned count;
     unsigned joined;  /* How many shards the hub serves: all, or only itself while closing. */

@@ -26,6 +26,8 @@ struct weft_bus_options {
     /* Sees every frame in the order of the bus, on the first shard. Local ones are WEFT_FRAME_OWN.
      */
     void (*on_frames)(void *arg, const struct weft_frame *frames, size_t count);
+    /* The channel's first state and each change, on the first shard. */
+    void (*on_state)(void *arg, enum weft_can_state state);
     void *arg;
 };
 

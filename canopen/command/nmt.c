@@ -1,0 +1,72 @@
+/* `weft nmt`: one NMT command. It uses a bare channel, which can tell when the frame has left. */
+#include <string.h>
+
+#include <weft/nmt.h>
+
+#include "command.h"
+#include "names.h"
+#include "session.h"
+
+enum { CONFIRM_TIMEOUT_S = 3 };
+
+static void on_frames(void *arg, const struct weft_frame *frames, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (frames[i].flags & WEFT_FRAME_OWN)
+            session_finish(arg);
+}
+
+/* 000: command, node-ID */
+static int send_command(const char *address, uint8_t command, uint8_t node_id)
+{
+    static atomic_bool sent;
+    const struct weft_frame frame = {.id = 0, .len = 2, .data = {command, node_id}};
+    struct weft_can *can;
+    int status = session_open_channel(
+        (struct weft_can_options){
+            .address = address, .on_frames = on_frames, .arg = &sent, .confirm = true},
+        &can);
+    if (status != EXIT_DONE)
+        return status;
+    enum session_event event =
+        weft_can_send(can, &frame, 1) < 0
+            ? SESSION_LINK_LOST
+            : session_wait(&sent, weft_now_ns() + CONFIRM_TIMEOUT_S * WEFT_SECOND);
+    if (event == SESSION_DEADLINE)
+        return fail(EXIT_FAILED, "the command has not left %s, though it still may; %s", address,
+                    session_advice("check that a device is connected and powered"));
+    return event == SESSION_DONE ? EXIT_DONE : session_fail(event);
+}
+
+static int run(char **arguments)
+{
+    if (!take_options(arguments, (struct command_option[]){{0}}) ||
+        !check_operands(arguments, "BUS NODE COMMAND"))
+        return EXIT_USAGE;
+    uint32_t node_id = WEFT_ALL_NODES;
+    if (strcmp(arguments[1], "all") != 0 &&
+        !parse_number("NODE, unless it is 'all',", arguments[1], 1, WEFT_MAX_NODE_ID, &node_id))
+        return EXIT_USAGE;
+    const struct name *command = nmt_commands;
+    while (command->text && strcmp(command->text, arguments[2]) != 0)
+        command++;
+    if (!command->text)
+        return fail_usage("COMMAND must be start, stop, preop, reset or reset-comm, not '%s'",
+                          arguments[2]);
+    int status = send_command(arguments[0], (uint8_t)command->code, (uint8_t)node_id);
+    session_close();
+    return status;
+}
+
+const struct command nmt_command = {
+    .name = "nmt",
+    .summary = "Start, stop or reset nodes",
+    .help = "Usage: weft nmt BUS NODE|all start|stop|preop|reset|reset-comm\n"
+            "\n"
+            "Sends one NMT command and waits until it has left. Nodes do not answer it;\n"
+            "'weft scan' shows their state.\n"
+            "\n"
+            "Example:\n"
+            "  weft nmt can0 5 start\n",
+    .run = run,
+};

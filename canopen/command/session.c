@@ -1,0 +1,151 @@
+#include "session.h"
+
+#include <string.h>
+#include <time.h>
+
+#include "command.h"
+#include "service.h"
+
+static struct {
+    const char *address;
+    struct service service;
+    struct weft_bus *bus;
+    struct weft_can *can;
+    atomic_int state;
+    atomic_bool settled; /* The first state is known. */
+    atomic_bool link_lost;
+    struct weft_error
+        trouble; /* What was logged before that, such as why a server is not reached. */
+} session;
+
+bool has_prefix(const char *text, const char *prefix)
+{
+    return !strncmp(text, prefix, strlen(prefix));
+}
+
+void session_finish(atomic_bool *done)
+{
+    *done = true;
+    sem_post(&session.service.wake);
+}
+
+static bool carries_frames(int state)
+{
+    return state == WEFT_CAN_UP || state == WEFT_CAN_PASSIVE;
+}
+
+static void on_state(void *arg, enum weft_can_state state)
+{
+    (void)arg;
+    if (carries_frames(session.state) && !carries_frames(state))
+        session.link_lost = true;
+    session.state = state;
+    session_finish(&session.settled);
+}
+
+static void on_log(void *arg, enum weft_log_level level, const char *message)
+{
+    (void)arg;
+    if (level == WEFT_LOG_INFO)
+        return;
+    if (session.settled)
+        warning("%s", message);
+    else
+        weft_error_set(&session.trouble, "%s", message);
+}
+
+enum session_event session_wait(const atomic_bool *done, int64_t deadline_ns)
+{
+    const struct timespec until = {.tv_sec = (time_t)(deadline_ns / WEFT_SECOND),
+                                   .tv_nsec = (long)(deadline_ns % WEFT_SECOND)};
+    for (;;) {
+        if (done && *done)
+            return SESSION_DONE;
+        if (atomic_exchange(&session.service.stopping, false))
+            return SESSION_INTERRUPTED;
+        if (atomic_exchange(&session.link_lost, false))
+            return SESSION_LINK_LOST;
+        if (weft_now_ns() >= deadline_ns)
+            return SESSION_DEADLINE;
+        if (deadline_ns == WEFT_NEVER)
+            sem_wait(&session.service.wake);
+        else
+            sem_clockwait(&session.service.wake, CLOCK_MONOTONIC, &until);
+    }
+}
+
+int session_fail(enum session_event event)
+{
+    if (event == SESSION_INTERRUPTED)
+        return fail(EXIT_FAILED, "interrupted");
+    if (strchr(session.address, ':'))
+        return fail(EXIT_FAILED, "%s: the other end has gone", session.address);
+    if (session.state == WEFT_CAN_BUS_OFF)
+        return fail(EXIT_FAILED, "%s is bus-off; check the wiring and the bit rate, and restart it",
+                    session.address);
+    return fail(EXIT_FAILED,
+                "%s is down; bring it up, as in 'ip link set %s up type can bitrate 500000'",
+                session.address, session.address);
+}
+
+const char *session_advice(const char *otherwise)
+{
+    return session.state == WEFT_CAN_PASSIVE
+               ? "the controller is error-passive, so check the wiring, termination and bit rate"
+               : otherwise;
+}
+
+static int start(const char *address)
+{
+    session.address = address;
+    session.service.threads = 1;
+    weft_set_log(on_log, NULL);
+    return service_open(&session.service);
+}
+
+static int await_link(void)
+{
+    enum session_event event = session_wait(&session.settled, WEFT_NEVER);
+    if (event != SESSION_DONE)
+        return session_fail(event);
+    /* A link that was up and is lost already is left for the next wait to report. */
+    bool came_up = carries_frames(session.state) || session.link_lost;
+    if (!came_up && *session.trouble.message && has_prefix(session.address, "socketcand:"))
+        return fail(EXIT_FAILED, "%s", session.trouble.message);
+    if (*session.trouble.message)
+        warning("%s", session.trouble.message);
+    return came_up ? EXIT_DONE : session_fail(SESSION_LINK_LOST);
+}
+
+int session_open_core(struct weft_bus_options options, struct weft_core **core)
+{
+    int status = start(options.address);
+    if (status != EXIT_DONE)
+        return status;
+    struct weft_error error;
+    options.on_state = on_state;
+    int result = weft_bus_open(session.service.loop, &options, &session.bus, &error);
+    if (result < 0)
+        return fail_to_open(result, &error);
+    *core = weft_bus_core(session.bus, 0);
+    return await_link();
+}
+
+int session_open_channel(struct weft_can_options options, struct weft_can **can)
+{
+    int status = start(options.address);
+    if (status != EXIT_DONE)
+        return status;
+    struct weft_error error;
+    options.on_state = on_state;
+    int result = weft_can_open(session.service.strand, &options, &session.can, &error);
+    *can = session.can;
+    return result < 0 ? fail_to_open(result, &error) : await_link();
+}
+
+void session_close(void)
+{
+    weft_bus_close(session.bus);
+    weft_can_close(session.can);
+    service_close(&session.service);
+}

@@ -1,0 +1,39 @@
+/*
+ * A visit to one bus by a commissioning command. The loop runs on a thread of its own, while the
+ * main thread starts operations and waits for them. A process has one session.
+ */
+#ifndef WEFT_CANOPEN_COMMAND_SESSION_H
+#define WEFT_CANOPEN_COMMAND_SESSION_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include <weft/bus.h>
+
+/* Why session_wait() returned. */
+enum session_event { SESSION_DONE, SESSION_DEADLINE, SESSION_INTERRUPTED, SESSION_LINK_LOST };
+
+/*
+ * Each joins a bus and waits until frames can pass: with a core, for protocols, or as a bare
+ * channel. They return an exit status, having printed the cause. Call session_close() either way.
+ */
+int session_open_core(struct weft_bus_options options, struct weft_core **core);
+int session_open_channel(struct weft_can_options options, struct weft_can **can);
+void session_close(void);
+
+/* Waits until `*done`, which may be NULL. SIGINT, SIGTERM and a lost link are each reported once.
+ */
+enum session_event session_wait(const atomic_bool *done, int64_t deadline_ns);
+
+/* Sets `*done` and wakes the main thread. Any thread. */
+void session_finish(atomic_bool *done);
+
+/* Says that the operation was interrupted or lost its link, and returns EXIT_FAILED. */
+int session_fail(enum session_event event);
+
+/* What to add to a message about a silence, which depends on whether the controller sees errors. */
+const char *session_advice(const char *otherwise);
+
+bool has_prefix(const char *text, const char *prefix);
+
+#endif
