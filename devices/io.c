@@ -4,21 +4,24 @@
 
 #include "exec/scheduler.h"
 #include "exec/waker.h"
-#include "poll/context.h"
 
 /* The waker's bits: the events, and these. */
 enum { EVENTS = 0xFF, AGAIN = 0x100, SHUTDOWN = 0x200 };
 
+/* What an event touches comes first, and fills two cache lines. */
 struct weft_io {
-    _Alignas(
-        WEFT_CACHE_LINE) struct weft_waker waker; /* The poll has a reference while `watched`. */
+    _Alignas(WEFT_CACHE_LINE) struct weft_waker waker;
     struct weft_watch watch;
     struct weft_io_options options;
-    struct weft_poll *poll;
-    bool watched;
+    bool watched; /* The poll then has a reference to the waker. */
     bool shut_down;
     struct weft_service service;
 };
+
+static struct weft_loop *loop_of(const struct weft_io *io)
+{
+    return weft_strand_loop(io->waker.strand);
+}
 
 static void on_event(struct weft_watch *watch, unsigned events)
 {
@@ -46,7 +49,7 @@ static int watch(struct weft_io *io, unsigned events)
 {
     if (!events && !io->watched)
         return 0;
-    int result = weft_poll_watch(io->poll, io->options.fd, events, &io->watch);
+    int result = weft_poll_watch(loop_of(io)->poll, io->options.fd, events, &io->watch);
     if (!result && !io->watched)
         io->waker.references++;
     io->watched = events && !result;
@@ -79,9 +82,8 @@ int weft_io_open(struct weft_strand *strand, const struct weft_io_options *optio
     io->watch = (struct weft_watch){on_event, on_removed, options->edge};
     io->service = (struct weft_service){.on_shutdown = on_shutdown, .on_fork = on_fork};
     io->options = *options;
-    io->poll = weft_strand_loop(strand)->poll;
     *out = io; /* A shutdown may call back as soon as the service is listed. */
-    int result = weft_context_add(weft_poll_context(io->poll), &io->service);
+    int result = weft_context_add(weft_loop_context(loop_of(io)), &io->service);
     if (!result)
         return 0;
     *out = NULL;
@@ -92,7 +94,7 @@ int weft_io_open(struct weft_strand *strand, const struct weft_io_options *optio
 static int close_on_strand(void *arg)
 {
     struct weft_io *io = arg;
-    weft_context_remove(weft_poll_context(io->poll), &io->service);
+    weft_context_remove(weft_loop_context(loop_of(io)), &io->service);
     watch(io, 0);
     weft_waker_close(&io->waker);
     return 0;

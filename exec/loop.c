@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "exec/scheduler.h"
-#include "poll/context.h"
 
 enum { THREAD_NAME_SIZE = 16 };
 
@@ -84,23 +83,25 @@ int weft_loop_open(const struct weft_loop_options *options, struct weft_loop **o
     result = weft_poll_open(&(struct weft_poll_options){options->wake_signal}, &loop->poll, error);
     for (unsigned i = 0; i < threads && !result; i++)
         result = weft_waiter_open(loop->poll, &loop->threads[i].waiter, error);
-    if (result)
+    if (result) {
         free_loop(loop);
-    else
-        *out = loop;
-    return result;
+        return result;
+    }
+    loop->context = weft_poll_context(loop->poll);
+    *out = loop;
+    return 0;
 }
 
 void weft_loop_close(struct weft_loop *loop)
 {
-    if (!loop || weft__context_is_foreign(weft_loop_context(loop)))
+    if (!loop || weft__context_is_foreign(loop->context))
         return;
     weft_loop_stop(loop);
     if (weft_loop_join(loop))
         return;
-    weft_context_shutdown(weft_loop_context(loop));
+    weft__await_zero(&loop->context->users);
+    weft_context_shutdown(loop->context);
     weft__loop_drain(loop);
-    weft__await_zero(&loop->visitors);
     free_loop(loop);
 }
 
@@ -109,14 +110,14 @@ static void take_place(struct weft__thread *thread)
 {
     thread->taken = true;
     thread->loop->serving++;
-    weft_loop_context(thread->loop)->users++;
+    thread->loop->context->users++;
 }
 
 static void leave_place(struct weft__thread *thread)
 {
     thread->taken = false;
     thread->loop->serving--;
-    weft_loop_context(thread->loop)->users--;
+    thread->loop->context->users--;
     pthread_cond_broadcast(&thread->loop->changed);
 }
 
@@ -192,10 +193,18 @@ static int enter(struct weft_loop *loop, struct weft_error *error)
 {
     if (weft_in_loop())
         return WEFT_FAIL(error, -EDEADLK, "a task cannot run a loop: use an application thread");
-    if (weft__context_is_foreign(weft_loop_context(loop)))
+    if (weft__context_is_foreign(loop->context))
         return weft__open_failed(error, -ECHILD, "the loop's threads");
+    loop->context->users++;
     pthread_mutex_lock(&loop->lock);
     return 0;
+}
+
+static int leave(struct weft_loop *loop, int result)
+{
+    pthread_mutex_unlock(&loop->lock);
+    loop->context->users--;
+    return result;
 }
 
 /* Called with the lock held. Starts the library's threads from `first` on. */
@@ -219,11 +228,7 @@ static int launch(struct weft_loop *loop, unsigned first, struct weft_error *err
 int weft_loop_start(struct weft_loop *loop, struct weft_error *error)
 {
     int result = enter(loop, error);
-    if (result)
-        return result;
-    result = launch(loop, 0, error);
-    pthread_mutex_unlock(&loop->lock);
-    return result;
+    return result ? result : leave(loop, launch(loop, 0, error));
 }
 
 /* Called with the lock held. The caller gets its own CPUs and priority back afterwards. */
@@ -261,8 +266,7 @@ int weft_loop_run(struct weft_loop *loop, struct weft_error *error)
         int ahead = WEFT_STOPPED_AHEAD; /* Further stops meanwhile were meant for this run. */
         atomic_compare_exchange_strong(&loop->phase, &ahead, WEFT_STOPPED);
     }
-    pthread_mutex_unlock(&loop->lock);
-    return result;
+    return leave(loop, result);
 }
 
 int weft_loop_serve(struct weft_loop *loop, struct weft_error *error)
@@ -277,13 +281,12 @@ int weft_loop_serve(struct weft_loop *loop, struct weft_error *error)
         result = place < loop->thread_count
                      ? lend(&loop->threads[place], error)
                      : WEFT_FAIL(error, -EBUSY, "the loop has no place left: raise `lent`");
-    pthread_mutex_unlock(&loop->lock);
-    return result;
+    return leave(loop, result);
 }
 
 void weft_loop_stop(struct weft_loop *loop)
 {
-    loop->visitors++;
+    loop->context->users++;
     int phase = loop->phase;
     while (!atomic_compare_exchange_weak(&loop->phase, &phase,
                                          phase == WEFT_RUNNING ? WEFT_STOPPED : WEFT_STOPPED_AHEAD))
@@ -293,7 +296,7 @@ void weft_loop_stop(struct weft_loop *loop)
     for (unsigned i = 0; i < loop->thread_count; i++)
         if (sleepers >> i & 1)
             weft__thread_wake(&loop->threads[i]);
-    loop->visitors--;
+    loop->context->users--;
 }
 
 int weft_loop_join(struct weft_loop *loop)
@@ -304,8 +307,7 @@ int weft_loop_join(struct weft_loop *loop)
     while (loop->serving)
         pthread_cond_wait(&loop->changed, &loop->lock);
     reap(loop);
-    pthread_mutex_unlock(&loop->lock);
-    return 0;
+    return leave(loop, 0);
 }
 
 bool weft_loop_is_running(const struct weft_loop *loop)
@@ -320,7 +322,7 @@ bool weft_in_loop(void)
 
 struct weft_context *weft_loop_context(const struct weft_loop *loop)
 {
-    return weft_poll_context(loop->poll);
+    return loop->context;
 }
 
 unsigned weft_loop_threads(const struct weft_loop *loop)

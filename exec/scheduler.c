@@ -1,6 +1,8 @@
 /* What a loop thread does: take a task, steal one, poll, spin or sleep. */
 #include "exec/scheduler.h"
 
+#include <string.h>
+
 #define PATROL_NS WEFT_MS          /* How long a thread may be stuck before busy ones help out. */
 #define SPIN_POLL_NS (2 * WEFT_US) /* How often a spinning thread polls. */
 
@@ -21,14 +23,14 @@ static inline void announce(struct weft_loop *loop)
         weft__thread_wake(&loop->threads[sleeper]);
 }
 
-/* The task may run, and lead to the loop being closed, before this returns: hence `visitors`. */
+/* The task may run, and lead to the loop being closed, before this returns: hence `users`. */
 __attribute__((noinline)) static void post_from_outside(struct weft_loop *loop,
                                                         struct weft_task *task)
 {
-    loop->visitors++;
+    loop->context->users++;
     weft__queue_send(&loop->threads[weft__here.posts++ % loop->thread_count].queue, task);
     announce(loop);
-    loop->visitors--;
+    loop->context->users--;
 }
 
 void weft_loop_post(struct weft_loop *loop, struct weft_task *task)
@@ -139,8 +141,12 @@ static void patrol(struct weft__thread *self)
 static void poll_events(struct weft__thread *self, int timeout_ms)
 {
     self->polling = true;
-    weft_waiter_wait(self->waiter, timeout_ms);
+    int result = weft_waiter_wait(self->waiter, timeout_ms);
     self->polling = false;
+    if (result < 0) {
+        weft_log(WEFT_LOG_ERROR, "the loop stops, because it cannot poll: %s", strerror(-result));
+        weft_loop_stop(self->loop);
+    }
 }
 
 static void count_busy_time(struct weft__thread *self, int64_t now_ns)

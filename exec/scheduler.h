@@ -10,6 +10,7 @@
 #include "exec/idle.h"
 #include "exec/queue.h"
 #include "exec/slice.h"
+#include "poll/context.h"
 #include "poll/thread.h"
 
 enum weft__phase {
@@ -50,10 +51,10 @@ struct weft_loop {
     unsigned thread_count;
     int64_t spin_ns;
     struct weft_poll *poll;
+    struct weft_context *context;
     struct weft__thread *threads;
 
     _Alignas(WEFT_CACHE_LINE) struct weft__idle idle;
-    _Alignas(WEFT_CACHE_LINE) atomic_uint visitors; /* Other threads in the middle of a call. */
 
     _Alignas(WEFT_CACHE_LINE) pthread_mutex_t lock;
     pthread_cond_t changed; /* A thread has left, or a call on a strand can go on. */

@@ -8,7 +8,6 @@
 #include <errno.h>
 
 #include "exec/scheduler.h"
-#include "poll/context.h"
 
 /* The state is the inbox, a list with the newest task first, and these flags in its low bits. */
 enum {
@@ -206,13 +205,11 @@ static void on_call(struct weft_task *task)
 static void stand_in(struct weft_strand *strand, const struct call *call)
 {
     struct weft_loop *loop = strand->loop;
-    weft_loop_context(loop)->users++;
     pthread_mutex_unlock(&loop->lock);
     while (!call->done)
         run_first(strand);
     release(strand);
     pthread_mutex_lock(&loop->lock);
-    weft_loop_context(loop)->users--;
     pthread_cond_broadcast(&loop->changed);
 }
 
@@ -220,13 +217,14 @@ static void stand_in(struct weft_strand *strand, const struct call *call)
 int weft_strand_call(struct weft_strand *strand, int (*fn)(void *arg), void *arg)
 {
     struct weft_loop *loop = strand->loop;
-    if (weft__context_is_foreign(weft_loop_context(loop)))
+    if (weft__context_is_foreign(loop->context))
         return -ECHILD;
     if (weft__here.strand == strand)
         return fn(arg);
     if (weft_in_loop())
         return -EDEADLK;
     struct call call = {.task.run = on_call, .loop = loop, .fn = fn, .arg = arg};
+    loop->context->users++;
     weft_strand_post(strand, &call.task);
     pthread_mutex_lock(&loop->lock);
     while (!call.done) {
@@ -236,6 +234,7 @@ int weft_strand_call(struct weft_strand *strand, int (*fn)(void *arg), void *arg
             pthread_cond_wait(&loop->changed, &loop->lock);
     }
     pthread_mutex_unlock(&loop->lock);
+    loop->context->users--;
     return call.result;
 }
 

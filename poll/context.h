@@ -6,14 +6,17 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
+#include <weft/alloc.h>
 #include <weft/context.h>
 
 struct weft_context {
     pthread_mutex_t lock; /* Guards `services`. */
     struct weft_service *services;
     atomic_bool shut_down;
-    atomic_uint users; /* Threads in the loop. A child forked meanwhile cannot take over. */
-    unsigned forks;    /* How many forks deep the process that owns it is. */
+    unsigned forks; /* How many forks deep the process that owns it is. */
+    /* Threads that are in the loop or in a call on it. They hold up its close and a child's
+     * takeover. */
+    _Alignas(WEFT_CACHE_LINE) atomic_uint users;
 };
 
 int weft__context_init(struct weft_context *context);

@@ -164,6 +164,9 @@ void weft__poll_dispatch(struct weft_poll *poll, const struct epoll_event *event
     for (int i = 0; i < count; i++)
         entries[i] = table->entries[(uint32_t)events[i].data.u64];
     weft__rcu_read_unlock();
+    /* Here the cache misses overlap; between the atomic steps below they would come one by one. */
+    for (int i = 0; i < count; i++)
+        __builtin_prefetch(atomic_load_explicit(&entries[i]->slot.watch, memory_order_relaxed));
     for (int i = 0; i < count; i++)
         weft__slot_dispatch(&entries[i]->slot, (uint32_t)(events[i].data.u64 >> GENERATION_SHIFT),
                             from_epoll(events[i].events));

@@ -1,4 +1,7 @@
-/* A timer and a socket on the loop: the timer writes five ticks, and the watch reads them. */
+/*
+ * A timer and a socket on the loop: the timer writes five ticks, and the watch reads them.
+ * Prints: tick 5
+ */
 #include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>

@@ -20,11 +20,11 @@ struct weft_io_options {
     /* In a forked child, replaces `fd` by one that the parent does not share. May be NULL. */
     int (*on_fork)(void *arg);
     void *arg;
-    bool edge;   /* Stay armed and report edges, instead of one level-triggered shot. */
+    bool edge; /* Stay armed and report edges. A short read means drained, except on WEFT_RDHUP. */
     bool urgent; /* Run the strand before other queued tasks, as a timer needs. */
 };
 
-/* Nothing is reported until weft_io_want(). Any thread. */
+/* Nothing is reported until weft_io_want(). -EBADF, -ENOMEM, -ECANCELED or -ECHILD. Any thread. */
 WEFT_API int weft_io_open(struct weft_strand *strand, const struct weft_io_options *options,
                           struct weft_io **io, struct weft_error *error);
 
@@ -37,7 +37,10 @@ WEFT_API void weft_io_close(struct weft_io *io);
  */
 WEFT_API int weft_io_want(struct weft_io *io, unsigned events);
 
-/* Asks for another callback after other work has had its turn. Any thread. */
+/*
+ * Asks for another callback, after the strand's other tasks and, once its time slice is over, after
+ * other strands and a poll. Any thread.
+ */
 WEFT_API void weft_io_again(struct weft_io *io);
 
 WEFT_END_DECLS

@@ -144,37 +144,59 @@ static void run_many_tasks(unsigned threads)
     expect_exact_counts();
 }
 
-static void close_strand_and_stop(struct weft_task *task)
+static int close_strand_and_stop(void *arg)
 {
-    (void)task;
+    (void)arg;
     weft_strand_close(stage.strand);
     stage.strand = NULL;
     weft_loop_stop(stage.loop);
+    return 0;
+}
+
+static void run_the_end(struct weft_task *task)
+{
+    close_strand_and_stop(task);
 }
 
 static void *post_the_end(void *arg)
 {
-    weft_strand_post(stage.strand, arg);
-    return NULL;
+    static struct weft_task task = {.run = run_the_end};
+    weft_strand_post(stage.strand, &task);
+    return arg;
 }
 
-/* The strand and the loop are freed while the post that led to it may not have returned. */
-static void close_behind_a_poster(unsigned threads)
+static void *call_the_end(void *arg)
 {
-    for (int i = 0; i < 50; i++) {
-        stage_start(threads);
-        pthread_t poster;
-        struct weft_task task = {.run = close_strand_and_stop};
-        CHECK(!pthread_create(&poster, NULL, post_the_end, &task));
+    CHECK(!weft_strand_call(stage.strand, close_strand_and_stop, NULL));
+    return arg;
+}
+
+static void *run_loop(void *arg)
+{
+    CHECK(!weft_loop_run(stage.loop, NULL));
+    return arg;
+}
+
+/* The strand and the loop are freed while the calls that led to it may not have returned. */
+static void close_behind_other_threads(unsigned threads)
+{
+    for (int i = 0; i < 40; i++) {
+        stage_open((struct weft_loop_options){.threads = threads});
+        pthread_t runner;
+        pthread_t ender;
+        CHECK(!pthread_create(&runner, NULL, run_loop, NULL));
+        AWAIT(weft_loop_is_running(stage.loop));
+        CHECK(!pthread_create(&ender, NULL, i % 2 ? post_the_end : call_the_end, NULL));
         CHECK(!weft_loop_join(stage.loop));
         stage_close();
-        pthread_join(poster, NULL);
+        pthread_join(ender, NULL);
+        pthread_join(runner, NULL);
     }
 }
 
 int main(void)
 {
     stage_for_each_size(run_many_tasks);
-    stage_for_each_size(close_behind_a_poster);
+    stage_for_each_size(close_behind_other_threads);
     return 0;
 }

@@ -119,7 +119,7 @@ static int ready_later[2];
 static void make_ready(int number)
 {
     (void)number;
-    send_byte(ready_later[1]);
+    host_calls += write(ready_later[1], "", 1) == 1;
 }
 
 static void ignore_event(struct weft_watch *watch, unsigned events)
