@@ -57,7 +57,8 @@ static void succeed(struct slave *slave)
     slave->lost = false;
     slave->boot_status = 0;
     slave->boots++;
-    slave->state = boot->was_running ? WEFT_OPERATIONAL : WEFT_PRE_OPERATIONAL;
+    if (slave->state == WEFT_STATE_UNKNOWN)
+        slave->state = WEFT_PRE_OPERATIONAL;
     slave->wanted = boot->was_running ? WEFT_OPERATIONAL : WEFT_STATE_UNKNOWN;
     slave->confirmed = true;
     weft__exchange_update(slave);
