@@ -110,7 +110,7 @@ struct weft_master {
 
 /* Runs over the node-IDs that the configuration assigns. */
 #define FOR_EACH_ASSIGNED(slave, master)                                                           \
-    for (struct slave *slave = (master)->slaves + 1;                                               \
+    for (struct slave * (slave) = (master)->slaves + 1;                                            \
          (slave) <= (master)->slaves + WEFT_MAX_NODE_ID; (slave)++)                                \
         if ((slave)->plan)
 

@@ -118,9 +118,10 @@ static void publish_routes(struct shard *shard)
     if (!shard->core->receivers_changed)
         return;
     shard->core->receivers_changed = false;
-    struct routes *unused = &shard->tables[shard->routes == &shard->tables[0]];
+    const struct routes *current = shard->routes;
+    struct routes *unused = &shard->tables[current == &shard->tables[0]];
     weft__routes_build(unused, shard->core);
-    if (memcmp(unused, shard->routes, sizeof *unused) == 0)
+    if (memcmp(unused, current, sizeof *unused) == 0)
         return;
     shard->routes = unused;
     weft__rcu_synchronize();

@@ -70,7 +70,7 @@ static void await_count(const atomic_int *count, int least)
 
 static void open_drivers(struct weft_master *master, struct weft_worker *worker)
 {
-    for (uint8_t i = 0; i < NODES; i++) {
+    for (uint8_t i = 0; i < (uint8_t)NODES; i++) {
         struct axis *axis = &axes[i];
         axis->closes_itself = i >= NODES - 2;
         struct weft_driver_options options = {
@@ -112,7 +112,7 @@ int main(void)
 
     works_await(master, NODES - 1); /* A driver that blocks holds up its own node only. */
     sem_post(&alarm_clock);
-    for (uint8_t i = 0; i < NODES; i++) {
+    for (uint8_t i = 0; i < (uint8_t)NODES; i++) {
         int64_t velocity;
         struct weft_node *device = weft_network_device(network, "line", WORKS_FIRST + i);
         await_count(&axes[i].pdos, 1);

@@ -82,7 +82,7 @@ static void open_line(struct line *line, long number)
                         NULL) == 0);
     struct weft_master_options options = {&works.bus, on_event, line};
     CHECK(weft_master_open(weft_bus_core(line->bus, 0), &options, &line->master, NULL) == 0);
-    for (uint8_t i = 0; i < WORKS_NODES; i++) {
+    for (uint8_t i = 0; i < (uint8_t)WORKS_NODES; i++) {
         struct drive *drive = &line->drives[i];
         *drive = (struct drive){.line = line, .id = WORKS_FIRST + i, .disturbed = true};
         struct weft_driver_options driver = {drive->id, .on_pdo = on_pdo, .on_sync = on_sync,

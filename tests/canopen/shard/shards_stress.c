@@ -75,7 +75,7 @@ static void map_one(struct weft_node *node, uint16_t pdo, uint32_t id, int type,
 /* Nodes outside the configuration, on different shards: two send at each SYNC, and two listen. */
 static void open_bystanders(struct weft_bus *bus, struct weft_node **nodes)
 {
-    for (uint8_t i = 0; i < 2 * LISTENERS; i++) {
+    for (uint8_t i = 0; i < (uint8_t)(2 * LISTENERS); i++) {
         struct weft_node_options options = {.dict = works.dict, .id = 100 + i, .managed = true};
         CHECK(weft_node_open(weft_bus_core(bus, i), &options, &nodes[i], NULL) == 0);
         CHECK(weft_node_start(nodes[i]) == 0);
@@ -98,7 +98,7 @@ static void control(struct weft_master *master)
     struct weft_view *view;
     struct weft_var position[NODES], target[NODES], controlword[NODES];
     CHECK(weft_view_open(master, &view, NULL) == 0);
-    for (uint8_t i = 0; i < NODES; i++) {
+    for (uint8_t i = 0; i < (uint8_t)NODES; i++) {
         CHECK(weft_view_input(view, WORKS_FIRST + i, "6064", &position[i], NULL) == 0);
         CHECK(weft_view_output(view, WORKS_FIRST + i, "607A", &target[i], NULL) == 0);
         CHECK(weft_view_output(view, WORKS_FIRST + i, "6040", &controlword[i], NULL) == 0);
@@ -106,7 +106,7 @@ static void control(struct weft_master *master)
     for (int cycle = 1, arrived = 0; arrived < NODES; cycle += cycle < CYCLES) {
         CHECK(weft_view_wait(view, 60000) >= 0);
         arrived = 0;
-        for (uint8_t i = 0; i < NODES; i++) {
+        for (uint8_t i = 0; i < (uint8_t)NODES; i++) {
             arrived += weft_view_get(view, &position[i]) == CYCLES;
             weft_view_acknowledge(view, WORKS_FIRST + i);
             CHECK(weft_view_set(view, &target[i], cycle) == 0);
@@ -121,7 +121,7 @@ static void transfer(struct weft_master *master, bool write, uint8_t (*data)[DOM
 {
     struct weft_sdo_request requests[TRANSFERS];
     struct weft_future *futures[TRANSFERS];
-    for (uint8_t i = 0; i < TRANSFERS; i++) {
+    for (uint8_t i = 0; i < (uint8_t)TRANSFERS; i++) {
         struct weft_sdo *sdo;
         requests[i] = (struct weft_sdo_request){0x2001,
                                                 0,
@@ -173,7 +173,7 @@ static void run(unsigned shards)
     struct weft_bus_options options = {"virtual:shards", shards, .on_frames = on_frames};
     CHECK(weft_bus_open(works.loop, &options, &bus, NULL) == 0);
     open_bystanders(bus, bystanders);
-    for (uint8_t i = 0; i < NODES; i++) {
+    for (uint8_t i = 0; i < (uint8_t)NODES; i++) {
         struct weft_node_options node = {works.dict, WORKS_FIRST + i, .on_sync = on_sync,
                                          .arg = &last_target[i]};
         last_target[i] = 0;

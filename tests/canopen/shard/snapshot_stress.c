@@ -82,7 +82,7 @@ int main(void)
         struct reader *reader = &readers[r];
         reader->waits = r % 2;
         CHECK(weft_view_open(master, &reader->view, NULL) == 0);
-        for (uint8_t i = 0; i < WORKS_NODES; i++) {
+        for (uint8_t i = 0; i < (uint8_t)WORKS_NODES; i++) {
             CHECK(weft_view_input(reader->view, WORKS_FIRST + i, "6064", &reader->position[i],
                                   NULL) == 0);
             CHECK(weft_view_input(reader->view, WORKS_FIRST + i, "6041", &reader->status[i],
