@@ -12,4 +12,8 @@ weft_test_program(vcan/controllers.c controllers PkgConfig::CRITERION)
 target_sources(${controllers} PRIVATE vcan/queues.c vcan/rig.c)
 weft_test(${controllers} vcan ${run} -n 0 -e -c $<TARGET_FILE:${controllers}> --jobs 1)
 
-set_tests_properties(${interfaces} ${controllers} PROPERTIES RUN_SERIAL ON)
+# Under emulation, loading whatever pytest plugins are installed takes seconds.
+weft_test(vcan-network vcan ${run} -n 0 env PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
+          ${PYTEST} -q ${CMAKE_CURRENT_LIST_DIR}/network_test.py)
+
+set_tests_properties(${interfaces} ${controllers} vcan-network PROPERTIES RUN_SERIAL ON)
