@@ -117,6 +117,9 @@ static void write_event(struct events *events, const struct weft_event *event, i
         print_event_json(event);
     if (events->options.json && event->kind != WEFT_EVENT_WARNING)
         return;
+    if (events->options.watch && event->kind == WEFT_EVENT_STATE &&
+        (event->state == WEFT_BOOT_UP || event->state == WEFT_OPERATIONAL))
+        return; /* The grid shows these, and its few lines are for what needs words. */
     if (folder_is_empty(events->folder)) {
         events->flush_ns = time_ns + GATHER_NS;
         if (events->flush_ns < events->flushed_ns + PACE_NS)

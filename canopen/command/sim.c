@@ -20,6 +20,8 @@ struct sim {
     uint8_t ids[WEFT_MAX_NODE_ID];
     size_t count;
 
+    struct events *log;
+    bool link_troubled; /* On the bus's strand. */
     struct weft_worker *worker;
     struct weft_bus *bus;
     struct weft_node *nodes[WEFT_MAX_NODE_ID];
@@ -67,12 +69,24 @@ static int open_node(struct sim *sim, size_t number, struct weft_error *error)
                           error);
 }
 
+static void on_link(void *arg, enum weft_can_state state)
+{
+    struct sim *sim = arg;
+    if (sim->link_troubled || state != WEFT_CAN_UP)
+        weft_log(WEFT_LOG_WARNING, "%s is %s", sim->address, weft_can_state_name(state));
+    sim->link_troubled = state != WEFT_CAN_UP;
+}
+
 static int open_devices(struct sim *sim)
 {
     struct weft_error error;
-    struct weft_bus_options options = {.address = sim->address,
-                                       .shards = sim->shards,
-                                       .wait_for_link = sim->service.wait_for_link};
+    struct weft_bus_options options = {
+        .address = sim->address,
+        .shards = sim->shards,
+        .wait_for_link = sim->service.wait_for_link,
+        .on_state = on_link,
+        .arg = sim,
+    };
     int result = weft_bus_open(sim->service.loop, &options, &sim->bus, &error);
     if (!result && sim->store)
         result = open_store(sim, &error);
@@ -102,13 +116,13 @@ static int operate(struct sim *sim)
 static int simulate(struct sim *sim)
 {
     static const struct weft_config no_buses;
-    struct events *log = NULL;
     int status = service_open(&sim->service);
     if (!status)
         status = service_probe(&sim->service, sim->address);
     if (!status) {
-        log = events_open(&(struct events_options){.service = &sim->service, .config = &no_buses});
-        status = log ? open_devices(sim) : EXIT_FAILED;
+        sim->log =
+            events_open(&(struct events_options){.service = &sim->service, .config = &no_buses});
+        status = sim->log ? open_devices(sim) : EXIT_FAILED;
     }
     if (!status)
         status = operate(sim);
@@ -117,7 +131,7 @@ static int simulate(struct sim *sim)
     weft_worker_close(sim->worker);
     weft_bus_close(sim->bus);
     service_close(&sim->service);
-    events_close(log);
+    events_close(sim->log);
     return status;
 }
 

@@ -17,7 +17,7 @@ struct snapshot *take_snapshot(const struct service *service, struct weft_networ
     snapshot->seconds = (double)(weft_now_ns() - service->start_ns) / WEFT_SECOND;
     for (size_t i = 0; i < config->bus_count; i++) {
         struct bus_snapshot *bus = &snapshot->buses[i];
-        weft_bus_stats(weft_network_bus(network, config->buses[i].name), &bus->can);
+        weft_network_stats(network, config->buses[i].name, &bus->can);
         totals->nodes += bus->master.nodes;
         totals->operational += bus->master.operational;
         totals->rx_pdos += bus->master.rx_pdos;

@@ -55,7 +55,9 @@ static void add_number(struct sketch *sketch, uint16_t index, uint8_t sub, enum 
 
 static void add_identity(struct sketch *sketch)
 {
-    const struct weft_node_config *node = sketch->node;
+    struct weft_node_config *node = sketch->node;
+    node->serial_number = (struct weft_setting)WEFT_SET(
+        weft__dcf_value(sketch->dcf, INDEX_EXPECTED_IDENTITY + WEFT_SERIAL_NUMBER, node->id));
     for (unsigned field = WEFT_DEVICE_TYPE; field < WEFT_IDENTITY_FIELDS; field++)
         add_number(
             sketch, field ? INDEX_IDENTITY : INDEX_DEVICE_TYPE, (uint8_t)field, WEFT_U32,

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
 
 #include "canopen/config/section.h"
@@ -100,7 +101,7 @@ static void read_pdo(const struct section *section, const struct weft_dict *dict
     pdo->origin = weft__loader_origin(loader, section->line);
 
     const struct branch *cob_id = weft__section_find(section, "cob_id");
-    pdo->auto_cob_id = cob_id && strcmp(cob_id->value->text, "auto") == 0;
+    pdo->auto_cob_id = cob_id && strcasecmp(cob_id->value->text, "auto") == 0;
     if (cob_id && !pdo->auto_cob_id)
         pdo->cob_id = (struct weft_setting)WEFT_SET(
             weft__number_of(loader, cob_id, 0, UINT32_MAX, "decimal or 0x, or 'auto'"));

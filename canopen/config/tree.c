@@ -253,18 +253,28 @@ static void explain(struct builder *builder, const yaml_parser_t *parser)
 {
     struct loader *loader = builder->loader;
     unsigned line = (unsigned)parser->problem_mark.line + 1;
+    int next = parser->buffer.pointer < parser->buffer.last ? *parser->buffer.pointer : 0;
+    const char *hard_space = strstr(builder->text, "\xC2\xA0"); /* As pasted from a web page. */
+    unsigned hard_line = hard_space ? line_at(builder, (size_t)(hard_space - builder->text)) : 0;
     if (parser->error == YAML_MEMORY_ERROR)
         loader->result = WEFT_FAIL(loader->error, -ENOMEM, "out of memory");
     else if (parser->error == YAML_READER_ERROR)
         weft__loader_mistake(loader, line_at(builder, parser->problem_offset),
                              "%s; save the file as UTF-8 text", parser->problem);
-    else if (parser->buffer.pointer < parser->buffer.last && *parser->buffer.pointer == '\t')
+    else if (hard_line && (hard_line == line || hard_line + 1 == line))
+        weft__loader_mistake(loader, hard_line, "this line has a no-break space; type a plain one");
+    else if (next == '\t')
         weft__loader_mistake(loader, line, "YAML does not allow a tab here; indent with spaces");
+    else if (parser->error == YAML_SCANNER_ERROR && next && strchr("@`%", next))
+        weft__loader_mistake(loader, line,
+                             "in YAML nothing may begin with %c; remove it, or put the value in "
+                             "quotes",
+                             next);
     else if (parser->context)
-        weft__loader_mistake(
-            loader, line,
-            "bad YAML: %s %s begun on line %zu; check the indentation, quotes and brackets",
-            parser->problem, parser->context, parser->context_mark.line + 1);
+        weft__loader_mistake(loader, line,
+                             "bad YAML: %s %s begun on line %zu; check the indentation, quotes and "
+                             "brackets",
+                             parser->problem, parser->context, parser->context_mark.line + 1);
     else
         weft__loader_mistake(loader, line, "bad YAML: %s; check the indentation", parser->problem);
 }
