@@ -10,14 +10,14 @@
 
 enum { NETS = 2, MAX_LINE = 16384 };
 
-struct gateway_rig rig;
+struct gateway_rig site;
 
-static struct weft_node_config nodes[RIG_NODES];
+static struct weft_node_config nodes[SITE_NODES];
 static const struct weft_bus_config buses[NETS] = {
     {"one",
      .master = {.id = 1, .vendor_id = 9, .revision_number = 0x20003, .sdo_timeout_ms = 60000},
-     nodes, RIG_NODES},
-    {"two", .master = {.id = 1, .sdo_timeout_ms = 60000}, nodes, RIG_NODES},
+     nodes, SITE_NODES},
+    {"two", .master = {.id = 1, .sdo_timeout_ms = 60000}, nodes, SITE_NODES},
 };
 static const struct weft_config config = {buses, .bus_count = NETS};
 static sem_t ready;
@@ -29,48 +29,48 @@ static void on_event(void *arg, const struct weft_event *event)
         sem_post(&ready);
 }
 
-void rig_open(void)
+void site_open(void)
 {
     endpoint_loop_open();
     sem_init(&ready, 0, 0);
-    CHECK(weft_dict_load(WEFT_SOURCE_DIR "/docs/examples/drive.eds", &rig.dict, NULL) == 0);
-    for (size_t i = 0; i < RIG_NODES; i++)
-        nodes[i] = (struct weft_node_config){"drive", (uint8_t)(RIG_FIRST_NODE + i), rig.dict,
+    CHECK(weft_dict_load(WEFT_SOURCE_DIR "/docs/examples/drive.eds", &site.dict, NULL) == 0);
+    for (size_t i = 0; i < SITE_NODES; i++)
+        nodes[i] = (struct weft_node_config){"drive", (uint8_t)(SITE_FIRST_NODE + i), site.dict,
                                              .heartbeat_ms = WEFT_SET(0)};
     struct weft_network_options options = {&config, .simulate = true, .on_event = on_event};
-    CHECK(weft_network_open(endpoint_loop, &options, &rig.network, NULL) == 0);
-    CHECK(weft_network_start(rig.network) == 0);
+    CHECK(weft_network_open(endpoint_loop, &options, &site.network, NULL) == 0);
+    CHECK(weft_network_start(site.network) == 0);
     struct weft_master *masters[NETS];
     for (size_t i = 0; i < NETS; i++) {
         await(&ready);
-        masters[i] = weft_network_master(rig.network, buses[i].name);
+        masters[i] = weft_network_master(site.network, buses[i].name);
     }
-    struct weft_gateway_options gateway = {"0", masters, NETS, RIG_MAX_CLIENTS};
-    CHECK(weft_gateway_open(endpoint_loop, &gateway, &rig.gateway, NULL) == 0);
-    rig.client = rig_connect();
-    rig_expect(rig.client, "2 r 0x1001 0 u8", "0"); /* The start commands have left by now. */
-    rig.wire = endpoint_open("virtual:one");
+    struct weft_gateway_options gateway = {"0", masters, NETS, SITE_MAX_CLIENTS};
+    CHECK(weft_gateway_open(endpoint_loop, &gateway, &site.gateway, NULL) == 0);
+    site.client = site_connect();
+    site_expect(site.client, "2 r 0x1001 0 u8", "0"); /* The start commands have left by now. */
+    site.wire = endpoint_open("virtual:one");
 }
 
-void rig_close(void)
+void site_close(void)
 {
-    weft_gateway_close(rig.gateway);
-    close(rig.client);
-    endpoint_close(rig.wire);
-    weft_network_close(rig.network);
-    weft_dict_close(rig.dict);
+    weft_gateway_close(site.gateway);
+    close(site.client);
+    endpoint_close(site.wire);
+    weft_network_close(site.network);
+    weft_dict_close(site.dict);
     endpoint_loop_close();
 }
 
-int rig_connect(void)
+int site_connect(void)
 {
-    int client = peer_connect(weft_gateway_address(rig.gateway));
-    rig_expect(client, "set notices 0", "OK");
-    rig_expect(client, "set network 1", "OK");
+    int client = peer_connect(weft_gateway_address(site.gateway));
+    site_expect(client, "set notices 0", "OK");
+    site_expect(client, "set network 1", "OK");
     return client;
 }
 
-const char *rig_line(int client)
+const char *site_line(int client)
 {
     static _Thread_local char line[MAX_LINE];
     const char *text = peer_read_until(client, '\n');
@@ -80,21 +80,21 @@ const char *rig_line(int client)
     return line;
 }
 
-const char *rig_ask(int client, const char *request)
+const char *site_ask(int client, const char *request)
 {
     char line[MAX_LINE];
     snprintf(line, sizeof line, "[7] %s\n", request);
     peer_send(client, line);
-    const char *answer = rig_line(client);
+    const char *answer = site_line(client);
     while (answer[0] != '[')
-        answer = rig_line(client);
+        answer = site_line(client);
     CHECK(strncmp(answer, "[7] ", 4) == 0);
     return answer + 4;
 }
 
-void rig_expect(int client, const char *request, const char *expected)
+void site_expect(int client, const char *request, const char *expected)
 {
-    const char *answer = rig_ask(client, request);
+    const char *answer = site_ask(client, request);
     size_t length = strlen(expected);
     bool right = strncmp(answer, expected, length + !(length && expected[length - 1] == '#')) == 0;
     if (!right)
@@ -102,25 +102,25 @@ void rig_expect(int client, const char *request, const char *expected)
     CHECK(right);
 }
 
-void rig_await_line(int client, const char *expected)
+void site_await_line(int client, const char *expected)
 {
-    while (strcmp(rig_line(client), expected) != 0)
+    while (strcmp(site_line(client), expected) != 0)
         ;
 }
 
-void rig_send(const char *frame)
+void site_send(const char *frame)
 {
-    CHECK(endpoint_send(rig.wire, frame_from_text(frame)) == 0);
+    CHECK(endpoint_send(site.wire, frame_from_text(frame)) == 0);
 }
 
-const char *rig_frames(uint32_t id)
+const char *site_frames(uint32_t id)
 {
     enum { MARKER = 0x58B }; /* The last node's answer to this SDO request. */
-    rig_send("60B#4000100000000000");
+    site_send("60B#4000100000000000");
     static char text[MAX_LINE];
     char *end = text;
     *end = '\0';
-    for (struct weft_frame frame; (frame = endpoint_frame(rig.wire)).id != MARKER;) {
+    for (struct weft_frame frame; (frame = endpoint_frame(site.wire)).id != MARKER;) {
         if (frame.id != id)
             continue;
         CHECK(end + 2 * frame.len + 2 < text + sizeof text);

@@ -10,44 +10,44 @@
 
 #include "support/endpoint.h"
 
-enum { RIG_FIRST_NODE = 2, RIG_NODES = 10, RIG_MAX_CLIENTS = 110 };
+enum { SITE_FIRST_NODE = 2, SITE_NODES = 10, SITE_MAX_CLIENTS = 110 };
 
 struct gateway_rig {
     struct weft_network *network;
     struct weft_gateway *gateway;
     struct weft_dict *dict;
     struct endpoint *wire; /* On network 1, from the moment that it was ready. */
-    int client;            /* From rig_connect(). */
+    int client;            /* From site_connect(). */
 };
 
-extern struct gateway_rig rig;
+extern struct gateway_rig site;
 
 /* Closing checks for leaks. */
-void rig_open(void);
-void rig_close(void);
+void site_open(void);
+void site_close(void);
 
 /* A client whose default is network 1, and which gets no notices. */
-int rig_connect(void);
+int site_connect(void);
 
 /* The next line, without its CR LF. Valid until the thread's next call. */
-const char *rig_line(int client);
+const char *site_line(int client);
 
 /* Sends "[7] REQUEST", and returns what follows "[7] " in the next answer. */
-const char *rig_ask(int client, const char *request);
+const char *site_ask(int client, const char *request);
 
 /* Aborts unless the answer is `expected` or, if that ends in '#', begins with it. */
-void rig_expect(int client, const char *request, const char *expected);
+void site_expect(int client, const char *request, const char *expected);
 
 /* Skips lines until this one. */
-void rig_await_line(int client, const char *expected);
+void site_await_line(int client, const char *expected);
 
 /* Sends a frame such as "080#" on network 1. */
-void rig_send(const char *frame);
+void site_send(const char *frame);
 
 /*
  * The frames with this identifier that network 1 has carried since the last call, as "0102 0304".
  * It waits until the network has dealt with all that was sent before.
  */
-const char *rig_frames(uint32_t id);
+const char *site_frames(uint32_t id);
 
 #endif

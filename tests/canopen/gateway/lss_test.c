@@ -27,30 +27,30 @@ static void on_bit_rate(void *arg, struct weft_node *node, uint32_t bit_rate)
 /* Serial numbers 100 and 101. They share the master's core, so they answer before any timeout. */
 static void set_up(void)
 {
-    rig_open();
-    struct weft_core *core = weft_master_core(weft_network_master(rig.network, "one"));
+    site_open();
+    struct weft_core *core = weft_master_core(weft_network_master(site.network, "one"));
     for (int i = 0; i < NEW_DEVICES; i++) {
-        struct weft_node_options options = {rig.dict, .id = WEFT_UNCONFIGURED,
+        struct weft_node_options options = {site.dict, .id = WEFT_UNCONFIGURED,
                                             .on_bit_rate = on_bit_rate};
         CHECK(weft_node_open(core, &options, &devices[i], NULL) == 0);
-        CHECK(weft_node_set(devices[i], weft_dict_find(rig.dict, 0x1018, 4), 100 + i) == 0);
+        CHECK(weft_node_set(devices[i], weft_dict_find(site.dict, 0x1018, 4), 100 + i) == 0);
         CHECK(weft_node_start(devices[i]) == 0);
     }
-    rig_expect(rig.client, "set command_timeout 1", "OK");
+    site_expect(site.client, "set command_timeout 1", "OK");
 }
 
 static void tear_down(void)
 {
     for (int i = 0; i < NEW_DEVICES; i++)
         weft_node_close(devices[i]);
-    rig_close();
+    site_close();
 }
 
 TestSuite(lss, .init = set_up, .fini = tear_down);
 
 static void expect(const char *request, const char *answer)
 {
-    rig_expect(rig.client, request, answer);
+    site_expect(site.client, request, answer);
 }
 
 Test(lss, a_device_is_selected_asked_and_given_a_node_id)
@@ -92,22 +92,22 @@ Test(lss, devices_are_found_with_the_arguments_of_either_dialect)
 
 Test(lss, all_new_devices_get_node_ids_that_nobody_has)
 {
-    peer_send(rig.client, "[1] lss_allnodes 1 1 0\n");
-    cr_assert_str_eq(rig_line(rig.client), "# Node-ID 12 assigned to: " IDENTITY " 0x00000064");
-    cr_assert_str_eq(rig_line(rig.client), "# Node-ID 13 assigned to: " IDENTITY " 0x00000065");
-    cr_assert_str_eq(rig_line(rig.client), "# Found 2 nodes, search finished.");
-    cr_assert_str_eq(rig_line(rig.client), "[1] OK");
+    peer_send(site.client, "[1] lss_allnodes 1 1 0\n");
+    cr_assert_str_eq(site_line(site.client), "# Node-ID 12 assigned to: " IDENTITY " 0x00000064");
+    cr_assert_str_eq(site_line(site.client), "# Node-ID 13 assigned to: " IDENTITY " 0x00000065");
+    cr_assert_str_eq(site_line(site.client), "# Found 2 nodes, search finished.");
+    cr_assert_str_eq(site_line(site.client), "[1] OK");
     expect("13 r 0x1200 1 x32", "0x0000060D");
 }
 
 Test(lss, one_client_cannot_command_the_device_that_another_has_selected)
 {
-    int other = rig_connect();
+    int other = site_connect();
     expect("lss_switch_sel " IDENTITY " 100", "OK");
-    rig_expect(other, "lss_set_node 41", "ERROR:102 #");
-    rig_expect(other, "2 lss_switch_glob 0", "OK");
+    site_expect(other, "lss_set_node 41", "ERROR:102 #");
+    site_expect(other, "2 lss_switch_glob 0", "OK");
     expect("lss_switch_glob 0", "OK");
-    rig_expect(other, "lss_switch_sel " IDENTITY " 101", "OK");
+    site_expect(other, "lss_switch_sel " IDENTITY " 101", "OK");
     expect("lss_get_node", "ERROR:102 #");
     shutdown(other, SHUT_WR);
     cr_assert(peer_sees_end(other));

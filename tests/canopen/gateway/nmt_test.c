@@ -7,17 +7,17 @@
 #include "support/gateway_rig.h"
 #include "support/peer.h"
 
-TestSuite(nmt, .init = rig_open, .fini = rig_close);
+TestSuite(nmt, .init = site_open, .fini = site_close);
 
 static void expect(const char *request, const char *answer)
 {
-    rig_expect(rig.client, request, answer);
+    site_expect(site.client, request, answer);
 }
 
 static int connect_listener(void)
 {
-    int listener = rig_connect();
-    rig_expect(listener, "set notices 1", "OK");
+    int listener = site_connect();
+    site_expect(listener, "set notices 1", "OK");
     return listener;
 }
 
@@ -28,28 +28,28 @@ Test(nmt, commands_reach_the_named_node_of_the_named_network)
                                            "99 reset comm"};
     for (size_t i = 0; i < sizeof requests / sizeof *requests; i++)
         expect(requests[i], "OK");
-    cr_assert_str_eq(rig_frames(0), "0202 8003 8004 0100 8163 8263");
+    cr_assert_str_eq(site_frames(0), "0202 8003 8004 0100 8163 8263");
 }
 
 Test(nmt, a_restart_is_told_with_its_boot_unless_that_is_disabled)
 {
     int listener = connect_listener();
     expect("2 3 reset node", "OK");
-    rig_await_line(listener, "2 3 BOOT_UP");
-    rig_await_line(listener, "2 3 USER BOOT OK");
-    rig_expect(listener, "2 3 r 0x1001 0 u8", "0");
-    rig_expect(listener, "boot_up_indication Disable", "OK");
-    rig_send("763#00");
-    cr_assert(strstr(rig_line(listener), "1 99 USER BOOT A ("));
+    site_await_line(listener, "2 3 BOOT_UP");
+    site_await_line(listener, "2 3 USER BOOT OK");
+    site_expect(listener, "2 3 r 0x1001 0 u8", "0");
+    site_expect(listener, "boot_up_indication Disable", "OK");
+    site_send("763#00");
+    cr_assert(strstr(site_line(listener), "1 99 USER BOOT A ("));
     close(listener);
 }
 
 Test(nmt, an_emergency_is_told_to_a_client_that_has_said_nothing)
 {
-    int listener = peer_connect(weft_gateway_address(rig.gateway));
-    close(rig_connect()); /* So the listener, which came first, has been accepted. */
-    rig_send("084#3081110102030405");
-    cr_assert_str_eq(rig_line(listener), "1 4 EMCY 8130 11 1 2 3 4 5");
+    int listener = peer_connect(weft_gateway_address(site.gateway));
+    close(site_connect()); /* So the listener, which came first, has been accepted. */
+    site_send("084#3081110102030405");
+    cr_assert_str_eq(site_line(listener), "1 4 EMCY 8130 11 1 2 3 4 5");
     close(listener);
 }
 
@@ -58,9 +58,9 @@ Test(nmt, a_heartbeat_is_watched_on_request)
     int listener = connect_listener();
     expect("99 enable heartbeat 10", "OK");
     expect("99 disable guarding", "OK");
-    rig_send("763#7F");
-    rig_await_line(listener, "1 99 ERRORx PREO");
-    rig_await_line(listener, "1 99 ERROR 203 (heartbeat lost)");
+    site_send("763#7F");
+    site_await_line(listener, "1 99 ERRORx PREO");
+    site_await_line(listener, "1 99 ERROR 203 (heartbeat lost)");
     close(listener);
 }
 
@@ -68,13 +68,13 @@ Test(nmt, guarding_polls_until_it_is_disabled)
 {
     int listener = connect_listener();
     expect("99 enable guarding 5 2", "OK");
-    rig_await_line(listener, "1 99 ERROR 200 (guarding lost)");
+    site_await_line(listener, "1 99 ERROR 200 (guarding lost)");
     expect("99 disable guarding", "OK");
-    cr_assert_eq(endpoint_frame(rig.wire).id, 0x763 | WEFT_ID_REMOTE);
-    rig_frames(0);
+    cr_assert_eq(endpoint_frame(site.wire).id, 0x763 | WEFT_ID_REMOTE);
+    site_frames(0);
     expect("set sdo_timeout 20", "OK");
     expect("99 r 0x1000 0", "ERROR:0x05040000 #");
-    cr_assert_str_eq(rig_frames(0x763 | WEFT_ID_REMOTE), "");
+    cr_assert_str_eq(site_frames(0x763 | WEFT_ID_REMOTE), "");
     close(listener);
 }
 
@@ -82,15 +82,15 @@ Test(nmt, the_masters_own_heartbeat_can_be_set)
 {
     expect("set heartbeat 20", "OK");
     expect("1 r 0x1017 0 u16", "20");
-    while (endpoint_frame(rig.wire).id != 0x701)
+    while (endpoint_frame(site.wire).id != 0x701)
         ;
 }
 
 Test(nmt, bus_off_is_told_and_nothing_is_said_to_be_sent_meanwhile)
 {
     int listener = connect_listener();
-    endpoint_send(rig.wire, (struct weft_frame){.id = WEFT_ID_ERROR | CAN_ERR_BUSOFF, .len = 8});
-    rig_await_line(listener, "1 0 ERROR 301 (the bus is bus-off)");
+    endpoint_send(site.wire, (struct weft_frame){.id = WEFT_ID_ERROR | CAN_ERR_BUSOFF, .len = 8});
+    site_await_line(listener, "1 0 ERROR 301 (the bus is bus-off)");
     expect("2 stop", "ERROR:301 #");
     expect("2 r 0x1000 0", "ERROR:301 #");
     close(listener);

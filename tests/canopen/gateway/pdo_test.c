@@ -9,18 +9,18 @@
 
 #define SYNC "080#"
 
-TestSuite(pdo, .init = rig_open, .fini = rig_close);
+TestSuite(pdo, .init = site_open, .fini = site_close);
 
 static void expect(const char *request, const char *answer)
 {
-    rig_expect(rig.client, request, answer);
+    site_expect(site.client, request, answer);
 }
 
 static const char *frames_after_syncs(int count)
 {
     while (count-- > 0)
-        rig_send(SYNC);
-    return rig_frames(0x3F0);
+        site_send(SYNC);
+    return site_frames(0x3F0);
 }
 
 Test(pdo, an_event_pdo_goes_out_once_for_each_write)
@@ -55,9 +55,9 @@ Test(pdo, synchronous_pdos_follow_their_type_and_start_with_the_first_write)
     cr_assert_str_eq(frames_after_syncs(3), "06");
     expect("set tpdox 1 0x3F0 sync1 3 1 u8", "OK");
     expect("w p 1 1 7", "OK");
-    rig_send("080#02");
-    rig_send("080#03");
-    cr_assert_str_eq(rig_frames(0x3F0), "07");
+    site_send("080#02");
+    site_send("080#03");
+    cr_assert_str_eq(site_frames(0x3F0), "07");
     expect("set tpdo 1 0x800003F0 sync1 0", "OK");
     cr_assert_str_eq(frames_after_syncs(1), "");
 }
@@ -65,11 +65,11 @@ Test(pdo, synchronous_pdos_follow_their_type_and_start_with_the_first_write)
 Test(pdo, a_remote_frame_is_answered_only_with_a_written_value)
 {
     expect("set tpdo 1 0x3F0 rtr 1 u8", "OK");
-    rig_send("3F0#R1");
-    cr_assert_str_eq(rig_frames(0x3F0), "");
+    site_send("3F0#R1");
+    cr_assert_str_eq(site_frames(0x3F0), "");
     expect("w p 1 1 9", "OK");
-    rig_send("3F0#R1");
-    cr_assert_str_eq(rig_frames(0x3F0), "09");
+    site_send("3F0#R1");
+    cr_assert_str_eq(site_frames(0x3F0), "09");
 }
 
 Test(pdo, the_event_timer_repeats_and_the_inhibit_time_holds_back)
@@ -77,12 +77,12 @@ Test(pdo, the_event_timer_repeats_and_the_inhibit_time_holds_back)
     expect("set tpdox 1 0x3F1 event 0 2 1 u8", "OK");
     expect("w p 1 1 1", "OK");
     for (int i = 0; i < 3; i++)
-        cr_assert_eq(endpoint_frame(rig.wire).id, 0x3F1);
+        cr_assert_eq(endpoint_frame(site.wire).id, 0x3F1);
     expect("set tpdox 1 0x3F0 event 300 0 1 u8", "OK");
     int64_t start_ns = weft_now_ns();
     expect("w p 1 1 2", "OK");
     expect("w p 1 1 3", "OK");
-    while (endpoint_frame(rig.wire).data[0] != 3)
+    while (endpoint_frame(site.wire).data[0] != 3)
         ;
     cr_assert(weft_now_ns() - start_ns >= 29 * WEFT_MS);
 }
@@ -92,28 +92,28 @@ Test(pdo, a_restarted_node_is_not_sent_the_old_value)
     expect("set notices 1", "OK");
     expect("set tpdo 1 0x3F0 sync1 1 u8", "OK");
     expect("w p 1 1 5", "OK");
-    rig_send("702#00");
+    site_send("702#00");
     cr_assert_str_eq(frames_after_syncs(2), "");
-    rig_await_line(rig.client, "1 0 USER HELD 1 (a node has restarted; write the PDO again)");
+    site_await_line(site.client, "1 0 USER HELD 1 (a node has restarted; write the PDO again)");
     expect("w p 1 1 6", "OK");
     cr_assert_str_eq(frames_after_syncs(1), "06");
 }
 
 Test(pdo, an_output_belongs_to_its_client_and_ends_with_it)
 {
-    int owner = rig_connect();
-    rig_expect(owner, "set notices 1", "OK");
-    rig_expect(owner, "set tpdo 1 0x3F0 sync1 1 u8", "OK");
-    rig_expect(owner, "w p 1 1 5", "OK");
+    int owner = site_connect();
+    site_expect(owner, "set notices 1", "OK");
+    site_expect(owner, "set tpdo 1 0x3F0 sync1 1 u8", "OK");
+    site_expect(owner, "w p 1 1 5", "OK");
     expect("w p 1 1 6", "ERROR:102 #");
     expect("set tpdo 2 0x3F0 event 1 u8", "ERROR:400 #");
 
     peer_send(owner, "[1] 99 r 0x1000 0 u8\n"); /* It stops even while a request is waiting. */
     shutdown(owner, SHUT_WR);
-    rig_await_line(owner, "1 0 USER HELD 1 (the client has finished; write the PDO again)");
+    site_await_line(owner, "1 0 USER HELD 1 (the client has finished; write the PDO again)");
     cr_assert_str_eq(frames_after_syncs(2), "");
-    rig_send("5E3#4F00100001000000");
-    rig_await_line(owner, "[1] 1");
+    site_send("5E3#4F00100001000000");
+    site_await_line(owner, "[1] 1");
     cr_assert(peer_sees_end(owner));
     expect("set tpdo 2 0x3F0 event 1 u8", "OK");
     close(owner);
@@ -132,17 +132,17 @@ Test(pdo, a_definition_cannot_take_another_services_identifier_or_exceed_a_frame
 
 Test(pdo, a_received_pdo_is_told_to_its_client_and_can_be_read)
 {
-    int other = rig_connect();
-    rig_expect(other, "set notices 1", "OK");
+    int other = site_connect();
+    site_expect(other, "set notices 1", "OK");
     expect("set notices 1", "OK");
     expect("set rpdo 3 0x200001F0 event 2 u16 i8", "OK");
     expect("r p 3", "ERROR:102 #the PDO has not been received yet");
-    rig_send("000001F0#01");
-    rig_send("000001F0#3702FE");
-    cr_assert_str_eq(rig_line(rig.client), "1 pdo 3 2 0x237 0xfe");
+    site_send("000001F0#01");
+    site_send("000001F0#3702FE");
+    cr_assert_str_eq(site_line(site.client), "1 pdo 3 2 0x237 0xfe");
     expect("r p 3", "1 pdo 2 0x237 0xfe");
     peer_send(other, "[1] set node 2\n");
-    cr_assert_str_eq(rig_line(other), "[1] OK");
+    cr_assert_str_eq(site_line(other), "[1] OK");
     close(other);
 }
 
@@ -150,10 +150,10 @@ Test(pdo, reading_an_rtr_pdo_asks_for_it)
 {
     expect("set rpdo 1 0x1F0 rtr 1 u8", "OK");
     expect("set command_timeout 60000", "OK");
-    peer_send(rig.client, "[1] r p 1\n");
-    cr_assert_eq(endpoint_frame(rig.wire).id, 0x1F0 | WEFT_ID_REMOTE);
-    rig_send("1F0#2A");
-    cr_assert_str_eq(rig_line(rig.client), "[1] 1 pdo 1 0x2a");
+    peer_send(site.client, "[1] r p 1\n");
+    cr_assert_eq(endpoint_frame(site.wire).id, 0x1F0 | WEFT_ID_REMOTE);
+    site_send("1F0#2A");
+    cr_assert_str_eq(site_line(site.client), "[1] 1 pdo 1 0x2a");
     expect("set command_timeout 5", "OK");
     expect("r p 1", "ERROR:103 #");
 }
