@@ -169,9 +169,8 @@ static void print_node_json(const char *bus, const struct weft_node_plan *plan)
 
 static void print_bus(const struct weft_bus_config *bus, const struct weft_plan *plan, bool json)
 {
-    for (uint8_t id = 1; id <= WEFT_MAX_NODE_ID; id++)
-        if (weft_plan_node(plan, id))
-            (json ? print_node_json : print_node)(bus->name, weft_plan_node(plan, id));
+    for (size_t i = 0; i < bus->node_count; i++)
+        (json ? print_node_json : print_node)(bus->name, weft_plan_node(plan, bus->nodes[i].id));
     double percent = 100 * weft_plan_load(plan);
     if (json)
         print_json(json_pack("{ss,so,sf}", "event", "load", "bus", json_text(bus->name), "percent",

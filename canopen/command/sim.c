@@ -39,9 +39,9 @@ static int choose_ids(struct sim *sim, const char *text)
         return fail_usage("say which node-IDs to make, as in --nodes 2-5");
     else if (weft_node_ids_parse(text, chosen, &error))
         return fail_usage("--nodes: %s", error.message);
-    for (uint8_t id = 1; id <= WEFT_MAX_NODE_ID; id++)
+    for (unsigned id = 1; id <= WEFT_MAX_NODE_ID; id++)
         if (chosen[id])
-            sim->ids[sim->count++] = id;
+            sim->ids[sim->count++] = (uint8_t)id;
     return EXIT_DONE;
 }
 

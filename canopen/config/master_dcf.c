@@ -136,14 +136,14 @@ static void read_node(const struct master_dcf *dcf, const struct weft_entry *ass
 static bool find_in_writes(const struct master_dcf *dcf, uint16_t first, uint32_t cob_id,
                            struct remote_pdo *pdo)
 {
-    for (uint8_t id = 1; id <= WEFT_MAX_NODE_ID; id++) {
+    for (unsigned id = 1; id <= WEFT_MAX_NODE_ID; id++) {
         const struct weft_node_config *node = &dcf->nodes[id];
         for (const struct weft_write *write = node->writes;
              node->write_count && write < node->writes + node->write_count; write++) {
             if (write->index >= first && write->index < first + PDO_MAX_COUNT &&
                 write->sub == PDO_COB_ID && write->size == sizeof cob_id &&
                 weft__load(write->data, write->size) == cob_id) {
-                pdo->node_id = id;
+                pdo->node_id = node->id;
                 pdo->index = write->index;
                 return true;
             }
@@ -216,8 +216,9 @@ static void read_bus(struct master_dcf *dcf, struct weft_bus_config *bus)
     read_own_writes(dcf);
     read_master(dcf, &bus->master);
     size_t count = 0;
-    for (uint8_t id = 1; id <= WEFT_MAX_NODE_ID; id++) {
-        const struct weft_entry *assignment = weft_dict_find(dcf->self.dict, INDEX_ASSIGNMENT, id);
+    for (unsigned id = 1; id <= WEFT_MAX_NODE_ID; id++) {
+        const struct weft_entry *assignment =
+            weft_dict_find(dcf->self.dict, INDEX_ASSIGNMENT, (uint8_t)id);
         if (assignment)
             read_node(dcf, assignment, &dcf->nodes[id]);
         count += dcf->nodes[id].id != 0;

@@ -79,8 +79,8 @@ static void add_identity(struct sketch *sketch)
 
 static uint16_t master_timeout_ms(const struct master_dcf *dcf, uint8_t node_id)
 {
-    for (uint8_t sub = 1; sub <= WEFT_MAX_NODE_ID; sub++) {
-        uint32_t value = weft__dcf_value(dcf, INDEX_CONSUMER_HEARTBEAT, sub);
+    for (unsigned sub = 1; sub <= WEFT_MAX_NODE_ID; sub++) {
+        uint32_t value = weft__dcf_value(dcf, INDEX_CONSUMER_HEARTBEAT, (uint8_t)sub);
         if ((uint8_t)(value >> 16) == node_id)
             return (uint16_t)value;
     }
