@@ -214,6 +214,7 @@ static int launch(struct weft_loop *loop, unsigned first, struct weft_error *err
     int phase = atomic_exchange(&loop->phase, WEFT_RUNNING);
     if (phase == WEFT_RUNNING)
         return WEFT_FAIL(error, -EALREADY, "the loop is already running");
+    loop->failure = 0;
     int result = 0;
     bool cancelled = first && phase == WEFT_STOPPED_AHEAD;
     for (unsigned i = first; i < loop->thread_count - loop->lent && !result && !cancelled; i++)
@@ -244,6 +245,9 @@ static int lend(struct weft__thread *thread, struct weft_error *error)
     if (!result) {
         take_place(thread);
         serve(thread);
+        result = thread->loop->failure;
+        if (result)
+            weft_error_set(error, "the loop cannot poll: %s", strerror(-result));
     }
     if (thread->loop->cpu_count)
         pthread_setaffinity_np(self, sizeof cpus, &cpus);

@@ -145,6 +145,7 @@ static void poll_events(struct weft__thread *self, int timeout_ms)
     self->polling = false;
     if (result < 0) {
         weft_log(WEFT_LOG_ERROR, "the loop stops, because it cannot poll: %s", strerror(-result));
+        self->loop->failure = result;
         weft_loop_stop(self->loop);
     }
 }

@@ -48,6 +48,7 @@ struct weft__thread {
 
 struct weft_loop {
     atomic_int phase;
+    atomic_int failure; /* Why it stopped by itself, or 0. */
     unsigned thread_count;
     int64_t spin_ns;
     struct weft_poll *poll;

@@ -25,32 +25,20 @@ struct weft__table {
     struct entry *_Atomic entries[];
 };
 
-static const struct {
-    unsigned weft;
-    uint32_t epoll;
-} event_names[] = {
-    {WEFT_IN, EPOLLIN | EPOLLRDHUP},
-    {WEFT_PRI, EPOLLPRI},
-    {WEFT_OUT, EPOLLOUT},
-    {WEFT_ERR, EPOLLERR},
-    {WEFT_HUP, EPOLLHUP},
-    {WEFT_RDHUP, EPOLLRDHUP},
-};
+enum { SAME_AS_EPOLL = WEFT_IN | WEFT_PRI | WEFT_OUT | WEFT_ERR | WEFT_HUP };
+
+_Static_assert(WEFT_IN == (int)EPOLLIN && WEFT_PRI == (int)EPOLLPRI && WEFT_OUT == (int)EPOLLOUT &&
+                   WEFT_ERR == (int)EPOLLERR && WEFT_HUP == (int)EPOLLHUP,
+               "these events pass to and from epoll unchanged");
 
 static uint32_t to_epoll(unsigned events)
 {
-    uint32_t result = 0;
-    for (size_t i = 0; i < sizeof event_names / sizeof *event_names; i++)
-        result |= events & event_names[i].weft ? event_names[i].epoll : 0;
-    return result;
+    return events | (events & WEFT_IN ? EPOLLRDHUP : 0);
 }
 
 static unsigned from_epoll(uint32_t events)
 {
-    unsigned result = 0;
-    for (size_t i = 0; i < sizeof event_names / sizeof *event_names; i++)
-        result |= events & event_names[i].epoll ? event_names[i].weft : 0;
-    return result;
+    return (events & SAME_AS_EPOLL) | (events & EPOLLRDHUP ? WEFT_IN | WEFT_RDHUP : 0);
 }
 
 static struct entry *find_entry(struct weft_poll *poll, int fd)

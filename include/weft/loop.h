@@ -54,7 +54,7 @@ WEFT_API int weft_loop_start(struct weft_loop *loop, struct weft_error *error);
 
 /*
  * Like weft_loop_start(), but the caller is the first thread. Returns when the loop has been
- * stopped and every thread has left.
+ * stopped and every thread has left, with an error if it stopped because it could not poll.
  */
 WEFT_API int weft_loop_run(struct weft_loop *loop, struct weft_error *error);
 

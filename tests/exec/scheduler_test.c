@@ -1,4 +1,5 @@
 /* Who runs what and when: blocked threads, fairness, urgency, and what an idle loop costs. */
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -19,7 +20,7 @@ TestSuite(scheduler, .fini = stage_close);
 
 static struct probe probes[FLOOD];
 static struct probe gate, probe;
-static atomic_bool finished;
+static atomic_bool finished, broken;
 static atomic_int changes, looks;
 
 /* These take the C library's place, to count the calls. */
@@ -32,6 +33,8 @@ int epoll_ctl(int epfd, int op, int fd, struct epoll_event *event)
 int epoll_wait(int epfd, struct epoll_event *events, int maxevents, int timeout)
 {
     looks++;
+    if (broken)
+        epfd = -1;
     return epoll_pwait(epfd, events, maxevents, timeout, NULL);
 }
 
@@ -283,4 +286,43 @@ Test(scheduler, tiny_tasks_poll_by_time_and_let_others_in)
     int polls = looks;
     cr_assert_leq(polls, (weft_now_ns() - start_ns) / (50 * WEFT_US) + 10);
     finished = true;
+}
+
+static void keep_message(void *arg, enum weft_log_level level, const char *message)
+{
+    CHECK(level == WEFT_LOG_ERROR);
+    weft_error_set(arg, "%s", message);
+}
+
+Test(scheduler, a_loop_that_cannot_poll_stops_and_says_why)
+{
+    static struct weft_error logged;
+    static struct weft_task hog = {.run = hog_strand};
+    weft_set_log(keep_message, &logged);
+    stage_open((struct weft_loop_options){.threads = 1});
+    broken = true;
+    weft_strand_post(stage.strand, &hog);
+    cr_assert_eq(weft_loop_run(stage.loop, NULL), -EBADF);
+    finished = true;
+    cr_assert_str_eq(logged.message, "the loop stops, because it cannot poll: Bad file descriptor");
+}
+
+static int post_to_stage(void *arg)
+{
+    weft_strand_post(stage.strand, probe_task(arg, false));
+    return gettid();
+}
+
+Test(scheduler, a_task_can_post_to_another_loop)
+{
+    stage_start(1);
+    struct weft_loop *loop;
+    struct weft_strand *strand;
+    CHECK(!weft_loop_open(&(struct weft_loop_options){.threads = 1}, &loop, NULL));
+    CHECK(!weft_strand_open(loop, &strand, NULL) && !weft_loop_start(loop, NULL));
+    int poster = weft_strand_call(strand, post_to_stage, &probe);
+    weft_strand_close(strand);
+    weft_loop_close(loop);
+    AWAIT(probe.runs);
+    cr_assert_neq(probe.thread, poster);
 }

@@ -1,5 +1,6 @@
 /* The functions that -fsanitize=thread makes the compiler call, here passed on to the explorer. */
 #include <stdatomic.h>
+#include <string.h>
 
 #include "model/explorer.h"
 
@@ -27,6 +28,17 @@ void __tsan_read_range(void *address, size_t size)
 void __tsan_write_range(void *address, size_t size)
 {
     model_access(address, true);
+}
+
+/* Only what an actor has to itself is copied or cleared as a whole. */
+void *__tsan_memcpy(void *to, const void *from, size_t size)
+{
+    return memcpy(to, from, size);
+}
+
+void *__tsan_memset(void *to, int byte, size_t size)
+{
+    return memset(to, byte, size);
 }
 
 #define PLAIN(size)                                                                                \

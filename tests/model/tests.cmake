@@ -12,10 +12,11 @@ foreach(call epoll_ctl epoll_wait epoll_pwait nanosleep pthread_kill pthread_sel
              pthread_mutex_lock pthread_mutex_unlock)
   target_link_options(model-settings INTERFACE -Wl,--wrap=${call})
 endforeach()
-set(instrument -fsanitize=thread -g0 $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
+set(instrument -fsanitize=thread -O2 -g0 $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
 
 add_library(model-explorer OBJECT model/explorer.c model/hooks.c model/kernel.c support/check.c
             ${root}/poll/alloc.c ${root}/poll/error.c)
+target_compile_options(model-explorer PRIVATE -O2)
 target_link_libraries(model-explorer PUBLIC model-settings)
 
 set(sources poll/context.c poll/poll.c poll/slot.c poll/waiter.c
