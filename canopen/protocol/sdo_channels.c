@@ -105,7 +105,8 @@ void weft__objects_serve(struct objects *objects, uint8_t node_id)
 {
     objects->node_id = node_id;
     objects->serving = true;
-    for (uint8_t sub = SUB_REQUEST_ID; sub <= SUB_RESPONSE_ID; sub++) {
+    for (int i = SUB_REQUEST_ID; i <= SUB_RESPONSE_ID; i++) {
+        uint8_t sub = (uint8_t)i;
         const struct weft_entry *entry = weft_dict_find(objects->dict, SDO_SERVER_OBJECT, sub);
         if (entry && entry->size)
             weft__store(objects->block + entry->offset, entry->size,

@@ -149,10 +149,10 @@ int weft_node_answer(const struct weft_object_call *call, weft_abort abort)
 }
 
 /* Calls the application, and goes on with `then` once it has answered with 0. */
-static void ask(struct server *server, struct weft_object_call call, transfer_step *then)
+static void ask(struct server *server, weft_object_fn *callback, struct weft_object_call call,
+                transfer_step *then)
 {
     struct objects *objects = server->objects;
-    const struct weft_handler *handler = server->handler;
     call.node = weft__objects_node(objects);
     call.entry = server->entry;
     call.ticket = await_answer(server, then);
@@ -162,8 +162,7 @@ static void ask(struct server *server, struct weft_object_call call, transfer_st
     bool interrupted = false;
     server->transfer.interrupted = &interrupted;
     objects->calling = server;
-    weft_abort abort =
-        (server->writing ? handler->on_write : handler->on_read)(handler->arg, &call);
+    weft_abort abort = callback(server->handler->arg, &call);
     if (interrupted)
         return;
     server->transfer.interrupted = NULL;
@@ -212,7 +211,7 @@ static void read_piece(struct server *server)
 {
     struct transfer_data *data = &server->transfer.data;
     weft__transfer_discard(&server->transfer, data->position);
-    ask(server,
+    ask(server, server->handler->on_read,
         (struct weft_object_call){.data = data->bytes + data->size,
                                   .size = WEFT_PIECE_SIZE,
                                   .offset = data->base + data->size,
@@ -227,7 +226,7 @@ void weft__server_read(struct server *server, transfer_step *ready)
     if (!server->handler || !server->handler->on_read) {
         take_value(transfer);
     } else if (!is_stream(server)) {
-        ask(server, (struct weft_object_call){0}, take_value);
+        ask(server, server->handler->on_read, (struct weft_object_call){0}, take_value);
     } else {
         weft__transfer_sink(transfer, NULL, SDO_BLOCK_BYTES + WEFT_PIECE_SIZE);
         if (weft__transfer_reserve(transfer, transfer->data.limit))
@@ -317,7 +316,7 @@ static void write_piece(struct server *server)
 {
     const struct transfer_data *data = &server->transfer.data;
     bool last = data->size <= WEFT_PIECE_SIZE;
-    ask(server,
+    ask(server, server->handler->on_write,
         (struct weft_object_call){.data = data->bytes,
                                   .size = last ? data->size : WEFT_PIECE_SIZE,
                                   .offset = data->base,
@@ -341,7 +340,7 @@ static void offer_value(struct server *server, transfer_step *write)
     if (abort)
         weft__transfer_fail(&server->transfer, abort);
     else
-        ask(server, call, write);
+        ask(server, server->handler->on_write, call, write);
 }
 
 static void on_received(struct transfer *transfer)

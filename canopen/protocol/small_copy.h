@@ -28,16 +28,17 @@ static inline uint64_t weft__load_small(const uint8_t *bytes, size_t size)
     return size > 0 ? *bytes : 0;
 }
 
-/* As weft__store(), for 1 to 8 bytes. */
+/* As weft__store(), for 0 to 8 bytes. */
 static inline void weft__store_small(uint8_t *bytes, size_t size, uint64_t value)
 {
     if (size >= 4) {
         weft__store(bytes, 4, value);
         weft__store(bytes + size - 4, 4, value >> 8 * (size - 4));
-    } else {
-        if (size >= 2)
-            weft__store(bytes, 2, value);
+    } else if (size >= 2) {
+        weft__store(bytes, 2, value);
         bytes[size - 1] = (uint8_t)(value >> 8 * (size - 1));
+    } else if (size > 0) {
+        *bytes = (uint8_t)value;
     }
 }
 

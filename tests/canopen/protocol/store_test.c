@@ -1,0 +1,307 @@
+/* Store and restore, with a real file and worker and the frames in virtual time. */
+#include <errno.h>
+#include <semaphore.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <criterion/criterion.h>
+
+#include "support/sdo_rig.h"
+
+enum { SAVE = 0x65766173, LOAD = 0x64616F6C };
+
+/* Every later version must open this file. Never change these bytes. */
+static const char version_1[] =
+    "\x57\x45\x46\x54\x53\x54\x4F\x52\x01\x00\x00\x00\x57\x00\x00\x00" /* header */
+    "\x00\x00\x00\x00\x0A\x00\x02\x00\x00\x00\x05\x02"                 /* LSS: node 5, 500 kbit/s */
+    "\x14\x10\x00\x01\x07\x00\x04\x00\x00\x00\x80\x00\x00\x80"         /* 1014: plus node-ID */
+    "\x00\x20\x01\x00\x06\x00\x02\x00\x00\x00\x01\x02"                 /* 2000:01 as UNSIGNED16 */
+    "\x00\x20\x02\x00\x06\x00\x02\x00\x00\x00\xE8\x03"                 /* 2000:02 = 1000 */
+    "\x00\x21\x00\x00\x09\x00\x04\x00\x00\x00\x6C\x65\x66\x74"         /* 2100 = "left" */
+    "\x04\x21\x00\x00\x03\x00\x02\x00\x00\x00\x09\x00"                 /* 2104 = 9 */
+    "\xFF\x2F\x00\x00\x05\x00\x01\x00\x00\x00\x2A"                     /* 2FFF = 42 */
+    "\xBF\x4F\xB9\x95";                                                /* CRC-32 */
+enum { VERSION_1_SIZE = sizeof version_1 - 1 };
+
+static char folder[] = "/tmp/weft-store-XXXXXX";
+static char path[64];
+static char logged[1024];
+static sem_t worker_reached;
+static sem_t may_sync;
+static bool hold_sync;
+static int sync_error;
+static int syncs;
+
+/* Stands in for the C library's, so that a test can hold up or fail the disk. */
+int fsync(int fd)
+{
+    syncs++;
+    if (hold_sync) {
+        sem_post(&worker_reached);
+        sem_wait(&may_sync);
+    }
+    errno = sync_error;
+    return sync_error ? -1 : (int)syscall(SYS_fsync, fd);
+}
+
+static void on_log(void *arg, enum weft_log_level level, const char *message)
+{
+    (void)arg;
+    size_t used = strlen(logged);
+    if (level <= WEFT_LOG_WARNING)
+        snprintf(logged + used, sizeof logged - used, "%s\n", message + strlen(path));
+}
+
+static void prepare(void)
+{
+    cr_assert(mkdtemp(folder));
+    snprintf(path, sizeof path, "%s/node.store", folder);
+    sem_init(&worker_reached, 0, 0);
+    sem_init(&may_sync, 0, 0);
+    weft_set_log(on_log, NULL);
+    sdo_rig_prepare();
+    rig.options.store_path = path;
+    cr_assert_eq(weft_worker_open(&rig.options.worker, NULL), 0);
+}
+
+static void clean_up(void)
+{
+    weft_worker_close(rig.options.worker);
+    rig_close();
+    unlink(path);
+    cr_assert_eq(rmdir(folder), 0, "a temporary file is left");
+}
+
+TestSuite(store, .init = prepare, .fini = clean_up);
+
+static void tell_reached(struct weft_task *task)
+{
+    (void)task;
+    sem_post(&worker_reached);
+}
+
+static void wait_for_worker(void)
+{
+    static struct weft_task task = {.run = tell_reached};
+    weft_worker_post(rig.options.worker, &task);
+    sem_wait(&worker_reached);
+}
+
+static void order(uint16_t index, uint8_t sub)
+{
+    char frame[32];
+    snprintf(frame, sizeof frame, "605#23%02X10%02X%s", index & 0xFF, sub,
+             index == 0x1010 ? "73617665" : "6C6F6164");
+    rig_forget();
+    rig_hear(frame);
+    wait_for_worker();
+    snprintf(frame, sizeof frame, "585#60%02X10%02X00000000", index & 0xFF, sub);
+    ASSERT_SENT(frame);
+}
+
+static void power_cycle(void)
+{
+    weft_node_close(rig.node);
+    sdo_rig_start();
+}
+
+static void write_file(const void *bytes, size_t size)
+{
+    FILE *file = fopen(path, "wb");
+    cr_assert(file && fwrite(bytes, 1, size, file) == size && fclose(file) == 0);
+}
+
+static bool file_holds(const void *bytes, size_t size)
+{
+    static uint8_t content[8192];
+    FILE *file = fopen(path, "rb");
+    cr_assert(file);
+    size_t length = fread(content, 1, sizeof content, file);
+    fclose(file);
+    return memmem(content, length, bytes, size) != NULL;
+}
+
+Test(store, saved_values_are_those_after_a_reset_and_a_restart)
+{
+    sdo_rig_start();
+    cr_assert_eq(rig_get(0x1010, 1), 1);
+    rig_write(0x2000, 2, 0x1234);
+    rig_set(0x2102, 0, 1);
+    weft_node_set_bytes(rig.node, rig_entry(0x2100, 0), "saved", 5);
+    order(0x1010, 1);
+    cr_assert_eq(rig_get(0x1010, 1), 1);
+    rig_write(0x2000, 2, 1);
+    rig_hear("000#8205");
+    cr_assert_eq(rig_get(0x2000, 2), 1);
+    rig_hear("000#8105");
+    cr_assert_eq(rig_get(0x2000, 2), 0x1234);
+    power_cycle();
+    cr_assert_eq(rig_get(0x2000, 2), 0x1234);
+    cr_assert_eq(rig_get(0x2102, 0), 0x1234, "a read-only value is no parameter");
+    ASSERT_TEXT(0x2100, "saved");
+    cr_assert_str_eq(logged, "");
+}
+
+static void assert_groups(int64_t communication, int64_t profile, int64_t manufacturer)
+{
+    cr_assert_eq(rig_get(0x100D, 0), communication);
+    cr_assert_eq(rig_get(0x6000, 0), profile);
+    cr_assert_eq(rig_get(0x2000, 1), manufacturer);
+}
+
+Test(store, each_sub_index_saves_and_restores_its_own_group)
+{
+    sdo_rig_start();
+    for (uint8_t sub = 2; sub <= 4; sub++) {
+        rig_write(0x100D, 0, sub);
+        rig_write(0x6000, 0, sub);
+        rig_write(0x2000, 1, sub);
+        order(0x1010, sub);
+    }
+    power_cycle();
+    order(0x1011, 3);
+    assert_groups(2, 3, 4);
+    rig_hear("000#8105");
+    assert_groups(2, 0, 4);
+    order(0x1011, 1);
+    power_cycle();
+    assert_groups(0, 0, 0);
+}
+
+Test(store, predefined_identifiers_follow_a_new_node_id_and_transient_values_are_left_out)
+{
+    sdo_rig_start();
+    rig_write(0x1014, 0, 0x80000085);
+    rig_write(0x2105, 0, 0x150);
+    rig_write(0x6000, 0, 1);
+    weft_node_handle(rig.node, 0x6000, 0, &(struct weft_handler){.transient = true});
+    order(0x1010, 1);
+    rig.options.id = 9;
+    power_cycle();
+    cr_assert_eq(rig_get(0x1014, 0), 0x80000089);
+    cr_assert_eq(rig_get(0x2105, 0), 0x150);
+    cr_assert_eq(rig_get(0x6000, 0), 0);
+}
+
+Test(store, a_wrong_signature_or_no_file_is_refused)
+{
+    sdo_rig_start();
+    cr_assert_eq(rig_try(0x1010, 1, LOAD), WEFT_ABORT_STORE);
+    cr_assert_eq(rig_try(0x1011, 1, SAVE), WEFT_ABORT_STORE);
+    rig.options.store_path = NULL;
+    power_cycle();
+    cr_assert_eq(rig_get(0x1010, 1), 0);
+    cr_assert_eq(rig_try(0x1010, 1, SAVE), WEFT_ABORT_STORE);
+    cr_assert_eq(rig_try(0x1011, 1, LOAD), 0);
+}
+
+Test(store, it_confirms_only_after_the_file_and_its_folder_are_synced)
+{
+    sdo_rig_start();
+    hold_sync = true;
+    rig_hear("605#2310100173617665");
+    for (int i = 0; i < 2; i++) {
+        sem_wait(&worker_reached);
+        rig_wait_ms(10000);
+        ASSERT_SENT("");
+        cr_assert_eq(access(path, F_OK), i == 0 ? -1 : 0);
+        sem_post(&may_sync);
+    }
+    wait_for_worker();
+    ASSERT_SENT("585#6010100100000000");
+    cr_assert_eq(syncs, 2);
+}
+
+Test(store, a_second_order_is_refused_meanwhile_and_the_node_may_close)
+{
+    sdo_rig_start();
+    rig_write(0x2000, 1, 7);
+    hold_sync = true;
+    rig_hear("605#2310100173617665");
+    sem_wait(&worker_reached);
+    cr_assert_eq(rig_try(0x1011, 1, LOAD), WEFT_ABORT_STATE);
+    weft_node_close(rig.node);
+    hold_sync = false;
+    sem_post(&may_sync);
+    wait_for_worker();
+    sdo_rig_start();
+    cr_assert_eq(rig_get(0x2000, 1), 7);
+}
+
+Test(store, a_failing_disk_is_reported_and_leaves_the_old_values)
+{
+    sdo_rig_start();
+    rig_write(0x2000, 1, 7);
+    order(0x1010, 1);
+    rig_write(0x2000, 1, 8);
+    sync_error = ENOSPC;
+    rig_hear("605#2310100173617665");
+    wait_for_worker();
+    ASSERT_SENT("585#8010100100000606");
+    cr_assert_str_eq(logged, ": cannot write the store file: No space left on device\n");
+    rig_hear("000#8105");
+    cr_assert_eq(rig_get(0x2000, 1), 7);
+    power_cycle();
+    cr_assert_eq(rig_get(0x2000, 1), 7);
+}
+
+Test(store, a_version_1_file_opens_and_what_no_longer_fits_is_reported_and_kept)
+{
+    write_file(version_1, VERSION_1_SIZE);
+    sdo_rig_start();
+    cr_assert_eq(rig_get(0x1014, 0), 0x80000085);
+    cr_assert_eq(rig_get(0x2000, 2), 1000);
+    ASSERT_TEXT(0x2100, "left");
+    cr_assert(rig_get(0x2000, 1) == 0 && rig_get(0x2104, 0) == 0);
+    cr_assert_str_eq(logged, ": the stored value of 2000:01 is not used, because the entry has "
+                             "another type; it stays in the file\n"
+                             ": the stored value of 2104:00 is not used, because it is outside the "
+                             "entry's limits; the next save replaces it\n"
+                             ": the stored value of 2FFF:00 is not used, because the dictionary "
+                             "has no such entry; it stays in the file\n");
+    order(0x1010, 1);
+    cr_assert(file_holds("\x00\x20\x01\x00\x06\x00\x02\x00\x00\x00\x01\x02", 12));
+    cr_assert(file_holds("\xFF\x2F\x00\x00\x05\x00\x01\x00\x00\x00\x2A", 11));
+    cr_assert(file_holds("\x00\x00\x00\x00\x0A\x00\x02\x00\x00\x00\x05\x02", 12));
+}
+
+static int try_open(struct weft_error *error)
+{
+    return weft_node_open(rig.wire.core, &rig.options, &rig.node, error);
+}
+
+Test(store, any_damage_is_reported_and_the_file_is_kept)
+{
+    struct weft_error error;
+    for (size_t i = 0; i < VERSION_1_SIZE; i++) {
+        write_file(version_1, i);
+        cr_assert_eq(try_open(&error), -EBADMSG);
+        uint8_t damaged[VERSION_1_SIZE];
+        memcpy(damaged, version_1, sizeof damaged);
+        damaged[i] ^= (uint8_t)(1U << i % 8);
+        write_file(damaged, sizeof damaged);
+        cr_assert_eq(try_open(&error), -EBADMSG);
+        cr_assert(file_holds(damaged, sizeof damaged));
+    }
+    cr_assert(strstr(error.message, path) && strstr(error.message, "its checksum is wrong"));
+}
+
+Test(store, a_file_that_cannot_be_used_says_why)
+{
+    struct weft_error error;
+    write_file("WEFTSTOR\2\0\0\0\0\0\0\0\xE8\x4B\x9D\xA2", 20);
+    cr_assert_eq(try_open(&error), -ENOTSUP);
+    cr_assert(strstr(error.message, "store format 2"));
+    write_file("WEFTSTOR\1\0\0\0\1\0\0\0\0\xF9\x0D\x9C\x78", 21);
+    cr_assert_eq(try_open(&error), -EBADMSG);
+    cr_assert(strstr(error.message, "a record is cut short"));
+    rig.options.store_path = folder;
+    cr_assert_eq(try_open(&error), -EISDIR);
+    unlink(path);
+    char missing[sizeof path + 8];
+    snprintf(missing, sizeof missing, "%s/below", path);
+    rig.options.store_path = missing;
+    cr_assert_eq(try_open(&error), -ENOENT);
+}
