@@ -41,15 +41,17 @@ void *__tsan_memset(void *to, int byte, size_t size)
     return memset(to, byte, size);
 }
 
-#define PLAIN(size)                                                                                \
-    void __tsan_read##size(void *address)                                                          \
+#define ACCESS(name, writes)                                                                       \
+    void __tsan_##name(void *address)                                                              \
     {                                                                                              \
-        __tsan_read_range(address, size);                                                          \
-    }                                                                                              \
-    void __tsan_write##size(void *address)                                                         \
-    {                                                                                              \
-        __tsan_write_range(address, size);                                                         \
+        model_access(address, writes);                                                             \
     }
+
+#define PLAIN(size)                                                                                \
+    ACCESS(read##size, false)                                                                      \
+    ACCESS(write##size, true)                                                                      \
+    ACCESS(unaligned_read##size, false)                                                            \
+    ACCESS(unaligned_write##size, true)
 
 PLAIN(1)
 PLAIN(2)
