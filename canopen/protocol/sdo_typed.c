@@ -91,10 +91,19 @@ static int resolve(const struct weft_dict *dict, struct weft_sdo_object object,
     return 0;
 }
 
-/* The same for a call that takes the kinds of type in the set `kinds`, which are `wanted`. */
-static int resolve_as(struct weft_sdo *sdo, struct weft_sdo_object object, unsigned kinds,
-                      const char *wanted, struct weft_sdo_request *request,
-                      struct weft_error *error)
+/* The kinds of type that a call takes. */
+struct kinds {
+    unsigned set;
+    const char *name;
+};
+
+static const struct kinds integers = {1U << WEFT_UNSIGNED | 1U << WEFT_SIGNED, "an integer"};
+static const struct kinds numbers = {1U << WEFT_UNSIGNED | 1U << WEFT_SIGNED | 1U << WEFT_REAL,
+                                     "a number"};
+static const struct kinds strings = {1U << WEFT_BYTES, "a string"};
+
+static int resolve_as(struct weft_sdo *sdo, struct weft_sdo_object object, struct kinds kinds,
+                      struct weft_sdo_request *request, struct weft_error *error)
 {
     struct weft_dict *dict = take_dict(sdo);
     int status = resolve(dict, object, request, error);
@@ -102,59 +111,61 @@ static int resolve_as(struct weft_sdo *sdo, struct weft_sdo_object object, unsig
     if (status)
         return status;
     const struct weft_type_info *type = weft_type_info(request->type);
-    if (!(kinds & 1U << type->kind))
+    if (!(kinds.set & 1U << type->kind))
         return WEFT_FAIL(error, -EINVAL, "%04X:%02X is of type %s, not %s", request->index,
-                         request->sub, type->name, wanted);
+                         request->sub, type->name, kinds.name);
     return 0;
 }
-
-enum {
-    INTEGERS = 1U << WEFT_UNSIGNED | 1U << WEFT_SIGNED,
-    NUMBERS = INTEGERS | 1U << WEFT_REAL,
-    STRINGS = 1U << WEFT_BYTES,
-};
 
 static int run(struct weft_sdo *sdo, struct weft_sdo_request *request, struct weft_error *error)
 {
     return weft_sdo_run(sdo, request) ? weft_sdo_explain(sdo, request, error) : 0;
 }
 
-/* Reads or writes the number `*raw`. */
-static int run_raw(struct weft_sdo *sdo, struct weft_sdo_request request, uint64_t *raw,
-                   struct weft_error *error)
+struct number {
+    enum weft_type type;
+    uint64_t raw;
+};
+
+static int read_number(struct weft_sdo *sdo, struct weft_sdo_object object, struct kinds kinds,
+                       struct number *number, struct weft_error *error)
 {
-    uint8_t bytes[sizeof *raw];
-    weft__store(bytes, sizeof bytes, *raw);
-    request.data = bytes;
-    request.size = request.capacity = weft_type_info(request.type)->size;
-    int status = run(sdo, &request, error);
-    *raw = weft__load(bytes, sizeof bytes);
+    uint8_t bytes[sizeof number->raw] = {0};
+    struct weft_sdo_request request = {.data = bytes, .capacity = sizeof bytes};
+    int status = resolve_as(sdo, object, kinds, &request, error);
+    if (!status)
+        status = run(sdo, &request, error);
+    *number = (struct number){request.type, weft__load(bytes, sizeof bytes)};
     return status;
+}
+
+static int write_number(struct weft_sdo *sdo, struct weft_sdo_request request, uint64_t raw,
+                        struct weft_error *error)
+{
+    uint8_t bytes[sizeof raw];
+    weft__store(bytes, sizeof bytes, raw);
+    request.data = bytes;
+    request.size = weft_type_info(request.type)->size;
+    return run(sdo, &request, error);
 }
 
 int weft_sdo_read_int(struct weft_sdo *sdo, struct weft_sdo_object object, int64_t *value,
                       struct weft_error *error)
 {
-    struct weft_sdo_request request = {0};
-    uint64_t raw = 0;
-    int status = resolve_as(sdo, object, INTEGERS, "an integer", &request, error);
+    struct number number;
+    int status = read_number(sdo, object, integers, &number, error);
     if (!status)
-        status = run_raw(sdo, request, &raw, error);
-    if (!status)
-        *value = weft_raw_to_int(request.type, raw);
+        *value = weft_raw_to_int(number.type, number.raw);
     return status;
 }
 
 int weft_sdo_read_real(struct weft_sdo *sdo, struct weft_sdo_object object, double *value,
                        struct weft_error *error)
 {
-    struct weft_sdo_request request = {0};
-    uint64_t raw = 0;
-    int status = resolve_as(sdo, object, NUMBERS, "a number", &request, error);
+    struct number number;
+    int status = read_number(sdo, object, numbers, &number, error);
     if (!status)
-        status = run_raw(sdo, request, &raw, error);
-    if (!status)
-        *value = weft_raw_to_real(request.type, raw);
+        *value = weft_raw_to_real(number.type, number.raw);
     return status;
 }
 
@@ -163,13 +174,13 @@ int weft_sdo_write_int(struct weft_sdo *sdo, struct weft_sdo_object object, int6
 {
     struct weft_sdo_request request = {.write = true};
     uint64_t raw;
-    int status = resolve_as(sdo, object, NUMBERS, "a number", &request, error);
+    int status = resolve_as(sdo, object, numbers, &request, error);
     if (status)
         return status;
     if (weft_raw_from_int(request.type, value, &raw))
         return WEFT_FAIL(error, -ERANGE, "%" PRId64 " does not fit %04X:%02X, which is %s", value,
                          request.index, request.sub, weft_type_info(request.type)->name);
-    return run_raw(sdo, request, &raw, error);
+    return write_number(sdo, request, raw, error);
 }
 
 int weft_sdo_write_real(struct weft_sdo *sdo, struct weft_sdo_object object, double value,
@@ -177,20 +188,20 @@ int weft_sdo_write_real(struct weft_sdo *sdo, struct weft_sdo_object object, dou
 {
     struct weft_sdo_request request = {.write = true};
     uint64_t raw;
-    int status = resolve_as(sdo, object, NUMBERS, "a number", &request, error);
+    int status = resolve_as(sdo, object, numbers, &request, error);
     if (status)
         return status;
     if (weft_raw_from_real(request.type, value, &raw))
         return WEFT_FAIL(error, -ERANGE, "%g does not fit %04X:%02X, which is %s", value,
                          request.index, request.sub, weft_type_info(request.type)->name);
-    return run_raw(sdo, request, &raw, error);
+    return write_number(sdo, request, raw, error);
 }
 
 int weft_sdo_read_string(struct weft_sdo *sdo, struct weft_sdo_object object, char **text,
                          struct weft_error *error)
 {
     struct weft_sdo_request request = {0};
-    int status = resolve_as(sdo, object, STRINGS, "a string", &request, error);
+    int status = resolve_as(sdo, object, strings, &request, error);
     if (!status)
         status = run(sdo, &request, error);
     if (!status)
@@ -202,6 +213,6 @@ int weft_sdo_write_string(struct weft_sdo *sdo, struct weft_sdo_object object, c
                           struct weft_error *error)
 {
     struct weft_sdo_request request = {.write = true, .data = (void *)text, .size = strlen(text)};
-    int status = resolve_as(sdo, object, STRINGS, "a string", &request, error);
+    int status = resolve_as(sdo, object, strings, &request, error);
     return status ? status : run(sdo, &request, error);
 }
