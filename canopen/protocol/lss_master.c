@@ -77,7 +77,8 @@ static void on_timer(struct weft_deadline *timer)
     }
     uint32_t timeout_ms = lss->dialogue.request->timeout_ms;
     int64_t timeout_ns = (timeout_ms ? timeout_ms : lss->options.timeout_ms) * WEFT_MS;
-    int64_t wait_ns = question->answer ? timeout_ns : question->silence_ms * WEFT_MS;
+    int64_t wait_ns =
+        question->answer || question->silence_ms ? question->silence_ms * WEFT_MS + timeout_ns : 0;
     int64_t now_ns = lss->core->now_ns;
     struct weft_frame *frame =
         weft__lss_send(lss->core, COB_LSS_REQUEST, question->frames[lss->sent].command,

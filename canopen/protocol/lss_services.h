@@ -15,7 +15,7 @@ struct lss_question {
     unsigned count;
     unsigned answer;     /* Its command, or 0 if there is none. */
     bool many;           /* Several devices may answer, so the whole timeout is waited for. */
-    uint32_t silence_ms; /* How long to wait if there is no answer to wait for. */
+    uint32_t silence_ms; /* How long the devices hear nothing, from when the frame reaches them. */
 };
 
 struct lss_dialogue {

@@ -103,11 +103,11 @@ static void set_muted(struct weft_node *node, bool muted)
     weft__node_update_level(node);
 }
 
-static void wait_switch_delay(struct weft_node *node, bool switched)
+static void wait_switch_delay(struct weft_node *node, bool switched, int64_t from_ns)
 {
-    struct weft_core *core = node->objects.core;
     node->lss.switched = switched;
-    weft__core_at(core, &node->lss.switching, core->now_ns + node->lss.switch_delay_ms * WEFT_MS);
+    weft__core_at(node->objects.core, &node->lss.switching,
+                  from_ns + node->lss.switch_delay_ms * WEFT_MS);
 }
 
 /* The node is silent for one delay before the switch and one after it. */
@@ -117,7 +117,7 @@ static void activate_bit_timing(struct weft_node *node, uint16_t delay_ms)
         return;
     node->lss.switch_delay_ms = delay_ms;
     set_muted(node, true);
-    wait_switch_delay(node, false);
+    wait_switch_delay(node, false, node->objects.core->now_ns);
 }
 
 static void on_switch_delay(struct weft_deadline *deadline)
@@ -127,7 +127,7 @@ static void on_switch_delay(struct weft_deadline *deadline)
         set_muted(node, false);
         return;
     }
-    wait_switch_delay(node, true);
+    wait_switch_delay(node, true, deadline->due_ns);
     weft__lss_slave_tell_bit_rate(node);
 }
 

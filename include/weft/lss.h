@@ -27,7 +27,7 @@ enum weft_lss_service {
     /* For the one device that is in configuration mode: */
     WEFT_LSS_SET_NODE_ID,         /* `value`: 1 to 127, or WEFT_UNCONFIGURED */
     WEFT_LSS_SET_BIT_TIMING,      /* `table`, and the index into it in `value` */
-    WEFT_LSS_ACTIVATE_BIT_TIMING, /* `value`: the delay in ms. It ends after twice that. */
+    WEFT_LSS_ACTIVATE_BIT_TIMING, /* `value`: the delay in ms. It takes two and a timeout. */
     WEFT_LSS_STORE,
     WEFT_LSS_INQUIRE_ADDRESS, /* -> `address` */
     WEFT_LSS_INQUIRE_PART,    /* `value`, such as WEFT_LSS_SERIAL -> `address[value]` */

@@ -96,8 +96,8 @@ Test(emcy, only_a_reset_of_the_node_ends_the_errors_of_the_application)
 
 Test(emcy, the_application_cannot_crowd_out_the_errors_of_the_services)
 {
-    for (uint16_t i = 0; i < WEFT_MAX_ACTIVE_ERRORS; i++)
-        cr_assert_eq(raise_error(0xFF00 + i, 0), 0);
+    for (unsigned i = 0; i < WEFT_MAX_ACTIVE_ERRORS; i++)
+        cr_assert_eq(raise_error((uint16_t)(0xFF00 + i), 0), 0);
     cr_assert_eq(raise_error(0x1000, 0), -ENOSPC);
     rig_forget();
     rig_hear("080#01");

@@ -105,10 +105,10 @@ Test(lss_master, bad_requests_are_refused)
     ASSERT_SENT("");
 }
 
-Test(lss_master, activation_ends_after_both_delays)
+Test(lss_master, activation_ends_a_timeout_after_both_delays)
 {
     submit((struct weft_lss_request){.service = WEFT_LSS_ACTIVATE_BIT_TIMING, .value = 300});
-    rig_wait_ms(599);
+    rig_wait_ms(699);
     ASSERT_SENT("7E5#152C010000000000");
     cr_assert_eq(request.status, OPEN);
     rig_wait_ms(1);
@@ -190,8 +190,8 @@ static void open_nodes(struct weft_node **nodes, uint8_t id)
     for (size_t i = 0; i < NODES; i++) {
         struct weft_node_options options = {.dict = rig.options.dict, .id = id};
         cr_assert_eq(weft_node_open(rig.wire.core, &options, &nodes[i], NULL), 0);
-        for (uint8_t part = 0; part < WEFT_LSS_PARTS; part++)
-            weft_node_set(nodes[i], rig_entry(0x1018, part + 1), addresses[i][part]);
+        for (unsigned part = 0; part < WEFT_LSS_PARTS; part++)
+            weft_node_set(nodes[i], rig_entry(0x1018, (uint8_t)(part + 1)), addresses[i][part]);
         weft_node_start(nodes[i]);
     }
 }
@@ -201,11 +201,12 @@ Test(lss_master, fastscan_finds_every_unconfigured_node_in_turn)
     struct weft_node *nodes[NODES];
     open_nodes(nodes, WEFT_UNCONFIGURED);
     cr_assert_eq(run((struct weft_lss_request){.service = WEFT_LSS_IDENTIFY_UNCONFIGURED}), 0);
-    for (uint16_t i = 0; i < NODES; i++) {
+    for (size_t i = 0; i < NODES; i++) {
         cr_assert_eq(run((struct weft_lss_request){.service = WEFT_LSS_FASTSCAN}), 0);
         cr_assert_arr_eq(request.address, addresses[i], sizeof request.address);
-        cr_assert_eq(
-            run((struct weft_lss_request){.service = WEFT_LSS_SET_NODE_ID, .value = 10 + i}), 0);
+        cr_assert_eq(run((struct weft_lss_request){.service = WEFT_LSS_SET_NODE_ID,
+                                                   .value = (uint16_t)(10 + i)}),
+                     0);
         cr_assert_eq(run((struct weft_lss_request){.service = WEFT_LSS_SWITCH_GLOBAL}), 0);
         cr_assert_eq(weft_node_id(nodes[i]), 10 + i);
     }

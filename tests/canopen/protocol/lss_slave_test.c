@@ -86,6 +86,18 @@ Test(lss_slave, it_is_silent_for_one_delay_on_each_side_of_a_new_bit_rate)
     ASSERT_SENT("705#7F");
 }
 
+Test(lss_slave, a_late_switch_does_not_prolong_the_silence)
+{
+    rig_boot(NULL, 0);
+    rig_hear(CONFIGURATION_MODE);
+    rig_hear("7E5#1300020000000000");
+    rig_hear("7E5#1564000000000000");
+    rig_forget();
+    rig.wire.now_ns = 150 * WEFT_MS;
+    rig_wait_ms(50);
+    cr_assert_str_eq(answer_to("7E5#5E00000000000000"), "7E4#5E05000000000000");
+}
+
 Test(lss_slave, what_it_cannot_do_it_refuses)
 {
     rig_prepare(NULL, 0);

@@ -206,11 +206,11 @@ static void boot_with_every_integer_type(void)
         WEFT_U24, WEFT_I24, WEFT_U8,   WEFT_U32,  WEFT_I32, WEFT_U40, WEFT_I40, WEFT_U48,
         WEFT_I48, WEFT_U56, WEFT_I56,  WEFT_U64,  WEFT_I64, WEFT_I16, WEFT_U16, WEFT_U8};
     struct weft_entry entries[VALUES + 2 * SLOTS];
-    for (uint16_t i = 0; i < VALUES; i++)
-        entries[i] = (struct weft_entry)RIG_ENTRY(FIRST_VALUE + i, 0, types[i], 0);
-    for (uint8_t i = 0; i < 2 * SLOTS; i++)
-        entries[VALUES + i] =
-            (struct weft_entry)RIG_ENTRY(i % 2 ? 0x1600 : 0x1A00, i / 2 + 1, WEFT_U32, 0);
+    for (unsigned i = 0; i < VALUES; i++)
+        entries[i] = (struct weft_entry)RIG_ENTRY((uint16_t)(FIRST_VALUE + i), 0, types[i], 0);
+    for (unsigned i = 0; i < 2 * SLOTS; i++)
+        entries[VALUES + i] = (struct weft_entry)RIG_ENTRY(i % 2 ? 0x1600 : 0x1A00,
+                                                           (uint8_t)(i / 2 + 1), WEFT_U32, 0);
     rig_boot(entries, sizeof entries / sizeof *entries);
     rig_hear("000#0105");
 }
@@ -227,8 +227,8 @@ Test(mapping, random_layouts_agree_with_a_bit_by_bit_model)
         rig_map(0x1400, 0x205, 255, in.mapping);
         weft_core_run(rig.wire.core, &frame, 1, 0);
         copy_bits(&in, values, frame.data, false);
-        for (uint16_t i = 0; i < VALUES; i++)
-            CHECK((uint64_t)rig_get(FIRST_VALUE + i, 0) == values[i]);
+        for (unsigned i = 0; i < VALUES; i++)
+            CHECK((uint64_t)rig_get((uint16_t)(FIRST_VALUE + i), 0) == values[i]);
 
         struct layout out = random_layout();
         uint8_t expected[8] = {0};
