@@ -83,18 +83,25 @@ install_python_tools() {
     cp tests/requirements.txt build/venv/
 }
 
+# It covers each file that the build compiles, so a peer that is not installed is left out.
+tidy() {
+    run-clang-tidy -p build -j "$jobs" -quiet -extra-arg=-Wno-unknown-warning-option \
+        >build/clang-tidy.log 2>&1 && return
+    grep -avE '^[^ ]*clang-tidy[^ ]* |warnings? generated' build/clang-tidy.log >&2
+    return 1
+}
+
 lint() {
     say "linting"
-    find "${folders[@]}" -regex '.*\.[ch]\(pp\)?' -exec clang-format --dry-run --Werror {} +
-    grep -rlZE '^#!.*\b(ba)?sh$' build.sh .ci "${folders[@]}" | xargs -0 shellcheck
-    build/venv/bin/ruff check --quiet "${folders[@]}"
-    find "${folders[@]}" -name '*.py' -exec build/venv/bin/mypy {} +
-    # It covers each file that the build compiles, so a peer that is not installed is left out.
-    if ! run-clang-tidy -p build -j "$jobs" -quiet -extra-arg=-Wno-unknown-warning-option \
-        >build/clang-tidy.log 2>&1; then
-        grep -avE '^[^ ]*clang-tidy[^ ]* |warnings? generated' build/clang-tidy.log >&2
-        fail "clang-tidy found the problems above"
-    fi
+    local failed=()
+    find "${folders[@]}" -regex '.*\.[ch]\(pp\)?' -exec clang-format --dry-run --Werror {} + ||
+        failed+=(clang-format)
+    grep -rlZE '^#!.*\b(ba)?sh$' build.sh .ci "${folders[@]}" | xargs -0 shellcheck ||
+        failed+=(shellcheck)
+    build/venv/bin/ruff check --quiet "${folders[@]}" || failed+=(ruff)
+    find "${folders[@]}" -name '*.py' -exec build/venv/bin/mypy {} + || failed+=(mypy)
+    tidy || failed+=(clang-tidy)
+    ((${#failed[@]} == 0)) || fail "see above for the complaints of ${failed[*]}"
 }
 
 # Tests with these labels need more than the distribution's packages, or a kernel with CAN.
