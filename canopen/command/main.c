@@ -60,14 +60,6 @@ void warning(const char *format, ...)
     va_end(args);
 }
 
-void *need(void *memory)
-{
-    if (memory)
-        return memory;
-    fputs("weft: out of memory\n", stderr);
-    _Exit(EXIT_FAILED);
-}
-
 static void list_commands(FILE *stream)
 {
     fputs(

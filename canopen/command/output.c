@@ -109,3 +109,11 @@ enum weft_type guess_type(uint16_t index, const uint8_t *data, size_t size)
         return WEFT_VISIBLE_STRING;
     return size == sizeof(uint64_t) ? WEFT_U64 : WEFT_DOMAIN;
 }
+
+void *need(void *memory)
+{
+    if (memory)
+        return memory;
+    fputs("weft: out of memory\n", stderr);
+    _Exit(EXIT_FAILED);
+}
