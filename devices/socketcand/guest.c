@@ -14,6 +14,7 @@
 #include "devices/stream/buffer.h"
 
 enum {
+    MAX_COMPLAINT = 300,
     MAX_UNREAD = 1024 * 1024, /* Bytes for a client, beyond which its frames are dropped. */
     REPLY_ROOM = 4096,        /* On top of those, so that a slow client still gets answers. */
     /*
@@ -79,7 +80,8 @@ static void say(struct guest *guest, const char *text)
 static void complain(struct guest *guest, const char *why)
 {
     char text[MAX_MESSAGE];
-    int length = snprintf(text, sizeof text, "< error %.400s >", why);
+    int length = snprintf(text, sizeof text, "< error %.*s%s >", MAX_COMPLAINT, why,
+                          strlen(why) > MAX_COMPLAINT ? "..." : "");
     for (int i = 1; i < length - 1; i++)
         if (text[i] == '<' || text[i] == '>' || (unsigned char)text[i] > '~')
             text[i] = '?';
@@ -156,7 +158,9 @@ static int open_channel(struct guest *guest, const char *name, struct weft_error
     weft_error_set(error, "no such bus; try");
     for (const struct served_bus *bus = server->buses; bus < server->buses + server->bus_count;
          bus++) {
-        weft_error_set(error, "%s %s", error->message, bus->name);
+        /* Without blanks, as a message has room for few words. */
+        weft_error_set(error, "%s%c%s", error->message, bus == server->buses ? ' ' : ',',
+                       bus->name);
         if (strcmp(bus->name, name) != 0)
             continue;
         struct weft_can_options options = {.address = bus->address,

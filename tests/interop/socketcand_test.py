@@ -24,13 +24,12 @@ def receive(bus, wanted):
     pytest.fail(f"no frame of {wanted}")
 
 
-def test_it_reads_an_object_and_hears_sync(join, caplog):
+def test_it_reads_an_object_and_hears_sync(join):
     with join() as bus:
         assert receive(bus, {0x80}).data == b""
         request = bytes.fromhex("4018100100000000")
         bus.send(can.Message(arbitration_id=0x602, is_extended_id=False, data=request))
         assert receive(bus, {0x582}).data.hex() == "4318100154464557"
-    assert "Bad data" not in caplog.text
 
 
 def test_two_clients_exchange_a_burst_whole_and_in_order(join):

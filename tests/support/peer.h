@@ -1,6 +1,6 @@
 /* The other end of a stream: a blocking socket. Whatever does not come within a minute fails. */
-#ifndef WEFT_TESTS_SUPPORT_PEER_H
-#define WEFT_TESTS_SUPPORT_PEER_H
+#ifndef TESTS_SUPPORT_PEER_H
+#define TESTS_SUPPORT_PEER_H
 
 #include <semaphore.h>
 #include <stdbool.h>

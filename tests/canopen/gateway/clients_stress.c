@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include "support/check.h"
-#include "support/gateway_rig.h"
 #include "support/peer.h"
+#include "support/site.h"
 
 enum { CLIENTS = 100, REQUESTS = 60, MAX_REQUEST = 64 };
 

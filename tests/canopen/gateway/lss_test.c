@@ -6,8 +6,8 @@
 #include <weft/objects.h>
 
 #include "support/check.h"
-#include "support/gateway_rig.h"
 #include "support/peer.h"
+#include "support/site.h"
 
 #define IDENTITY "0x57454654 0x00000402 0x00010000"
 

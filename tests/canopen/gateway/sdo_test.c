@@ -4,8 +4,8 @@
 
 #include <criterion/criterion.h>
 
-#include "support/gateway_rig.h"
 #include "support/peer.h"
+#include "support/site.h"
 
 TestSuite(sdo, .init = site_open, .fini = site_close);
 

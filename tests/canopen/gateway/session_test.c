@@ -6,8 +6,8 @@
 
 #include <criterion/criterion.h>
 
-#include "support/gateway_rig.h"
 #include "support/peer.h"
+#include "support/site.h"
 
 enum { MAX_LINE = 1024 * 1024 };
 

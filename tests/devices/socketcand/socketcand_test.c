@@ -139,7 +139,7 @@ Test(socketcand, mistakes_are_answered_and_send_nothing)
     int peer = peer_connect(server_address);
     peer_read_until(peer, '>');
     cr_assert_str_eq(ask(peer, "< send 1 0 >"), "< error open a bus first >");
-    cr_assert_str_eq(ask(peer, "< open can0 >"), "< error no such bus; try line1 line2 >");
+    cr_assert_str_eq(ask(peer, "< open can0 >"), "< error no such bus; try line1,line2 >");
     cr_assert_str_eq(ask(peer, "< open line1 >"), "< ok >");
     for (size_t i = 0; i < sizeof wrong / sizeof *wrong; i++)
         cr_assert(strstr(ask(peer, wrong[i]), "< error "), "%s", wrong[i]);
@@ -259,7 +259,7 @@ Test(socketcand, an_unknown_bus_is_absent_and_the_log_names_those_there_are)
 {
     struct endpoint *client = open_client("line3");
     cr_assert_eq(endpoint_state(client), WEFT_CAN_ABSENT);
-    expect_log("will not open the bus 'line3': no such bus; try line1 line2");
+    expect_log("will not open the bus 'line3': no such bus; try line1,line2");
     endpoint_close(client);
 }
 

@@ -1,4 +1,4 @@
-#include "support/gateway_rig.h"
+#include "support/site.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -10,7 +10,7 @@
 
 enum { NETS = 2, MAX_LINE = 16384 };
 
-struct gateway_rig site;
+struct site site;
 
 static struct weft_node_config nodes[SITE_NODES];
 static const struct weft_bus_config buses[NETS] = {

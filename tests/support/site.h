@@ -2,8 +2,8 @@
  * A gateway in front of two simulated networks, each with master 1 and the example drive as nodes 2
  * to 11, all booted. There is no SYNC and no heartbeat until a test makes them.
  */
-#ifndef WEFT_TESTS_SUPPORT_GATEWAY_RIG_H
-#define WEFT_TESTS_SUPPORT_GATEWAY_RIG_H
+#ifndef TESTS_SUPPORT_SITE_H
+#define TESTS_SUPPORT_SITE_H
 
 #include <weft/gateway.h>
 #include <weft/network.h>
@@ -12,7 +12,7 @@
 
 enum { SITE_FIRST_NODE = 2, SITE_NODES = 10, SITE_MAX_CLIENTS = 110 };
 
-struct gateway_rig {
+struct site {
     struct weft_network *network;
     struct weft_gateway *gateway;
     struct weft_dict *dict;
@@ -20,7 +20,7 @@ struct gateway_rig {
     int client;            /* From site_connect(). */
 };
 
-extern struct gateway_rig site;
+extern struct site site;
 
 /* Closing checks for leaks. */
 void site_open(void);
