@@ -252,7 +252,7 @@ const struct command dump_command = {
             "Prints what each frame means, with SDO transfers put together. It only listens.\n"
             "LOGFILE is candump's log or screen output; - is standard input.\n"
             "\n"
-            "  --network NETWORK   Show PDO values and SDO objects by name, from a network file\n"
+            "  --network NETWORK   Name PDO values and SDO objects, from a network file\n"
             "  --json              Print one JSON object per line\n"
             "  --segments          Also show the frames in the middle of SDO transfers\n"
             "  --duration SECONDS  Stop listening after this long\n"

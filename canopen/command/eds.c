@@ -51,13 +51,15 @@ static void print_as_json(const struct report *report)
     for (size_t i = 0; i < count; i++)
         if (!entries[i].implied)
             append_json(list, json_entry(&entries[i], report->node_id));
-    print_json(json_pack("{so so so ss ss so so so}", "vendor_id",
+    size_t objects;
+    weft_dict_objects(report->dict, &objects);
+    print_json(json_pack("{so so so ss ss so sI so so}", "vendor_id",
                          json_constant(WEFT_U32, &info->vendor_id, 0), "product_code",
                          json_constant(WEFT_U32, &info->product_code, 0), "revision_number",
                          json_constant(WEFT_U32, &info->revision_number, 0), "vendor_name",
                          info->vendor_name, "product_name", info->product_name, "node_id",
-                         report->node_id ? json_integer(report->node_id) : json_null(), "warnings",
-                         warnings, "entries", list));
+                         report->node_id ? json_integer(report->node_id) : json_null(), "objects",
+                         (json_int_t)objects, "warnings", warnings, "entries", list));
 }
 
 static void print_identity(const char *label, const struct weft_constant *number, const char *name)
@@ -263,17 +265,16 @@ static int run(char **arguments)
 const struct command eds_command = {
     .name = "eds",
     .summary = "Show what an EDS or DCF describes, and its faults",
-    .help =
-        "Usage: weft eds FILE [--node-id N] [--json | --entries | --dcf]\n"
-        "\n"
-        "Shows the device that an EDS or DCF describes, its PDOs, and warnings about the file.\n"
-        "\n"
-        "  --node-id N  Work out $NODEID for this node (default: the DCF's own node-ID)\n"
-        "  --entries    List every entry, with its type, access, name and value\n"
-        "  --json       Print the identity, warnings and entries as one JSON object\n"
-        "  --dcf        Print the file again as a DCF, with compact forms written out\n"
-        "\n"
-        "Example:\n"
-        "  weft eds docs/examples/drive.eds --node-id 5\n",
+    .help = "Usage: weft eds FILE [--node-id N] [--json | --entries | --dcf]\n"
+            "\n"
+            "Shows the device that an EDS or DCF describes, its PDOs, and the file's faults.\n"
+            "\n"
+            "  --node-id N  Work out $NODEID for this node (default: a DCF's own)\n"
+            "  --entries    List every entry, with its type, access, name and value\n"
+            "  --json       Print the identity, warnings and entries as one JSON object\n"
+            "  --dcf        Print the file again as a DCF, with compact forms written out\n"
+            "\n"
+            "Example:\n"
+            "  weft eds docs/examples/drive.eds --node-id 5\n",
     .run = run,
 };

@@ -348,7 +348,7 @@ const struct command lss_command = {
             "       weft lss BUS set [--address ADDRESS] [--node-id N] [--bit-rate KBIT]\n"
             "\n"
             "'scan' lists the addresses of devices that have no node-ID, in some 7 s each.\n"
-            "'set' configures the device with ADDRESS, or else the only one without a node-ID.\n"
+            "'set' configures the device at ADDRESS, or else the only one without a node-ID.\n"
             "\n"
             "  --address A      VENDOR:PRODUCT:REVISION:SERIAL, as in object 1018. A part may\n"
             "                   be *, and a hex digit ?; only those are searched for\n"

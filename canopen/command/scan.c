@@ -192,8 +192,8 @@ const struct command scan_command = {
     .summary = "List the nodes on a bus, with state, identity and name",
     .help = "Usage: weft scan BUS [--json] [--timeout MS]\n"
             "\n"
-            "Reads 1000, 1018 and 1008 from every node-ID and listens for heartbeats. It changes\n"
-            "nothing. The state of a node that sends no heartbeat is unknown.\n"
+            "Reads 1000, 1018 and 1008 from every node-ID and listens for heartbeats. It\n"
+            "changes nothing. The state of a node that sends no heartbeat is unknown.\n"
             "\n"
             "  --json        Print one JSON object per node\n"
             "  --timeout MS  How long to wait for answers and heartbeats (default: 1000)\n"

@@ -145,7 +145,8 @@ struct weft_constant weft__eds_constant(struct eds *eds, const struct eds_key *k
     int result;
     if (info->kind == WEFT_BYTES)
         result = read_bytes(eds, key->value, type, &constant);
-    else if (info->kind == WEFT_REAL || (info->kind == WEFT_TIME && strchr(key->value, ' ')))
+    else if (info->kind == WEFT_REAL ||
+             (info->kind == WEFT_TIME && !at_end(key->value + strcspn(key->value, " \t"))))
         result = read_plain(key->value, info, &constant.raw);
     else
         result = read_integer(eds, key, info, &constant);

@@ -1,0 +1,241 @@
+"""`weft dump`, on logs whose bytes are written out, and live."""
+
+import json
+import random
+import signal
+
+import pytest
+
+
+@pytest.fixture
+def decode(weft):
+    """Returns what the frames mean, without the time, bus and identifier of each line."""
+
+    def run(frames, *options):
+        log = "".join(f"(1.000000) can0 {frame}\n" for frame in frames.split())
+        result = weft("dump", "-", *options, input=log)
+        assert result.stderr == ""
+        return [" ".join(line.split()[3:]) for line in result.stdout.splitlines()]
+
+    return run
+
+
+def test_each_service_is_named(decode):
+    meanings = {
+        "000#0105": "node 5 nmt start",
+        "000#8200": "nmt reset-comm all",
+        "080#": "sync",
+        "080#07": "sync counter=7",
+        "100#012E93026E01": "time 1985-01-01T12:00:00.001",
+        "085#3081110102030405": 'node 5 emcy code=0x8130 "heartbeat or life guard error" '
+        "register=0x11 01 02 03 04 05",
+        "085#1023020000000000": 'node 5 emcy code=0x2310 "output current" '
+        "register=0x02 00 00 00 00 00",
+        "185#0102": "node 5 tpdo pdo=1 01 02",
+        "57F#": "node 127 rpdo pdo=4",
+        "285#R": "node 5 tpdo remote pdo=2",
+        "705#00": "node 5 heartbeat boot-up",
+        "705#R1": "node 5 guard remote",
+        "705#FF": "node 5 heartbeat pre-operational toggle",
+        "7E5#1107000000000000": "lss request set-node-id value=0x00000007",
+        "20000040#0000000000000000": "error bus-off 00 00 00 00 00 00 00 00",
+        "00000605#40": "unknown 40",
+        "7FF##1AABB": "unknown fd AA BB",
+        "000#01": "unknown 01",
+        "600#00": "unknown 00",
+    }
+    assert decode(" ".join(meanings)) == list(meanings.values())
+
+
+HELLO = 'size=11 value="hello world"'
+
+
+@pytest.mark.parametrize(
+    ("frames", "result"),
+    [
+        ("605#4000200100000000 585#4B002001E8030000", "read done 2000:01 size=2 value=1000"),
+        ("605#2B002001E803 585#6000200100000000", "write done 2000:01 size=2 value=1000"),
+        (
+            "605#4000200100000000 585#4000200100000000 605#60 585#0068656C6C6F2077"
+            " 605#70 585#176F726C64000000",
+            f"read done 2000:01 {HELLO}",
+        ),
+        (
+            "605#210020010B000000 585#60002001 605#0068656C6C6F2077 585#20"
+            " 605#176F726C64000000 585#30",
+            f"write done 2000:01 {HELLO}",
+        ),
+        (
+            "605#C60020010B000000 585#A40020017F 605#0168656C6C6F2077 605#826F726C64000000"
+            " 585#A2027F 605#CD0000 585#A1",
+            f"write done 2000:01 {HELLO}",
+        ),
+        (  # The device misses the second segment, which is sent again.
+            "605#C60020010B000000 585#A40020017F 605#0168656C6C6F2077 605#826F726C64000000"
+            " 585#A2017F 605#816F726C64000000 585#A2017F 605#CD0000 585#A1",
+            f"write done 2000:01 {HELLO}",
+        ),
+        (
+            "605#A400200101 585#C4002001 605#A3 585#0168656C6C6F2077 605#A20101"
+            " 585#816F726C64000000 605#A20101 585#CD0000 605#A1",
+            f"read done 2000:01 {HELLO}",
+        ),
+        (  # The log misses the first segment.
+            "605#C60020010B000000 585#A40020017F 605#826F726C64000000 585#A2027F 605#CD0000 585#A1",
+            "write done 2000:01 size=11 incomplete",
+        ),
+        (
+            "605#4000200100000000 585#410020010B000000 605#70 585#176F726C64000000",
+            "read done 2000:01 size=4 incomplete",
+        ),
+        (
+            "605#4000200100000000 585#8000200100000206",
+            'read abort 2000:01 server code=0x06020000 "the object does not exist"',
+        ),
+    ],
+)
+def test_an_sdo_transfer_is_a_request_and_a_result(decode, frames, result):
+    request, done = decode(frames)
+    assert request.startswith(f"node 5 sdo {result.split()[0]} request 2000:01")
+    assert done == f"node 5 sdo {result}"
+    assert len(decode(frames, "--segments")) == len(frames.split())
+
+
+def test_transfers_of_other_nodes_and_buses_are_kept_apart(weft):
+    log = """\
+a 605#4008100000000000
+b 605#2F17100005000000
+a 585#4108100002000000
+a 586#4F00200007000000
+b 585#6017100000000000
+a 585#0B1B220000000000
+a 585#0B1B220000000000
+"""
+    lines = weft.json("dump", "-", input=log)
+    done = [(x["bus"], x["node"], x["object"], x["value"]) for x in lines if x["phase"] == "done"]
+    assert done == [("a", 6, "2000:00", 7), ("b", 5, "1017:00", 5), ("a", 5, "1008:00", '\\x1B"')]
+    assert lines[-1]["phase"] == "stray"
+
+
+def test_the_network_file_gives_values_their_names_and_types(weft, decode, examples):
+    network = ["--network", examples / "machine.yml"]
+    frames = "182#370230F8FFFF 205#0F0001000000 182#37 186#37 582#42606000FF123456"
+    assert decode(frames, *network) == [
+        'node 2 tpdo pdo=1 Statusword=567 "Position actual value"=-2000',
+        'node 5 rpdo pdo=1 Controlword=15 "Target position"=1',
+        "node 2 tpdo pdo=1 too_short 37",
+        "node 6 tpdo pdo=1 37",
+        'node 2 sdo read done 6060:00 "Modes of operation" size=4 value=-1',
+    ]
+    assert weft.json("dump", "-", *network, input="(12.5) can0 182#370230F8FFFF") == [
+        {
+            "time": 12.5,
+            "bus": "can0",
+            "id": 0x182,
+            "data": "370230F8FFFF",
+            "node": 2,
+            "service": "tpdo",
+            "pdo": 1,
+            "values": {"Statusword": 567, "Position actual value": -2000},
+        }
+    ]
+
+
+def test_each_bus_of_a_log_has_its_own_layout(weft, examples, tmp_path):
+    node = f"node_id: 2, dcf: {examples}/drive.eds"
+    remapped = "tpdo: {1: {cob_id: 0x333, mapping: [{index: 0x0005}, {index: 0x6061}]}}"
+    (tmp_path / "two.yml").write_text(
+        "buses:\n"
+        f"  left: {{interface: can0, master: {{node_id: 1}}, nodes: {{a: {{{node}}}}}}}\n"
+        f"  right: {{interface: can1, master: {{node_id: 1}},\n"
+        f"    nodes: {{a: {{{node}, {remapped}}}}}}}\n"
+    )
+    log = "can0 333#01FF\ncan1 333#01FF\nright 333#0102\ncan2 333#01FF\n"
+    result = weft("dump", "-", "--json", "--network", tmp_path / "two.yml", input=log)
+    values = [json.loads(line).get("values") for line in result.stdout.splitlines()]
+    name = "Modes of operation display"
+    assert values == [None, {name: -1}, {name: 2}, None]
+    assert "no bus or interface 'can2'" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "\ufeff(1.5) can0 705#05\r\n",
+        "# a note\n\n(0000000001.500000) can0 705#05 R",
+        " (1.500000)  can0  705   [1]  05                        '.'\n",
+        " (1.500000)  can0  RX - -  705   [1]  05\n",
+    ],
+)
+def test_every_form_that_candump_writes_is_read(weft, tmp_path, line):
+    (tmp_path / "log").write_text(line, encoding="utf-8")
+    result = weft("dump", "log", cwd=tmp_path)
+    assert result.stdout == "1.500000 can0 705 node   5 heartbeat operational\n"
+    assert result.stderr == ""
+
+
+def test_a_bad_line_is_named_and_the_rest_decoded(weft):
+    bad = ["705#0", "800#00", "705#000000000000000000", "can0 705 [2] 05", "x" * 70 + " 705#05"]
+    result = weft("dump", "-", input="\n".join([*bad, "705#05"]))
+    assert result.stdout == "- 705 node   5 heartbeat operational\n"
+    assert [line.split(":")[3] for line in result.stderr.splitlines()] == list("12345")
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        (b"Time,ID,Data\n", "has no frames"),
+        ("705#05\n".encode("utf-16"), "UTF-16"),
+        (b"\x1f\x8b\x08\x00", "compressed"),
+        (b"x" * 5000, "over 1024 bytes"),
+        ("".join(f"can{n} 080#\n" for n in range(1025)).encode(), "limit of 1024 buses"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_is_no_log_is_refused(weft, tmp_path, content, words):
+    (tmp_path / "bad.log").write_bytes(content)
+    assert words in weft("dump", tmp_path / "bad.log", status=2).stderr
+
+
+def test_missing_files_are_named(weft, tmp_path):
+    assert "cannot read absent.log" in weft("dump", "absent.log", status=2, cwd=tmp_path).stderr
+    assert "absent.yml" in weft("dump", "-", "--network", tmp_path / "absent.yml", status=2).stderr
+
+
+def test_random_frames_give_one_json_object_each(weft, examples):
+    dice = random.Random(1)
+    ids = [0x000, 0x080, 0x082, 0x100, 0x182, 0x702, 0x7E5, *[0x582, 0x602] * 10]
+    log = [f"{dice.choice(ids):03X}#{dice.randbytes(dice.randrange(9)).hex()}" for _ in range(9000)]
+    options = ["--segments", "--network", examples / "machine.yml"]
+    lines = weft.json("dump", "-", *options, input="\n".join(log))
+    assert [f"{line['id']:03X}#{line['data'].lower()}" for line in lines] == log
+
+
+def test_a_live_bus_is_shown_as_it_happens_and_nothing_is_sent(peer):
+    process = peer.start("dump", "BUS", "--json")
+    peer.send("705#7F")
+    line = json.loads(process.stdout.readline())
+    assert line["state"] == "pre-operational" and line["time"] > 0
+    process.send_signal(signal.SIGINT)
+    assert peer.finish()[0] == ""
+
+
+def test_it_ends_with_its_descriptor_or_its_duration(weft, peer):
+    process = peer.start("dump", "BUS")
+    assert "listening" in process.stderr.readline()
+    peer.send(*["080#"] * 200)
+    peer.socket.close()
+    assert process.stdout.read().count("sync") == 200 and process.wait(60) == 0
+    assert weft("dump", "virtual:quiet", "--duration", 0.01).stdout == ""
+
+
+def test_a_real_block_transfer_is_put_together(weft, simulate, tmp_path):
+    bus = simulate(5)
+    dump = weft.start("dump", bus, "--json")
+    assert "listening" in dump.stderr.readline()
+    data = random.Random(2).randbytes(3000)
+    (tmp_path / "data").write_bytes(data)
+    for args in [["write", "--input", tmp_path / "data"], ["read"]]:
+        weft("sdo", args[0], bus, 5, 2001, *args[1:], "--block", "--timeout", 60000)
+        request, done = (json.loads(dump.stdout.readline()) for _ in range(2))
+        assert (request["transfer"], done["value"]) == (args[0], data.hex().upper())

@@ -1,0 +1,51 @@
+"""`weft nmt`."""
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("node", "command", "frame"),
+    [
+        (5, "start", "000#0105"),
+        (127, "stop", "000#027F"),
+        ("0x10", "preop", "000#8010"),
+        ("all", "reset", "000#8100"),
+        (1, "reset-comm", "000#8201"),
+    ],
+)
+def test_it_sends_one_frame(peer, node, command, frame):
+    peer.start("nmt", "BUS", node, command)
+    peer.converse(frame)
+    assert peer.finish() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [([0, "start"], "'all'"), ([5, "go"], "not 'go'"), ([5], "COMMAND is missing")],
+)
+def test_a_mistake_sends_nothing(peer, args, words):
+    peer.start("nmt", "BUS", *args)
+    assert words in peer.finish(status=2)[1]
+
+
+def test_a_dead_link_is_a_failure(peer):
+    peer.socket.close()
+    process = peer.start("nmt", "BUS", 5, "start")
+    assert process.wait(60) == 1
+    assert "has gone" in process.stderr.read()
+
+
+def test_the_frame_reaches_a_server_that_is_busy_sending(weft, simulate):
+    bus = simulate("2-17")
+    dump = weft.start("dump", bus)
+    assert "listening" in dump.stderr.readline()
+    for node in range(2, 18):
+        weft("sdo", "write", bus, node, 1017, 1, "--type", "u16", "--timeout", 60000)
+    for node in range(2, 18):
+        weft("nmt", bus, node, "start")
+        for count, line in enumerate(dump.stdout):
+            assert count < 1_000_000, "the command was lost"
+            if line.endswith(f" {node} heartbeat operational\n"):
+                break
+        else:
+            pytest.fail("the dump has ended")

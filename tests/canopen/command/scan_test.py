@@ -1,0 +1,58 @@
+"""`weft scan`."""
+
+import json
+
+ANSWERS = {
+    "605#4000100000000000": "585#4300100092010200",
+    "605#4018100100000000": "585#43181001FB000000",
+    "605#4018100200000000": "585#8018100211000906",
+    "605#4018100300000000": "585#8018100311000906",
+    "605#4018100400000000": "585#43181004FFFFFFFF",
+    "605#4008100000000000": "585#43081000411B9400",
+}
+
+
+def serve(peer, *options):
+    """Node 5 answers, node 9 is stopped. Returns the output and the frames that were sent."""
+    peer.start("scan", "BUS", "--timeout", 2000, *options)
+    sent = []
+    for frame in iter(peer.receive, None):
+        sent.append(frame)
+        if frame == "605#4000100000000000":
+            peer.send("709#04", "705#05")
+        if frame in ANSWERS:
+            peer.send(ANSWERS[frame])
+    return peer.finish()[0], sent
+
+
+def test_it_lists_who_answers_or_beats_and_only_reads(peer):
+    out, sent = serve(peer)
+    assert out.splitlines() == [
+        "Node  State           Type       Vendor     Product    Revision   Serial     Name",
+        "   5  operational     0x00020192 0x000000FB -          -          0xFFFFFFFF A\\x1B\\x94",
+        "   9  stopped         -          -          -          -          -          -",
+    ]
+    assert {frame[:3] for frame in sent} == {f"{0x600 + node:X}" for node in range(1, 128)}
+    assert {frame[4:6] for frame in sent} == {"40", "80"}
+
+
+def test_a_full_bus_is_listed_as_json(weft, simulate):
+    out = weft("scan", simulate("1-127"), "--json", "--timeout", 2000).stdout
+    assert [json.loads(line) for line in out.splitlines()] == [
+        {
+            "node": node,
+            "state": "unknown",
+            "device_type": 0x20192,
+            "vendor_id": 0x57454654,
+            "product_code": 0x402,
+            "revision_number": 0x10000,
+            "serial_number": 1,
+            "name": "Weft example drive",
+        }
+        for node in range(1, 128)
+    ]
+
+
+def test_an_empty_bus_gets_advice(weft):
+    result = weft("scan", "virtual:empty", "--timeout", 10)
+    assert result.stdout == "" and "no node answers" in result.stderr

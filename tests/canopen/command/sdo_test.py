@@ -1,0 +1,146 @@
+"""`weft sdo`, against a scripted device and a simulated one."""
+
+import os
+import pty
+import random
+import signal
+
+import pytest
+
+PATIENT = ["--timeout", 60000]
+
+
+@pytest.mark.parametrize(
+    ("options", "answer", "printed"),
+    [
+        ([], "4300200178563412", "305419896"),
+        (["--type", "i16"], "4B002001FEFF0000", "-2"),
+        (["--type", "u16"], "4300200137020000", "567"),
+        (["--type", "r32"], "43002001CDCCCC3D", "0.1"),
+        (["--type", "os"], "4700200100A2FF00", "00A2FF"),
+        (["--type", "vs"], "430020011B5B0A41", "\\x1B[\\x0AA"),
+    ],
+)
+def test_a_read_prints_the_value_alone(peer, options, answer, printed):
+    peer.start("sdo", "read", "BUS", 5, "2000:01", *options, *PATIENT)
+    peer.converse(f"605#4000200100000000 585#{answer}")
+    assert peer.finish() == (printed + "\n", "")
+
+
+def test_a_number_of_unknown_sign_comes_with_a_warning(peer):
+    peer.start("sdo", "read", "BUS", 5, "6060", *PATIENT)
+    peer.converse("605#4060600000000000 585#4F606000FF000000")
+    out, err = peer.finish()
+    assert out == "255\n" and "may be negative" in err
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "request_bytes"),
+    [
+        ("b", 1, "2F00200001000000"),
+        ("i32", -2000, "2300200030F8FFFF"),
+        ("u24", "0x010203", "2700200003020100"),
+        ("r32", "-1.5", "230020000000C0BF"),
+        ("vs", "hi", "2B00200068690000"),
+    ],
+)
+def test_a_write_sends_the_bytes_of_its_type(peer, kind, value, request_bytes):
+    peer.start("sdo", "write", "BUS", 5, 2000, value, "--type", kind, *PATIENT)
+    peer.converse(f"605#{request_bytes} 585#6000200000000000")
+    assert peer.finish() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        (["write", "BUS", 5, 2000, 256, "--type", "u8"], "holds 0 to 255"),
+        (["write", "BUS", 5, 2000, "1.5", "--type", "i32"], "is no INTEGER32"),
+        (["write", "BUS", 5, "Controlword", -1, "--eds", "drive.eds"], "does not fit UNSIGNED16"),
+        (["write", "BUS", 5, 2000, 1], "add --type or --eds"),
+        (["write", "BUS", 5, 2000, "--type", "u8"], "either VALUE or --input"),
+        (["write", "BUS", 5, 2000, "--input", "absent"], "cannot read absent"),
+        (["write", "BUS", 5, 2000, "--input", "/dev/zero"], "limit of 64 MiB"),
+        (["write", "BUS", 5, 2000, "--input", "drive.eds", "--type", "u8"], "UNSIGNED8 takes 1"),
+        (["read", "BUS", 5, 2000, "--type", "u7"], "no type 'u7'"),
+        (["read", "BUS", 5, "Statusword"], "a name needs --eds"),
+        (["read", "BUS", 5, "Status", "--eds", "drive.eds"], "has no object 'Status'"),
+        (["read", "BUS", 5, 2000, "--output", "absent/file"], "cannot write absent/file"),
+        (["read", "BUS", 0, 2000], "NODE must be"),
+        (["BUS", 5, 2000], "'read' or 'write'"),
+    ],
+)
+def test_a_mistake_is_refused_before_anything_is_sent(peer, examples, args, words):
+    peer.start("sdo", *args, cwd=examples)
+    assert words in peer.finish(status=2)[1]
+
+
+def test_an_abort_is_put_in_words_and_leaves_the_output_file_alone(peer, tmp_path):
+    kept = tmp_path / "kept"
+    kept.write_text("old")
+    peer.start("sdo", "read", "BUS", 5, 2001, "--output", kept, *PATIENT)
+    peer.converse(
+        "605#4001200000000000 585#4101200014000000",
+        "605#6000000000000000 585#0001020304050607",
+        "605#7000000000000000 585#8001200000000606",
+    )
+    out, err = peer.finish(status=1)
+    assert out == "" and "06060000" in err and "hardware" in err
+    assert kept.read_text() == "old" and list(tmp_path.iterdir()) == [kept]
+
+
+def test_a_timeout_is_told_to_the_device_and_the_user(peer):
+    peer.start("sdo", "read", "BUS", 5, 1000, "--timeout", 20)
+    peer.converse("605#4000100000000000", "605#8000100000000405")
+    assert "no answer" in peer.finish(status=1)[1]
+
+
+def test_an_interrupt_aborts_the_transfer_and_leaves_no_file(peer, tmp_path):
+    process = peer.start("sdo", "read", "BUS", 5, 2001, "--output", tmp_path / "new", *PATIENT)
+    peer.converse("605#4001200000000000")
+    process.send_signal(signal.SIGINT)
+    assert peer.receive().startswith("605#80012000")
+    assert peer.finish(status=1)[1] == "weft: interrupted\n"
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_lost_link_ends_the_wait(peer):
+    process = peer.start("sdo", "read", "BUS", 5, 1000, "--timeout", 3600000)
+    peer.converse("605#4000100000000000")
+    peer.socket.close()
+    assert process.wait(60) == 1
+    assert "has gone" in process.stderr.read()
+
+
+def test_objects_are_reached_by_name(weft, simulate, examples):
+    bus = simulate(5)
+    options = ["--eds", examples / "drive.eds", *PATIENT]
+    for name, value in [("Target position", "-2000"), ("axis name", "Größere Achse")]:
+        weft("sdo", "write", bus, 5, name, value, *options)
+        assert weft("sdo", "read", bus, 5, name, *options).stdout == value + "\n"
+    assert weft("sdo", "read", bus, 5, "1008", *PATIENT).stdout == "Weft example drive\n"
+    assert "06010002" in weft("sdo", "write", bus, 5, "Statusword", 1, *options, status=1).stderr
+
+
+@pytest.mark.parametrize(("mode", "size"), [([], 0), ([], 1000), (["--block"], 30000)])
+def test_a_file_goes_in_and_comes_out(weft, simulate, tmp_path, mode, size):
+    bus = simulate(5)
+    data = random.Random(size).randbytes(size)
+    source, copy, link = tmp_path / "source", tmp_path / "copy", tmp_path / "link"
+    source.write_bytes(data)
+    copy.touch(0o600)
+    link.symlink_to(copy)
+    assert weft("sdo", "write", bus, 5, 2001, "--input", source, *mode, *PATIENT).stderr == ""
+    weft("sdo", "read", bus, 5, 2001, "--output", link, *mode, *PATIENT)
+    assert copy.read_bytes() == data and link.is_symlink() and copy.stat().st_mode & 0o777 == 0o600
+    piped = weft("sdo", "read", bus, 5, 2001, "--output", "-", *mode, *PATIENT, text=False)
+    assert piped.stdout == data
+
+
+def test_a_terminal_gets_a_progress_bar(weft, simulate, tmp_path):
+    (tmp_path / "data").write_bytes(bytes(500))
+    screen, terminal = pty.openpty()
+    args = ["sdo", "write", simulate(5), 5, 2001, "--input", tmp_path / "data", *PATIENT]
+    weft.start(*args, stderr=terminal)
+    os.close(terminal)
+    with open(screen, "rb") as shown:
+        assert b"#] 100%  500 of 500 bytes" in shown.readline()
