@@ -80,6 +80,20 @@ void weft__boot_next(struct slave *slave)
         succeed(slave);
 }
 
+/*
+ * A stopped node answers no SDO. One that has been silent before may be stopped without our having
+ * heard so; if it may be running and must then be left so, it is asked rather than told.
+ */
+static void wake_if_stopped(struct slave *slave)
+{
+    bool was_silent = slave->boot_status == 'B';
+    bool beats = slave->timeout_ms && !slave->guard_ms;
+    if (slave->state == WEFT_STOPPED || (was_silent && !slave->plan->config->skip_reset))
+        weft__command(slave->master, WEFT_NMT_PREOP, slave->id);
+    else if (was_silent && !beats)
+        weft__monitor_start(&slave->monitor, slave->master->core, slave->id, 0, POLL_ONCE_MS);
+}
+
 void weft__boot_begin(struct slave *slave, bool fresh)
 {
     struct boot *boot = &slave->boot;
@@ -95,6 +109,8 @@ void weft__boot_begin(struct slave *slave, bool fresh)
         return;
     }
     boot->active = true;
+    if (!fresh)
+        wake_if_stopped(slave);
     steps[0].begin(slave);
 }
 
@@ -187,7 +203,7 @@ void weft__boot_fail(struct slave *slave, struct weft_boot_result result, const 
         report_failure(slave, &result, advice);
     boot->reported = result.status;
     slave->boot_status = result.status;
-    if (result.status == 'B')
+    if (result.status == 'B' && slave->state != WEFT_STOPPED)
         slave->state = WEFT_STATE_UNKNOWN;
     if (is_worth_retrying(&result))
         weft__boot_wait(slave, RETRY_NS, begin_unknown);

@@ -13,6 +13,7 @@
 #include "canopen/protocol/pdo_rules.h"
 
 enum { OBJECT_PROGRAM = 0x1F50 };
+enum { POLL_ONCE_MS = UINT16_MAX }; /* A guard time that no step of a boot outlasts. */
 
 struct slave;
 typedef void boot_fn(struct slave *slave);

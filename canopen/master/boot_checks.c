@@ -90,7 +90,7 @@ void weft__boot_check_state(struct slave *slave)
         bool beats = slave->timeout_ms && !slave->guard_ms;
         uint32_t timeout_ms = beats ? slave->timeout_ms : weft__boot_timeout_ms(slave);
         weft__monitor_start(&slave->monitor, slave->master->core, slave->id, 0,
-                            beats ? 0 : UINT16_MAX);
+                            beats ? 0 : POLL_ONCE_MS);
         weft__boot_wait(slave, timeout_ms * WEFT_MS, on_no_state);
         slave->boot.on_state = on_checked_state;
     }

@@ -17,8 +17,8 @@ static uint64_t hash(uint64_t state, uint32_t word)
 static struct slave_pdos survey(const struct weft_node_plan *node)
 {
     struct slave_pdos pdos = {0};
-    for (const struct weft_pdo_plan *plan = node->pdos; plan < node->pdos + node->pdo_count;
-         plan++) {
+    for (size_t n = 0; n < node->pdo_count; n++) {
+        const struct weft_pdo_plan *plan = &node->pdos[n];
         if (!in_use(plan))
             continue;
         *(weft__pdo_is_input(plan) ? &pdos.input_count : &pdos.output_count) += 1;

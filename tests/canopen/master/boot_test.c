@@ -63,7 +63,8 @@ Test(boot, a_node_that_never_appears_gets_b_once_and_is_retried)
     cr_assert_eq(plant.boot.abort, WEFT_ABORT_TIMEOUT);
     plant_frames(&plant, "");
     plant_wait_ms(&plant, 2000);
-    cr_assert_str_eq(plant_frames(&plant, "602"), "602#4000100000000000 602#8000100000000405");
+    cr_assert_str_eq(plant_frames(&plant, "000 602"),
+                     "000#8002 602#4000100000000000 602#8000100000000405", "it may be stopped");
     plant_power_all(&plant);
     cr_assert_str_eq(plant_events(&plant), "boot:2:ok");
 }

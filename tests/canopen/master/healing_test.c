@@ -88,6 +88,27 @@ Test(healing, a_node_that_leaves_operational_by_itself_is_booted_again)
     cr_assert_eq(plant_state(&plant, 2), WEFT_OPERATIONAL);
 }
 
+Test(healing, a_node_that_stops_by_itself_is_booted_again)
+{
+    run();
+    weft_node_command(plant.devices[2], WEFT_NMT_STOP);
+    plant_wait_ms(&plant, 100);
+    cr_assert_str_eq(plant_events(&plant), "boot:2:ok");
+    cr_assert_eq(plant_state(&plant, 2), WEFT_OPERATIONAL);
+}
+
+Test(healing, a_stopped_node_that_may_not_be_reset_and_sends_nothing_is_found)
+{
+    plant.nodes[1].heartbeat_ms = (struct weft_setting){0};
+    plant.nodes[1].skip_reset = true;
+    plant_power_all(&plant);
+    weft_node_command(plant.devices[3], WEFT_NMT_STOP);
+    plant_start(&plant);
+    plant_wait_ms(&plant, 10000);
+    cr_assert_str_eq(plant_events(&plant), "boot:2:ok boot:3:B ready boot:3:ok");
+    cr_assert_eq(plant_state(&plant, 3), WEFT_OPERATIONAL);
+}
+
 Test(healing, a_node_that_another_program_stops_stays_stopped)
 {
     run();
