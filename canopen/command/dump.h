@@ -75,7 +75,7 @@ void dump_sdo(struct dump_bus *bus, const struct weft_frame *frame, uint8_t node
               bool from_client);
 
 /* A line is begun, given fields, and ended. Keys and texts must be safe to print. */
-void line_use_json(bool json);
+void line_use_json(bool use);
 void line_begin(const struct dump_bus *bus, const struct weft_frame *frame, const char *service,
                 unsigned node_id);
 void line_word(const char *key, const char *word); /* As text, without its key. NULL is left out. */

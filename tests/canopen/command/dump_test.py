@@ -143,7 +143,7 @@ def test_the_network_file_gives_values_their_names_and_types(weft, decode, examp
 
 def test_each_bus_of_a_log_has_its_own_layout(weft, examples, tmp_path):
     node = f"node_id: 2, dcf: {examples}/drive.eds"
-    remapped = "tpdo: {1: {cob_id: 0x333, mapping: [{index: 0x0005}, {index: 0x6061}]}}"
+    remapped = "rpdo: {1: {cob_id: 0x333, mapping: [{index: 0x0005}, {index: 0x6061}]}}"
     (tmp_path / "two.yml").write_text(
         "buses:\n"
         f"  left: {{interface: can0, master: {{node_id: 1}}, nodes: {{a: {{{node}}}}}}}\n"
