@@ -108,18 +108,39 @@ static const char *wrong_start(const char *line)
                                         : NULL;
 }
 
+enum line { LINE_TEXT, LINE_BAD, LINE_NONE };
+
+/* Lines end in LF, CRLF or CR. `*last` is the byte that ended the one before. */
+static enum line read_line(FILE *stream, char line[MAX_LINE + 1], int *last)
+{
+    size_t length = 0;
+    int c = getc_unlocked(stream);
+    if (c == '\n' && *last == '\r')
+        c = getc_unlocked(stream);
+    for (; c > 0 && c != '\n' && c != '\r' && length < MAX_LINE; c = getc_unlocked(stream))
+        line[length++] = (char)c;
+    line[length] = '\0';
+    *last = c;
+    if (c == EOF)
+        return length ? LINE_TEXT : LINE_NONE;
+    return c == '\n' || c == '\r' ? LINE_TEXT : LINE_BAD;
+}
+
 static int decode_lines(struct dump *dump, FILE *stream, const char *path)
 {
     struct stat about;
     bool is_live = fstat(fileno(stream), &about) == 0 && !S_ISREG(about.st_mode);
-    char line[MAX_LINE + sizeof "\r\n"];
+    char line[MAX_LINE + 1];
+    int last = 0;
     uint64_t frames = 0;
     uint64_t skipped = 0;
-    for (uint64_t number = 1; fgets_unlocked(line, sizeof line, stream) && !ferror_unlocked(stdout);
-         number++) {
+    for (uint64_t number = 1; !ferror_unlocked(stdout); number++) {
+        enum line kind = read_line(stream, line, &last);
+        if (kind == LINE_NONE)
+            break;
         if (number == 1 && wrong_start(line))
             return fail(EXIT_USAGE, "%s %s", path, wrong_start(line));
-        if (!strchr(line, '\n') && !feof(stream))
+        if (kind == LINE_BAD)
             return fail(EXIT_USAGE,
                         "%s:%" PRIu64 ": the line is binary or over %d bytes long; is "
                         "this a candump log?",
@@ -133,8 +154,7 @@ static int decode_lines(struct dump *dump, FILE *stream, const char *path)
                 return EXIT_USAGE;
             dump_frame(bus, &frame);
             frames++;
-        } else if (!strchr("#;", text[strspn(text, " \t\r\n")]) &&
-                   ++skipped <= MAX_REPORTED_LINES) {
+        } else if (!strchr("#;", text[strspn(text, " \t")]) && ++skipped <= MAX_REPORTED_LINES) {
             warning("%s:%" PRIu64 ": not a frame as candump writes it; the line is skipped", path,
                     number);
         }

@@ -79,7 +79,8 @@ static const char *wrong_kind(const char *text, size_t size)
     size_t length = strlen(text);
     for (size_t at = length; at < size; at++) /* Some tools pad the end with NULs. */
         if (text[at])
-            return "the file is binary, not an EDS or DCF; if it is an archive, unpack it";
+            return "the file has NUL bytes, so it is binary or damaged; unpack it or export it "
+                   "again";
     if (text[strspn(text, " \t\r\n")] == '<')
         return "the file is XML or HTML, not an EDS or DCF; export an XDD as EDS";
     return NULL;

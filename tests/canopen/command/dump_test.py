@@ -143,7 +143,7 @@ def test_the_network_file_gives_values_their_names_and_types(weft, decode, examp
 
 def test_each_bus_of_a_log_has_its_own_layout(weft, examples, tmp_path):
     node = f"node_id: 2, dcf: {examples}/drive.eds"
-    remapped = "rpdo: {1: {cob_id: 0x333, mapping: [{index: 0x0005}, {index: 0x6061}]}}"
+    remapped = "rpdo: {1: {cob_id: 0x333, mapping: [{index: 0x0005}, {index: 0x6060}]}}"
     (tmp_path / "two.yml").write_text(
         "buses:\n"
         f"  left: {{interface: can0, master: {{node_id: 1}}, nodes: {{a: {{{node}}}}}}}\n"
@@ -153,7 +153,7 @@ def test_each_bus_of_a_log_has_its_own_layout(weft, examples, tmp_path):
     log = "can0 333#01FF\ncan1 333#01FF\nright 333#0102\ncan2 333#01FF\n"
     result = weft("dump", "-", "--json", "--network", tmp_path / "two.yml", input=log)
     values = [json.loads(line).get("values") for line in result.stdout.splitlines()]
-    name = "Modes of operation display"
+    name = "Modes of operation"
     assert values == [None, {name: -1}, {name: 2}, None]
     assert "no bus or interface 'can2'" in result.stderr
 
@@ -162,6 +162,7 @@ def test_each_bus_of_a_log_has_its_own_layout(weft, examples, tmp_path):
     "line",
     [
         "\ufeff(1.5) can0 705#05\r\n",
+        "# a note\r(1.5) can0 705#05\r",
         "# a note\n\n(0000000001.500000) can0 705#05 R",
         " (1.500000)  can0  705   [1]  05                        '.'\n",
         " (1.500000)  can0  RX - -  705   [1]  05\n",
@@ -187,6 +188,7 @@ def test_a_bad_line_is_named_and_the_rest_decoded(weft):
         (b"Time,ID,Data\n", "has no frames"),
         ("705#05\n".encode("utf-16"), "UTF-16"),
         (b"\x1f\x8b\x08\x00", "compressed"),
+        (b"705#05\0 706#05\n", "bad.log:1: the line is binary"),
         (b"x" * 5000, "over 1024 bytes"),
         ("".join(f"can{n} 080#\n" for n in range(1025)).encode(), "limit of 1024 buses"),
     ],
