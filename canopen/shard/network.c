@@ -118,7 +118,7 @@ static int open_line(struct weft_network *network, const struct weft_bus_config 
     return error ? WEFT_FAIL(error, status, "%s: %s", name_of(config), error->message) : status;
 }
 
-static int start_line(struct line *line)
+static int start_devices(struct line *line)
 {
     int status = 0;
     for (unsigned id = 1; id <= WEFT_MAX_NODE_ID && status == 0; id++) {
@@ -127,7 +127,18 @@ static int start_line(struct line *line)
     }
     /* Their boot-up messages are old news by the time the master resets them. */
     weft__bus_flush(line->bus, 0);
-    return status == 0 ? weft_master_start(line->master) : status;
+    return status;
+}
+
+/* All devices first, while no bus keeps the loop busy yet. */
+static int start_lines(struct line *lines)
+{
+    int status = 0;
+    for (struct line *line = lines; line && status == 0; line = line->next)
+        status = start_devices(line);
+    for (struct line *line = lines; line && status == 0; line = line->next)
+        status = weft_master_start(line->master);
+    return status;
 }
 
 /* The link to the line of that name, or the end of the list. Under the lock. */
@@ -148,7 +159,7 @@ static int add(struct weft_network *network, const struct weft_bus_config *confi
                      ? WEFT_FAIL(error, -EEXIST, "there is a bus named %s already", name_of(config))
                      : open_line(network, config, address, link, error);
     if (status == 0 && network->started)
-        status = start_line(*link);
+        status = start_lines(*link);
     pthread_mutex_unlock(&network->lock);
     return status;
 }
@@ -210,10 +221,8 @@ void weft_network_close(struct weft_network *network)
 int weft_network_start(struct weft_network *network)
 {
     pthread_mutex_lock(&network->lock);
-    int status = network->started ? -EALREADY : 0;
+    int status = network->started ? -EALREADY : start_lines(network->lines);
     network->started = true;
-    for (struct line *line = network->lines; line && status == 0; line = line->next)
-        status = start_line(line);
     pthread_mutex_unlock(&network->lock);
     return status;
 }

@@ -50,7 +50,8 @@ Test(healing, a_node_that_vanishes_is_lost_once_and_boots_again_when_it_returns)
     plant_power_on(&plant, 2, NULL, 0);
     cr_assert_str_eq(plant_events(&plant), "boot:2:ok");
     cr_assert_eq(status().operational, 2);
-    cr_assert_str_eq(plant_frames(&plant, "000"), "000#0102", "node 3 is left alone");
+    cr_assert_str_eq(plant_frames(&plant, "000"), "000#8002 000#8002 000#0102",
+                     "node 3 is left alone");
 }
 
 Test(healing, a_guarded_node_is_polled_and_lost)
