@@ -58,6 +58,15 @@ static void put_text(struct writer *writer, const char *key, const char *text)
         put_chars(writer, key, text, strlen(text));
 }
 
+/* Other programs insist on the key. */
+static void put_name(struct writer *writer, const char *name)
+{
+    if (*name)
+        put_text(writer, "ParameterName", name);
+    else
+        put(writer, "ParameterName=\n");
+}
+
 /* For the types whose usual text is also their spelling in a file, if it reads back the same. */
 static void put_formatted(struct writer *writer, const char *key, enum weft_type type,
                           const uint8_t *data, size_t size)
@@ -101,7 +110,7 @@ static void put_entry(struct writer *writer, const struct weft_entry *entry,
                       enum weft_object_code code)
 {
     writer->entry = entry;
-    put_text(writer, "ParameterName", entry->name);
+    put_name(writer, entry->name);
     put_text(writer, "Denotation", entry->denotation);
     put(writer, "ObjectType=0x%X\nDataType=0x%04X\nAccessType=%s\nPDOMapping=%d\n", code,
         entry->type, weft_access_name(entry->access), entry->mappable);
@@ -125,7 +134,7 @@ static void put_object(struct writer *writer, const struct weft_dict_object *obj
         return;
     }
     writer->entry = object->entries;
-    put_text(writer, "ParameterName", object->name);
+    put_name(writer, object->name);
     put(writer, "ObjectType=0x%X\nSubNumber=%zu\n", object->code, object->entry_count);
     for (size_t i = 0; i < object->entry_count; i++) {
         put(writer, "\n[%04Xsub%X]\n", object->index, object->entries[i].sub);

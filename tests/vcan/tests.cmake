@@ -14,6 +14,7 @@ weft_test(${controllers} vcan ${run} -n 0 -e -c $<TARGET_FILE:${controllers}> --
 
 # Under emulation, loading whatever pytest plugins are installed takes seconds.
 weft_test(vcan-network vcan ${run} -n 0 env PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
-          ${PYTEST} -q ${CMAKE_CURRENT_LIST_DIR}/network_test.py)
+          ${PYTEST} -q ${CMAKE_CURRENT_LIST_DIR}/network_test.py
+          ${CMAKE_CURRENT_LIST_DIR}/tools_test.py)
 
 set_tests_properties(${interfaces} ${controllers} vcan-network PROPERTIES RUN_SERIAL ON)

@@ -46,6 +46,11 @@ def test_a_written_dcf_describes_the_same_device(weft, examples, tmp_path):
     assert weft("eds", dcf).stdout == SUMMARY
 
 
+def test_a_written_dcf_has_the_name_key_even_without_a_name(weft, tmp_path):
+    (tmp_path / "bare.eds").write_text("[1000]\nDataType=7\n")
+    assert "[1000]\nParameterName=\n" in weft("eds", tmp_path / "bare.eds", "--dcf").stdout
+
+
 def test_json_has_numbers_as_numbers_and_text_as_text(weft, tmp_path):
     values = [(0x1B, "0xFFFFFFFFFFFFFFFF"), (8, "0.1"), (8, "inf"), (3, "-2"), (9, '12"\\u0000')]
     text = "".join(
