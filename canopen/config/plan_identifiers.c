@@ -1,4 +1,4 @@
-/* Who transmits on which identifier. The master is the transmitter of the nodes' RPDOs. */
+/* Who transmits on which identifier. For an RPDO that is the master or another node. */
 #include <stdio.h>
 #include <string.h>
 
@@ -171,6 +171,37 @@ static enum turn turn_of(const struct weft_node_config *node, const struct weft_
                : DEFAULT;
 }
 
+/* The other node whose TPDO an RPDO has been given the identifier of, or 0. */
+static uint8_t producer_of(const struct weft_plan *plan, const struct weft_node_config *node,
+                           const struct weft_pdo_plan *rpdo)
+{
+    const struct weft_pdo_config *given = weft__plan_pdo_config(node, rpdo->index);
+    if (weft__is_input(rpdo->index) || !given || !given->cob_id.set)
+        return 0;
+    for (uint8_t id = 1; id <= WEFT_MAX_NODE_ID; id++) {
+        const struct planned_node *other = id == node->id ? NULL : plan->nodes[id];
+        for (size_t i = 0; other && i < other->plan.pdo_count; i++) {
+            const struct weft_pdo_plan *tpdo = &other->pdos[i];
+            if (weft__is_input(tpdo->index) && !((tpdo->cob_id ^ rpdo->cob_id) & ~COB_BIT_30))
+                return id;
+        }
+    }
+    return 0;
+}
+
+static int claim_mentioned(struct weft_plan *plan, const struct weft_node_config *node,
+                           struct weft_pdo_plan *pdo)
+{
+    pdo->producer = producer_of(plan, node, pdo);
+    if (!pdo->producer)
+        return demand(plan, node, pdo->index, pdo->cob_id & COB_IDENTIFIER);
+    weft__plan_warn(plan, node, pdo->index,
+                    "it has the identifier of a TPDO of node %u, so it hears that node and the "
+                    "master does not send it",
+                    pdo->producer);
+    return 0;
+}
+
 static int claim_pdos(struct weft_plan *plan, struct planned_node *node, enum turn turn)
 {
     const struct weft_node_config *config = node->plan.config;
@@ -180,7 +211,7 @@ static int claim_pdos(struct weft_plan *plan, struct planned_node *node, enum tu
         if (pdo->cob_id & COB_INVALID || turn_of(config, pdo) != turn)
             continue;
         if (turn == MENTIONED)
-            result = demand(plan, config, pdo->index, pdo->cob_id & COB_IDENTIFIER);
+            result = claim_mentioned(plan, config, pdo);
         else if (turn == SPARE)
             result = claim_spare(plan, config, pdo);
         else

@@ -6,7 +6,7 @@
 
 static bool in_use(const struct weft_pdo_plan *plan)
 {
-    return !(plan->cob_id & COB_INVALID) && plan->mapping_count > 0;
+    return !(plan->cob_id & COB_INVALID) && plan->mapping_count > 0 && !plan->producer;
 }
 
 static uint64_t hash(uint64_t state, uint32_t word)

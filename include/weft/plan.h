@@ -24,6 +24,7 @@ struct weft_pdo_plan {
     bool mentioned;  /* By the configuration, rather than merely enabled in the EDS. */
     uint32_t cob_id; /* With bit 31 it is to be disabled, and nothing below applies. */
     uint32_t cob_id_mask;
+    uint8_t producer; /* Of an RPDO that hears another node's TPDO, and so is no output; else 0. */
     uint8_t transmission;
     struct weft_setting inhibit_100us; /* Sub-index 3. */
     struct weft_setting timer_ms;      /* Sub-index 5: event timer, or deadline of an output. */

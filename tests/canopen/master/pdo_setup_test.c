@@ -1,6 +1,9 @@
 /* What the master writes to bring a node's PDOs in line, with drives that are particular. */
 #include <criterion/criterion.h>
+#include <errno.h>
 #include <string.h>
+
+#include <weft/view.h>
 
 #include "support/plant.h"
 
@@ -114,6 +117,24 @@ Test(pdo_setup, a_refusal_half_way_puts_back_what_was_found)
     cr_assert_eq(plant_get(&plant, 2, 0x1800, 2), 1);
     cr_assert_eq(plant_get(&plant, 2, 0x1A00, 0), 2);
     cr_assert_eq(plant_get(&plant, 2, 0x1A00, 1), 0x60410010);
+}
+
+Test(pdo_setup, a_pdo_can_go_from_one_node_straight_to_another)
+{
+    static const struct weft_pdo_config rpdo = {.number = 1, .cob_id = WEFT_SET(0x183)};
+    plant.nodes[0].rpdos = &rpdo;
+    plant.nodes[0].rpdo_count = 1;
+    plant.bus.node_count = 2;
+    plant.bus.master.sync_period_us = 1000;
+    plant_power_all(&plant);
+    plant_start(&plant);
+    plant_set(&plant, 3, 0x6064, 0, 77);
+    plant_wait_ms(&plant, 2);
+    cr_assert_eq(plant_get(&plant, 2, 0x607A, 0), 77);
+    struct weft_view *view;
+    struct weft_var target;
+    cr_assert_eq(weft_view_open(plant.master, &view, NULL), 0);
+    cr_assert_eq(weft_view_output(view, 2, "607A", &target, NULL), -ENOENT);
 }
 
 Test(pdo_setup, a_default_pdo_that_is_not_as_the_eds_says_is_never_misread)
