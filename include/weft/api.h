@@ -22,8 +22,13 @@
 #define WEFT_PRINTF(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
 #ifdef __cplusplus
-#define WEFT_BEGIN_DECLS extern "C" {
-#define WEFT_END_DECLS }
+/* A function may be named after the structure that it fills in, which g++ takes for shadowing. */
+#define WEFT_BEGIN_DECLS                                                                           \
+    _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wshadow\"") extern "C"       \
+    {
+#define WEFT_END_DECLS                                                                             \
+    }                                                                                              \
+    _Pragma("GCC diagnostic pop")
 #else
 #define WEFT_BEGIN_DECLS
 #define WEFT_END_DECLS

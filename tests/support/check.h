@@ -4,9 +4,13 @@
 
 #include <stddef.h>
 
+#include <weft/api.h>
+
+WEFT_BEGIN_DECLS
+
 #define CHECK(condition) ((condition) ? (void)0 : check_failed(__FILE__, __LINE__, #condition))
 
-_Noreturn void check_failed(const char *file, int line, const char *condition);
+__attribute__((noreturn)) void check_failed(const char *file, int line, const char *condition);
 
 /* Starts counting the library's allocations and notes how many descriptors are open. */
 void leaks_begin(void);
@@ -16,5 +20,7 @@ void leaks_end(void);
 
 /* How often the library has allocated since leaks_begin(). */
 size_t allocations_made(void);
+
+WEFT_END_DECLS
 
 #endif

@@ -1,0 +1,246 @@
+/* The C++ header. A plain program, so that it also runs under ThreadSanitizer. */
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
+#include <future>
+#include <optional>
+
+#include <weft/weft.hpp>
+
+#include "support/check.h"
+
+#define EXAMPLES WEFT_SOURCE_DIR "/docs/examples/"
+
+using namespace std::chrono_literals;
+
+namespace
+{
+
+template <class Function> bool fails(int code, Function function, const char *words = "")
+{
+    try {
+        function();
+    } catch (const weft::Error &error) {
+        return error.code().value() == code && std::strstr(error.what(), words);
+    }
+    return false;
+}
+
+weft_network_options simulated()
+{
+    weft_network_options options{};
+    options.simulate = true;
+    return options;
+}
+
+void lambdas_run_as_tasks_and_are_then_destroyed()
+{
+    auto token = std::make_shared<std::atomic<int>>(0);
+    {
+        weft::Loop loop;
+        weft::Strand strand(loop);
+        weft::Worker worker;
+        loop.start();
+        loop.post([token] { *token += 1; });
+        worker.post([token] { *token += 10; });
+        worker.spawn([token] { *token += weft_in_fiber() ? 100 : 0; });
+        std::string order;
+        strand.post([&order, owned = std::make_unique<char>('a')] { order += *owned; });
+        strand.call([&] { order += weft_strand_is_current(strand) ? 'b' : '?'; });
+        CHECK(order == "ab");
+    }
+    CHECK(*token == 111 && token.use_count() == 1);
+}
+
+void a_handle_that_is_moved_keeps_its_lambda_and_closes_what_it_replaces()
+{
+    weft::Loop loop;
+    weft::Strand strand(loop);
+    auto token = std::make_shared<int>(0);
+    weft::Timer timer(strand, [token](uint64_t) { ++*token; });
+    timer.set(0ns);
+    int ticks = 0;
+    timer = weft::Timer(strand, [&](uint64_t) {
+        if (++ticks == 3)
+            std::raise(SIGUSR1);
+    });
+    CHECK(token.use_count() == 1);
+    weft::Signals signals(strand, {SIGUSR1}, [&](int number) {
+        CHECK(number == SIGUSR1);
+        timer.stop();
+        loop.stop();
+    });
+    timer.set(std::chrono::nanoseconds::max());
+    timer.set(1ms, 1ms);
+    loop.run();
+    CHECK(ticks >= 3 && *token == 0);
+}
+
+void a_handle_can_be_destroyed_from_its_own_lambda()
+{
+    weft::Loop loop;
+    weft::Strand strand(loop);
+    std::optional<weft::Timer> timer;
+    timer.emplace(strand, [&](uint64_t) {
+        loop.stop();
+        timer.reset();
+    });
+    timer->set(0ns, 1ms);
+    loop.run();
+    CHECK(!timer);
+}
+
+void a_failure_is_thrown_with_its_errno_and_words()
+{
+    weft::Loop loop;
+    CHECK(fails(
+        ENOENT, [] { weft::Dict dict("absent.eds"); }, "absent.eds"));
+    CHECK(fails(
+        ENOENT, [&] { weft::Network network(loop, "absent.yml"); }, "absent.yml"));
+    CHECK(fails(
+        EINVAL, [] { weft::check(-EINVAL); }, "Invalid argument"));
+    weft::Network network(loop, EXAMPLES "machine.yml", simulated());
+    CHECK(fails(
+        ENOENT, [&] { network.master("line9"); }, "no bus 'line9'"));
+}
+
+void values_keep_their_types_or_are_refused()
+{
+    weft::Loop loop;
+    loop.start();
+    weft::Dict dict(EXAMPLES "drive.eds");
+    weft::Bus bus(loop, "virtual:typed");
+    weft::Node node(bus.core(), 2, dict);
+    weft::SdoClient sdo(bus.core(), 2, dict);
+    node.start();
+
+    sdo.write("Target position", -70000);
+    CHECK(sdo.read<int32_t>(0x607A, 0) == -70000);
+    CHECK(sdo.read<double>("Target position") == -70000.0);
+    CHECK(node.read<int64_t>("607A:00") == -70000);
+    CHECK(fails(ERANGE, [&] { sdo.read<int16_t>("Target position"); }));
+    CHECK(fails(ERANGE, [&] { sdo.read<uint32_t>("Target position"); }));
+    CHECK(fails(EMSGSIZE, [&] { sdo.read<uint64_t>("Target position"); }));
+    CHECK(fails(
+        EINVAL, [&] { node.read<uint32_t>("Target position"); }, "INTEGER32"));
+
+    node.write("Profile velocity", UINT32_MAX);
+    CHECK(sdo.read<uint32_t>("Profile velocity") == UINT32_MAX);
+    CHECK(fails(EINVAL, [&] { node.read<int32_t>("Profile velocity"); }));
+    CHECK(fails(ERANGE, [&] { sdo.write("Modes of operation", 300); }));
+    CHECK(fails(
+        EREMOTEIO, [&] { sdo.write<uint16_t>(0x6081, 0, 1); }, "06070013"));
+    CHECK(fails(EREMOTEIO, [&] { sdo.write("Target position", UINT64_MAX); }));
+    CHECK(fails(ERANGE, [&] { node.write("Target position", UINT64_MAX); }));
+
+    sdo.write(0x2000, 0, "left");
+    CHECK(sdo.read<std::string>("Axis name") == "left");
+}
+
+void a_node_calls_its_lambdas()
+{
+    weft::Loop loop;
+    loop.start();
+    weft::Dict dict(EXAMPLES "drive.eds");
+    weft::Bus bus(loop, "virtual:device");
+    weft::NodeCallbacks callbacks;
+    callbacks.on_state = [](weft::Objects objects, weft_nmt_state state) {
+        objects.write("Statusword", int{state});
+    };
+    weft::Node node(bus.core(), 2, dict, callbacks);
+    weft::Node::Handler handler;
+    handler.on_write = [](const weft_object_call *call) -> weft_abort {
+        return call->value == 3 ? 0 : WEFT_ABORT_VALUE;
+    };
+    node.handle("Modes of operation", handler);
+    node.start();
+
+    weft::SdoClient sdo(bus.core(), 2, dict);
+    CHECK(sdo.read<uint16_t>("Statusword") == WEFT_PRE_OPERATIONAL);
+    sdo.write("Modes of operation", 3);
+    CHECK(fails(
+        EREMOTEIO, [&] { sdo.write("Modes of operation", 1); }, "06090030"));
+    CHECK(node.read<int8_t>("Modes of operation") == 3);
+}
+
+void a_driver_that_throws_fails_the_boot()
+{
+    std::promise<char> status;
+    weft::Loop loop;
+    loop.start();
+    weft::Network network(loop, EXAMPLES "machine.yml", simulated(),
+                          [&, told = false](const weft_event *event) mutable {
+                              if (event->kind == WEFT_EVENT_BOOT && event->node == 2 &&
+                                  !std::exchange(told, true))
+                                  status.set_value(event->boot.status);
+                          });
+    weft::Driver driver;
+    driver.node_id = 2;
+    driver.mode = WEFT_ON_THREAD;
+    driver.on_configure = [](weft::Sdo sdo) { sdo.write<uint8_t>(0x5FFF, 0, 1); };
+    network.add(driver);
+    network.start();
+    CHECK(status.get_future().get() == 'J');
+}
+
+void exchange_variables(weft::Network &network)
+{
+    weft::View view(network.master());
+    CHECK(fails(
+        EINVAL, [&] { view.input<int16_t>(2, "Position actual value"); }, "INTEGER32"));
+    auto position = view.input<int32_t>(2, "Position actual value");
+    auto target = view.output<int32_t>(2, "Target position");
+    auto controlword = view.output<uint16_t>(2, "Controlword");
+    CHECK(fails(ERANGE, [&] { view.set(controlword, 0x10000); }));
+    weft::Objects drive = weft_network_device(network, nullptr, 2);
+    network.start();
+    while (view.get(position) != -5 || drive.read<int32_t>("Target position") != -7) {
+        view.wait(60s);
+        drive.write("Position actual value", -5);
+        view.acknowledge(2);
+        view.set(target, -7);
+        view.set(controlword, 6);
+        view.commit();
+    }
+}
+
+void a_network_exchanges_variables_and_deconfigures_its_drivers()
+{
+    uint32_t velocity = 0;
+    {
+        weft::Loop loop;
+        loop.start();
+        weft::Worker worker;
+        weft::Network network(loop, EXAMPLES "machine.yml", simulated());
+        weft::Driver driver;
+        driver.node_id = 2;
+        driver.mode = WEFT_ON_FIBER;
+        driver.worker = worker;
+        driver.on_configure = [](weft::Sdo sdo) { sdo.write("Profile velocity", 2500); };
+        driver.on_deconfigure = [&](weft::Sdo sdo) { velocity = sdo.read<uint32_t>(0x6081, 0); };
+        network.add(driver);
+        exchange_variables(network);
+    }
+    CHECK(velocity == 2500);
+}
+
+} // namespace
+
+int main()
+try {
+    for (auto test :
+         {lambdas_run_as_tasks_and_are_then_destroyed,
+          a_handle_that_is_moved_keeps_its_lambda_and_closes_what_it_replaces,
+          a_handle_can_be_destroyed_from_its_own_lambda,
+          a_failure_is_thrown_with_its_errno_and_words, values_keep_their_types_or_are_refused,
+          a_node_calls_its_lambdas, a_driver_that_throws_fails_the_boot,
+          a_network_exchanges_variables_and_deconfigures_its_drivers}) {
+        leaks_begin();
+        test();
+        leaks_end();
+    }
+} catch (const std::exception &error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
+}
