@@ -2,86 +2,132 @@ cmake_minimum_required(VERSION 3.18)
 project(weft VERSION 0.1.0 LANGUAGES C
         DESCRIPTION "A multi-threaded event loop and CANopen stack for Linux")
 
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
-endif()
-option(BUILD_TESTING "Build the tests (needs Criterion)" ON)
+# Inside another project, Weft is its libraries and nothing else.
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+option(WEFT_INSTALL "Install the libraries and headers" ${top_level})
 option(WEFT_WERROR "Treat warnings as errors" OFF)
 set(WEFT_SANITIZE "" CACHE STRING "Sanitizers: 'address,undefined' or 'thread'")
+if(top_level)
+  option(BUILD_TESTING "Build the tests (needs Criterion)" ON)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+elseif(NOT WEFT_INSTALL)
+  set_directory_properties(PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla
-                    -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
-                    -fno-semantic-interposition $<$<BOOL:${WEFT_WERROR}>:-Werror>)
+                    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
+                    -Wwrite-strings -fno-semantic-interposition $<$<BOOL:${WEFT_WERROR}>:-Werror>)
 if(WEFT_SANITIZE)
   add_compile_options(-fsanitize=${WEFT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
                       -O1 $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
   add_link_options(-fsanitize=${WEFT_SANITIZE})
+else()
+  set(no_undefined_symbols LINKER:-z,defs)
 endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(URCU REQUIRED IMPORTED_TARGET liburcu-bp)
-pkg_check_modules(MNL REQUIRED IMPORTED_TARGET libmnl)
-pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
-pkg_check_modules(YAML REQUIRED IMPORTED_TARGET yaml-0.1)
-pkg_check_modules(JEMALLOC REQUIRED IMPORTED_TARGET jemalloc)
+pkg_check_modules(WEFT_URCU REQUIRED IMPORTED_TARGET liburcu-bp)
+pkg_check_modules(WEFT_MNL REQUIRED IMPORTED_TARGET libmnl)
+pkg_check_modules(WEFT_PARSERS REQUIRED IMPORTED_TARGET inih yaml-0.1)
+set(loop_needs Threads::Threads PkgConfig::WEFT_URCU PkgConfig::WEFT_MNL)
+set(canopen_needs Threads::Threads PkgConfig::WEFT_URCU PkgConfig::WEFT_PARSERS m)
+
+# A layer is every source file in its folders. Private headers are included by their path.
+function(weft_layer name needs)
+  list(TRANSFORM ARGN APPEND /*.c OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  add_library(weft-${name}-objects OBJECT ${sources})
+  target_include_directories(weft-${name}-objects BEFORE PRIVATE include .)
+  target_link_libraries(weft-${name}-objects PRIVATE ${${needs}})
+  set(${name}_objects $<TARGET_OBJECTS:weft-${name}-objects> PARENT_SCOPE)
+endfunction()
+
+weft_layer(poll loop_needs poll)
+weft_layer(exec loop_needs exec)
+weft_layer(devices loop_needs devices)
+weft_layer(canopen canopen_needs canopen/dictionary canopen/protocol canopen/config canopen/master
+           canopen/shard canopen/gateway)
+
+# Makes the static library TARGET and the shared one TARGET-shared from the same objects. Users know
+# the first as weft::NAME-static. weft::NAME is the second if installed or with BUILD_SHARED_LIBS.
+function(weft_library target name needs)
+  add_library(${target} STATIC ${ARGN})
+  add_library(${target}-shared SHARED ${ARGN})
+  foreach(library ${target} ${target}-shared)
+    target_include_directories(${library} INTERFACE
+                               $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+    target_link_libraries(${library} PRIVATE "$<BUILD_INTERFACE:${${needs}}>")
+  endforeach()
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name}-static)
+  # Before 1.0, every minor version has an ABI of its own.
+  set_target_properties(${target}-shared PROPERTIES EXPORT_NAME ${name} OUTPUT_NAME ${target}
+                        VERSION ${PROJECT_VERSION}
+                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  # Fork handlers and liburcu's thread destructors outlive a dlclose(), so the code must too.
+  target_link_options(${target}-shared PRIVATE LINKER:--as-needed,-z,nodelete
+                      ${no_undefined_symbols})
+  add_library(weft::${name}-static ALIAS ${target})
+  if(BUILD_SHARED_LIBS)
+    add_library(weft::${name} ALIAS ${target}-shared)
+  else()
+    add_library(weft::${name} ALIAS ${target})
+  endif()
+endfunction()
+
+weft_library(weft weft loop_needs ${poll_objects} ${exec_objects} ${devices_objects})
+weft_library(weft-canopen canopen canopen_needs ${canopen_objects})
+target_link_libraries(weft-canopen PUBLIC weft)
+target_link_libraries(weft-canopen-shared PUBLIC weft-shared)
+
+# Two private helpers without state serve both libraries. Each has a copy, so neither exports them.
+target_sources(weft-canopen-shared PRIVATE "$<FILTER:${poll_objects},INCLUDE,/rcu[.]c[.]o$>"
+               "$<FILTER:${devices_objects},INCLUDE,/stream/buffer[.]c[.]o$>")
+
+if(WEFT_INSTALL)
+  include(include/install.cmake)
+endif()
+if(NOT top_level)
+  return()
+endif()
+
+# Each layer must link with nothing but the layers before it.
+foreach(layer poll exec devices)
+  list(APPEND below ${${layer}_objects})
+  add_library(weft-${layer}-alone MODULE ${below})
+  target_link_libraries(weft-${layer}-alone PRIVATE ${loop_needs})
+  target_link_options(weft-${layer}-alone PRIVATE ${no_undefined_symbols})
+  set_target_properties(weft-${layer}-alone PROPERTIES
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/layers)
+endforeach()
 
 # jemalloc belongs in executables only: a library linked to it cannot be loaded with dlopen, and
 # the sanitizers bring their own malloc.
+pkg_check_modules(JEMALLOC REQUIRED IMPORTED_TARGET jemalloc)
 add_library(weft-malloc INTERFACE)
 if(NOT WEFT_SANITIZE)
   target_link_libraries(weft-malloc INTERFACE
                         -Wl,--push-state,--no-as-needed ${JEMALLOC_LINK_LIBRARIES} -Wl,--pop-state)
 endif()
 
-# A layer is every source file in its folders. Private headers are included by their path.
-function(weft_layer name)
-  list(TRANSFORM ARGN APPEND /*.c OUTPUT_VARIABLE patterns)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
-  add_library(weft-${name}-objects OBJECT ${sources})
-  target_include_directories(weft-${name}-objects PRIVATE include .)
-endfunction()
-
-weft_layer(poll poll)
-weft_layer(exec exec)
-weft_layer(devices devices)
-weft_layer(canopen canopen/dictionary canopen/protocol canopen/config canopen/master canopen/shard
-           canopen/gateway)
-set(loop_needs Threads::Threads PkgConfig::URCU PkgConfig::MNL)
-
-add_library(weft STATIC $<TARGET_OBJECTS:weft-poll-objects> $<TARGET_OBJECTS:weft-exec-objects>
-            $<TARGET_OBJECTS:weft-devices-objects>)
-target_include_directories(weft PUBLIC include)
-target_link_libraries(weft PRIVATE ${loop_needs})
-
-add_library(weft-canopen STATIC $<TARGET_OBJECTS:weft-canopen-objects>)
-target_link_libraries(weft-canopen PUBLIC weft PRIVATE PkgConfig::INIH PkgConfig::YAML m)
-
-# Each layer must link with nothing but the layers before it.
-foreach(layer poll exec devices)
-  list(APPEND below $<TARGET_OBJECTS:weft-${layer}-objects>)
-  add_library(weft-${layer}-alone MODULE ${below})
-  target_link_libraries(weft-${layer}-alone PRIVATE ${loop_needs})
-  if(NOT WEFT_SANITIZE)
-    target_link_options(weft-${layer}-alone PRIVATE -Wl,-z,defs)
-  endif()
-  set_target_properties(weft-${layer}-alone PROPERTIES
-                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/layers)
-endforeach()
-
 add_subdirectory(canopen/command)
 add_subdirectory(bench)
 if(BUILD_TESTING)
+  enable_language(CXX)
+  set(CMAKE_CXX_STANDARD 17)
+  set(CMAKE_CXX_EXTENSIONS OFF)
   enable_testing()
   add_subdirectory(docs/examples)
   add_subdirectory(tests)

@@ -10,6 +10,7 @@ usage: ./build.sh COMMAND
   test [ARGS]   run the tests; ARGS go to ctest, as in '-R sdo'
   check         run the linters, the sanitizers, and the tests on vcan and against python-canopen
   bench [ARGS]  run the benchmarks; ARGS go to weft-bench, as in 'pdo-rx --buses 8'
+  package       make a Debian package in build/
 With WEFT_STRICT=1, a compiler warning or a skipped test is a failure.
 END
 }
@@ -17,8 +18,9 @@ END
 build_packages=(gcc libc6-dev cmake ninja-build pkg-config liburcu-dev libjemalloc-dev libinih-dev
     libyaml-dev libmnl-dev libjansson-dev libncurses-dev)
 test_packages=(g++ libcriterion-dev python3-pytest)
+deb_packages=(dpkg-dev file)
 bench_packages=(libuv1-dev libevent-dev)
-check_packages=(clang-format clang-tidy shellcheck python3-venv
+check_packages=(clang-format clang-tidy shellcheck python3-venv git groff-base
     can-utils iproute2 qemu-system-x86 busybox-static cpio kmod xz-utils)
 
 folders=(include poll exec devices canopen bench tests docs)
@@ -104,8 +106,8 @@ lint() {
     ((${#failed[@]} == 0)) || fail "see above for the complaints of ${failed[*]}"
 }
 
-# Tests with these labels need more than the distribution's packages, or a kernel with CAN.
-demanding='^(vcan|interop)$'
+# Tests with these labels need packages from PyPI or a kernel with CAN, or build Weft once more.
+demanding='^(vcan|interop|package)$'
 
 case ${1:-} in
 demo)
@@ -121,12 +123,12 @@ test)
 check)
     strict=1
     install_packages "${build_packages[@]}" "${test_packages[@]}" "${bench_packages[@]}" \
-        "${check_packages[@]}"
+        "${deb_packages[@]}" "${check_packages[@]}"
     install_python_tools
     build build -DBUILD_TESTING=ON
     lint
     run_tests build --label-regex '^vcan$'
-    run_tests build --label-regex '^interop$'
+    run_tests build --label-regex '^(interop|package)$'
     build build-asan -DWEFT_SANITIZE=address,undefined
     run_tests build-asan --label-exclude "$demanding"
     build build-tsan -DWEFT_SANITIZE=thread
@@ -138,6 +140,11 @@ bench)
     build build -DBUILD_TESTING=OFF
     shift
     exec build/bin/weft-bench "${@:-all}"
+    ;;
+package)
+    install_packages "${build_packages[@]}" "${deb_packages[@]}"
+    build build -DBUILD_TESTING=OFF
+    cpack --config build/CPackConfig.cmake -B build
     ;;
 -h | --help)
     usage

@@ -1,18 +1,15 @@
 /*
  * Read-copy-update for any thread, registered or not. Publish a pointer with a release store and
  * read it with an acquire load. Never hold a read section across a wait or the user's code.
- * What is exported is for libweft-canopen, and is not public.
  */
 #ifndef WEFT_POLL_RCU_H
 #define WEFT_POLL_RCU_H
 
-#include <weft/api.h>
-
-WEFT_API void weft__rcu_read_lock(void);
-WEFT_API void weft__rcu_read_unlock(void);
+void weft__rcu_read_lock(void);
+void weft__rcu_read_unlock(void);
 
 /* Returns when every read section that had begun has ended. Not from inside one. */
-WEFT_API void weft__rcu_synchronize(void);
+void weft__rcu_synchronize(void);
 
 /* Call once. A forked child then does not wait for readers that exist only in its parent. */
 int weft__rcu_watch_forks(void);

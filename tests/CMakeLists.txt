@@ -14,7 +14,7 @@ target_link_libraries(test-support PUBLIC weft-canopen)
 
 # Builds SOURCE (relative to this folder) as a target named after its path, and returns the name.
 function(weft_test_program source result)
-  string(REGEX REPLACE "\\.c$" "" name ${source})
+  string(REGEX REPLACE "\\.c(pp)?$" "" name ${source})
   string(REPLACE "/" "-" name ${name})
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test-support ${ARGN})
@@ -52,7 +52,7 @@ endforeach()
 
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.py)
-list(FILTER sources EXCLUDE REGEX "^(interop|vcan)/") # These need more than the distribution has.
+list(FILTER sources EXCLUDE REGEX "^(interop|package|vcan)/") # These have labels of their own.
 foreach(source ${sources})
   string(REGEX REPLACE "[/.]" "-" name ${source})
   weft_test(${name} program ${PYTEST} ${CMAKE_CURRENT_SOURCE_DIR}/${source})

@@ -8,3 +8,10 @@ set_target_properties(weft-command PROPERTIES OUTPUT_NAME weft)
 target_compile_definitions(weft-command PRIVATE WEFT_COMMAND_VERSION="${PROJECT_VERSION}")
 target_link_libraries(weft-command PRIVATE weft-canopen weft-malloc PkgConfig::JANSSON
                       PkgConfig::NCURSES m)
+
+if(WEFT_INSTALL)
+  install(TARGETS weft-command)
+  install(FILES weft.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  install(FILES completion.bash RENAME weft
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+endif()

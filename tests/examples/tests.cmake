@@ -1,5 +1,6 @@
 # An example whose opening comment has a line "Prints: TEXT" is run in its folder with no arguments.
-file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/examples/*.c)
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/examples/*.c
+     ${PROJECT_SOURCE_DIR}/docs/examples/*.cpp)
 foreach(source ${sources})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
   file(READ ${source} text)

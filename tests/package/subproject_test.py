@@ -1,0 +1,49 @@
+"""Weft inside another project, fetched from a git repository of the present sources."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+SOURCE = Path(__file__).resolve().parents[2]
+FOLDERS = ("include", "poll", "exec", "devices", "canopen", "bench", "tests", "docs")
+
+
+@pytest.fixture
+def repository(consumer, tmp_path):
+    folder = tmp_path / "weft"
+    for name in FOLDERS:
+        shutil.copytree(SOURCE / name, folder / name)
+    shutil.copy(SOURCE / "CMakeLists.txt", folder)
+    # Neither the user's settings nor a repository that the tests run in may be reached.
+    outside = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    consumer.environment = {**outside, "GIT_CONFIG_GLOBAL": os.devnull}
+    git = ("git", "-C", folder, "-c", "user.name=Test", "-c", "user.email=test@example.invalid")
+    consumer.run(*git, "init", "--initial-branch=main")
+    consumer.run(*git, "add", ".")
+    consumer.run(*git, "commit", "--message=Weft")
+    return folder.as_uri()
+
+
+def test_fetchcontent_gives_the_libraries_and_changes_nothing_else(consumer, repository, tmp_path):
+    consumer.build(f"-DREPOSITORY={repository}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
+    consumer.check_programs()
+
+    build = consumer.folder / "build"
+    cache = (build / "CMakeCache.txt").read_text()
+    assert "\nCMAKE_BUILD_TYPE:STRING=\n" in cache
+    assert "\nCMAKE_C_FLAGS:STRING=\n" in cache
+    assert not re.search("CRITERION|PYTEST|JANSSON|NCURSES|JEMALLOC|\nCPACK_", cache)
+
+    commands = json.loads((build / "compile_commands.json").read_text())
+    ours = [entry["file"] for entry in commands if "/weft-src/" in entry["file"]]
+    assert len(ours) == len(set(ours)) > 0
+    assert not [path for path in ours if re.search("/weft-src/(tests|bench|docs|.*command)/", path)]
+    for entry in commands:
+        assert entry["file"] in ours or not re.search(" -[WfDO]", entry["command"]), entry
+
+    consumer.run("cmake", "--install", "build", "--prefix", tmp_path / "prefix")
+    assert not (tmp_path / "prefix").exists()
