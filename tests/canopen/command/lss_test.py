@@ -61,7 +61,8 @@ def answer_searches(peer, serial_numbers):
     for frame in iter(peer.receive, None):
         data = bytes.fromhex(frame[4:])
         assert data[0] in (0x04, 0x51), "a search changes nothing"
-        value, bit, part, following = int.from_bytes(data[1:5], "little"), *data[5:]
+        value = int.from_bytes(data[1:5], "little")
+        bit, part, following = data[5:]
         matching = [
             serial
             for serial, next_part in waiting.items()

@@ -21,7 +21,7 @@ TestSuite(plan, .init = scratch_network_begin, .fini = end);
 #define NODE(keys) MASTER "a: {node_id: 2, " WATCHED ", " keys "}\n"
 #define ENTRY(name, type, access, value)                                                           \
     "[" name "]\nDataType=" #type "\nAccessType=" access "\nDefaultValue=" value "\nPDOMapping="   \
-                                                                                 "1\n"
+    "1\n"
 #define TPDO(n, access, cob_id, word)                                                              \
     "[180" n "]\nObjectType=9\n" ENTRY("180" n "sub1", 7, access, cob_id)                          \
         ENTRY("180" n "sub2", 5, "rw", "255") "[1A0" n "]\nObjectType=9\n" ENTRY(                  \
