@@ -2,7 +2,7 @@ pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
 
 # The project's root is not on the include path, so the command can reach public headers only.
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(weft-command ${sources})
 set_target_properties(weft-command PROPERTIES OUTPUT_NAME weft)
 target_compile_definitions(weft-command PRIVATE WEFT_COMMAND_VERSION="${PROJECT_VERSION}")

@@ -5,7 +5,7 @@
 
 #include <weft/alloc.h>
 
-#include "canopen/command/dump.h"
+#include "canopen/command/dump/dump.h"
 #include "fuzz/fuzz.h"
 
 static ssize_t check_output(void *cookie, const char *text, size_t size)

@@ -1,0 +1,210 @@
+#include "plan.h"
+
+#include <endian.h>
+#include <stdio.h>
+#include <string.h>
+
+#include <weft/alloc.h>
+#include <weft/plan.h>
+
+#include "../command.h"
+#include "../output.h"
+
+enum { TPDO = 0x1800, PDO_COUNT = 0x200, TO_MAPPING = 0x200, RESTORE = 0x1011, STAMP = 0x1020 };
+enum { COB_ID = 1, TRANSMISSION = 2, INHIBIT = 3, TIMER = 5, SYNC_START = 6 };
+enum { SIGNATURE_LOAD = 0x64616F6C, FIRST_VENDOR_OBJECT = 0x2000 };
+
+#define COB_ID_DISABLED 0x80000000U
+
+struct listing {
+    const struct weft_node_config *node;
+    json_t *writes; /* NULL for text. */
+};
+
+static void list_write(const struct listing *listing, const struct weft_write *write)
+{
+    const struct weft_entry *entry = weft_dict_find(listing->node->dict, write->index, write->sub);
+    enum weft_type type = entry ? entry->type : WEFT_U32;
+    const char *name = entry ? entry->name : "";
+    if (listing->writes) {
+        append_json(listing->writes, json_pack("{so,so,so}", "object",
+                                               json_sprintf("%04X:%02X", write->index, write->sub),
+                                               "name", json_text(name), "value",
+                                               json_value(type, write->data, write->size)));
+        return;
+    }
+    printf("    %04X:%02X = ", write->index, write->sub);
+    uint32_t word;
+    if (type == WEFT_U32 && write->index < FIRST_VENDOR_OBJECT && write->size == sizeof word) {
+        memcpy(&word, write->data, sizeof word); /* These are bit fields, for the most part. */
+        printf("0x%08X  %s\n", le32toh(word), name);
+        return;
+    }
+    char *value = need(weft_value_format(type, write->data, write->size));
+    printf("%-10s  %s\n", value, name);
+    weft_free(value);
+}
+
+static void list_number(const struct listing *listing, unsigned index, unsigned sub,
+                        struct weft_setting setting)
+{
+    struct weft_write write = {(uint16_t)index, (uint8_t)sub, NULL, sizeof setting.value};
+    const struct weft_entry *entry = weft_dict_find(listing->node->dict, write.index, write.sub);
+    uint64_t bytes = htole64(setting.value);
+    write.data = (const uint8_t *)&bytes;
+    if (entry && entry->size)
+        write.size = entry->size;
+    if (setting.set)
+        list_write(listing, &write);
+}
+
+static struct weft_setting always(uint32_t value)
+{
+    return (struct weft_setting)WEFT_SET(value);
+}
+
+static void list_pdo(const struct listing *listing, const struct weft_pdo_plan *pdo)
+{
+    unsigned mapping = pdo->index + TO_MAPPING;
+    list_number(listing, pdo->index, COB_ID, always(pdo->cob_id | COB_ID_DISABLED));
+    if (pdo->cob_id & COB_ID_DISABLED)
+        return;
+    list_number(listing, pdo->index, TRANSMISSION, always(pdo->transmission));
+    list_number(listing, pdo->index, INHIBIT, pdo->inhibit_100us);
+    list_number(listing, pdo->index, TIMER, pdo->timer_ms);
+    list_number(listing, pdo->index, SYNC_START, pdo->sync_start);
+    list_number(listing, mapping, 0, always(0));
+    for (unsigned i = 0; i < pdo->mapping_count; i++)
+        list_number(listing, mapping, i + 1, always(pdo->mapping[i]));
+    list_number(listing, mapping, 0, always(pdo->mapping_count));
+    list_number(listing, pdo->index, COB_ID, always(pdo->cob_id));
+}
+
+static void describe_pdo(const struct weft_pdo_plan *pdo, json_t *pdos)
+{
+    char name[16];
+    snprintf(name, sizeof name, "%cPDO %u", pdo->index >= TPDO ? 'T' : 'R',
+             pdo->index % PDO_COUNT + 1U);
+    if (pdos) {
+        json_t *mapping = need(json_array());
+        for (unsigned i = 0; i < pdo->mapping_count; i++)
+            append_json(mapping, json_integer(pdo->mapping[i]));
+        append_json(pdos, json_pack("{ss,sI,si,so}", "pdo", name, "cob_id", (json_int_t)pdo->cob_id,
+                                    "transmission", pdo->transmission, "mapping", mapping));
+    } else if (pdo->cob_id & COB_ID_DISABLED) {
+        printf("  %s is disabled\n", name);
+    } else {
+        printf("  %s on 0x%03X, type %u%s:", name, pdo->cob_id & WEFT_ID_MASK, pdo->transmission,
+               pdo->mentioned ? "" : ", as in its EDS");
+        for (unsigned i = 0; i < pdo->mapping_count; i++)
+            printf(" %04X:%02X", pdo->mapping[i] >> 16, pdo->mapping[i] >> 8 & UINT8_MAX);
+        putchar('\n');
+    }
+}
+
+/* In the order of the boot. */
+static void list_node(const struct listing *listing, const struct weft_node_plan *plan,
+                      json_t *pdos)
+{
+    const struct weft_node_config *node = plan->config;
+    bool booted = !node->skip_boot;
+    list_number(listing, RESTORE, node->restore_sub,
+                (struct weft_setting){booted && node->restore_sub, SIGNATURE_LOAD});
+    for (size_t i = 0; i < plan->setting_count; i++)
+        list_write(listing, &plan->settings[i]);
+    for (const struct weft_pdo_plan *pdo = plan->pdos;
+         plan->pdo_count && pdo < plan->pdos + plan->pdo_count; pdo++) {
+        describe_pdo(pdo, pdos);
+        if (booted && !node->trust_pdos && (pdo->mentioned || pdo->cob_id & COB_ID_DISABLED))
+            list_pdo(listing, pdo);
+    }
+    bool stamped = booted && (node->configuration_date || node->configuration_time);
+    if (!pdos && booted && (node->write_count || stamped))
+        puts("  then");
+    for (size_t i = 0; booted && i < node->write_count; i++)
+        list_write(listing, &node->writes[i]);
+    list_number(listing, STAMP, 1, (struct weft_setting){stamped, node->configuration_date});
+    list_number(listing, STAMP, 2, (struct weft_setting){stamped, node->configuration_time});
+}
+
+static void print_node(const char *bus, const struct weft_node_plan *plan)
+{
+    const struct weft_node_config *node = plan->config;
+    printf("%s node %u", bus, node->id);
+    if (node->name)
+        printf(" (%s)", node->name);
+    printf("%s%s\n", node->mandatory ? ", mandatory" : "",
+           node->skip_boot ? ": boot is false, so nothing is checked or written" : "");
+    static const char *const fields[] = {"type", "vendor", "product", "revision", "serial"};
+    unsigned expected = 0;
+    for (unsigned field = 0; !node->skip_boot && field < WEFT_IDENTITY_FIELDS; field++)
+        if (plan->identity[field])
+            printf("%s %s 0x%X", expected++ ? "," : "  expects", fields[field],
+                   plan->identity[field]);
+    if (expected)
+        putchar('\n');
+    if (node->software_version && !node->skip_boot)
+        printf("  expects software 0x%X%s\n", node->software_version,
+               node->software ? ", and downloads it if that differs" : "");
+    if (plan->timeout_ms)
+        printf("  lost after %u ms without %s\n", plan->timeout_ms,
+               plan->guard_ms ? "an answer to guarding" : "a heartbeat");
+    else
+        puts("  not monitored");
+    list_node(&(struct listing){.node = node}, plan, NULL);
+}
+
+static void print_node_json(const char *bus, const struct weft_node_plan *plan)
+{
+    struct listing listing = {plan->config, need(json_array())};
+    json_t *pdos = need(json_array());
+    list_node(&listing, plan, pdos);
+    json_t *identity = need(json_array());
+    for (unsigned field = 0; field < WEFT_IDENTITY_FIELDS; field++)
+        append_json(identity, json_integer(plan->identity[field]));
+    print_json(json_pack("{ss,so,si,so,sI,so,so}", "event", "plan", "bus", json_text(bus), "node",
+                         plan->config->id, "identity", identity, "timeout_ms",
+                         (json_int_t)plan->timeout_ms, "pdos", pdos, "writes", listing.writes));
+}
+
+static void print_bus(const struct weft_bus_config *bus, const struct weft_plan *plan, bool json)
+{
+    for (size_t i = 0; i < bus->node_count; i++)
+        (json ? print_node_json : print_node)(bus->name, weft_plan_node(plan, bus->nodes[i].id));
+    double percent = 100 * weft_plan_load(plan);
+    if (json)
+        print_json(json_pack("{ss,so,sf}", "event", "load", "bus", json_text(bus->name), "percent",
+                             percent));
+    else
+        printf("%s: bus load up to %.1f%% of %u kbit/s\n", bus->name, percent,
+               bus->master.bit_rate ? bus->master.bit_rate / 1000 : 1000);
+}
+
+/* Buses made from one anchor have the same warnings, which are printed once. */
+static void print_warnings(const struct weft_plan *plan, json_t *printed)
+{
+    const char *text;
+    for (size_t i = 0; (text = weft_plan_warning(plan, i)); i++) {
+        if (!json_object_get(printed, text))
+            warning("%s", text);
+        json_object_set_new_nocheck(printed, text, json_true());
+    }
+}
+
+int print_plans(const struct weft_config *config, bool json)
+{
+    json_t *printed = need(json_object());
+    struct weft_error error;
+    int result = 0;
+    for (size_t i = 0; !result && i < config->bus_count; i++) {
+        struct weft_plan *plan = NULL;
+        result = weft_plan_open(&config->buses[i], &plan, &error);
+        if (!result) {
+            print_bus(&config->buses[i], plan, json);
+            print_warnings(plan, printed);
+        }
+        weft_plan_close(plan);
+    }
+    json_decref(printed);
+    return result ? fail(EXIT_FAILED, "%s", error.message) : EXIT_DONE;
+}

@@ -1,0 +1,274 @@
+/* `weft run`: the master of every bus in a network file. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <weft/gateway.h>
+
+#include "../command.h"
+#include "../output.h"
+#include "events.h"
+#include "plan.h"
+#include "watch.h"
+
+#define WATCH_PERIOD_NS (500 * WEFT_MS)
+
+struct run {
+    struct service service;
+    bool simulate;
+    bool json;
+    bool watching;
+    const char *address;
+    const char *gateway_address;
+
+    struct weft_config *config;
+    struct watch *watch;
+    struct events *events;
+    struct weft_network *network;
+    struct weft_gateway *gateway;
+    struct snapshot *last; /* From the moment before the shutdown. */
+    atomic_bool failed;
+    atomic_bool ending;
+};
+
+static void on_event(void *arg, const struct weft_event *event)
+{
+    struct run *run = arg;
+    if (event->kind == WEFT_EVENT_WARNING || !atomic_load(&run->ending))
+        events_post(run->events, event);
+    if (event->kind == WEFT_EVENT_FAILED) {
+        atomic_store(&run->failed, true);
+        service_stop(&run->service);
+    }
+}
+
+static const char *address_of(const struct run *run, size_t bus)
+{
+    return run->address ? run->address : run->config->buses[bus].address;
+}
+
+static int check_addresses(const struct run *run)
+{
+    const struct weft_config *config = run->config;
+    if (run->address && config->bus_count > 1)
+        return fail_usage("--bus is for a file with one bus, and this has %zu; give each its "
+                          "interface",
+                          config->bus_count);
+    for (size_t i = 0; !run->simulate && i < config->bus_count; i++) {
+        const struct weft_bus_config *bus = &config->buses[i];
+        if (!address_of(run, i))
+            return fail(EXIT_USAGE, "%s: no interface is given; use %s, or try it with --simulate",
+                        bus->origin,
+                        config->bus_count > 1 ? "the key 'interface' in each bus" : "--bus can0");
+        for (size_t other = 0; other < i; other++)
+            if (strcmp(address_of(run, other), address_of(run, i)) == 0)
+                return fail(EXIT_USAGE, "%s: %s and %s are both on %s; give each its own interface",
+                            bus->origin, config->buses[other].name, bus->name, address_of(run, i));
+    }
+    return EXIT_DONE;
+}
+
+static int open_network(struct run *run)
+{
+    int status = EXIT_DONE;
+    for (size_t i = 0; !status && !run->simulate && i < run->config->bus_count; i++)
+        status = service_probe(&run->service, address_of(run, i));
+    if (status)
+        return status;
+    run->events =
+        events_open(&(struct events_options){&run->service, run->config, run->json, run->watch});
+    if (!run->events)
+        return EXIT_FAILED;
+    struct weft_network_options options = {
+        .config = run->config,
+        .simulate = run->simulate,
+        .address = run->address,
+        .wait_for_link = run->service.wait_for_link,
+        .on_event = on_event,
+        .arg = run,
+    };
+    struct weft_error error;
+    int result = weft_network_open(run->service.loop, &options, &run->network, &error);
+    return result ? fail_to_open(result, &error) : EXIT_DONE;
+}
+
+static int open_gateway(struct run *run)
+{
+    if (!run->gateway_address)
+        return EXIT_DONE;
+    size_t count = run->config->bus_count;
+    struct weft_master **masters = need(calloc(count, sizeof(struct weft_master *)));
+    for (size_t i = 0; i < count; i++)
+        masters[i] = weft_network_master(run->network, run->config->buses[i].name);
+    struct weft_gateway_options options = {
+        .address = run->gateway_address, .masters = masters, .master_count = count};
+    struct weft_error error;
+    int result = weft_gateway_open(run->service.loop, &options, &run->gateway, &error);
+    free(masters);
+    return result ? fail_to_open(result, &error) : EXIT_DONE;
+}
+
+static int share_buses(struct run *run)
+{
+    size_t count = run->config->bus_count;
+    struct weft_socketcand_bus *buses = need(calloc(count, sizeof *buses));
+    struct weft_error *simulated = need(calloc(count, sizeof *simulated));
+    for (size_t i = 0; i < count; i++) {
+        buses[i].name = run->config->buses[i].name;
+        weft_error_set(&simulated[i], "virtual:%s", buses[i].name);
+        buses[i].address = run->simulate ? simulated[i].message : address_of(run, i);
+    }
+    int status = service_share(&run->service, buses, count);
+    free(simulated);
+    free(buses);
+    return status;
+}
+
+/* Before any event, so this may write from the main thread. */
+static void announce(const struct run *run, const char *server, const char *address)
+{
+    notice("%s listens on %s", server, address);
+    if (run->json) {
+        print_json(json_pack("{ss,ss,so}", "event", "listening", "server", server, "address",
+                             json_text(address)));
+        fflush(stdout);
+    }
+}
+
+static struct snapshot *snapshot_of(const struct run *run)
+{
+    return take_snapshot(&run->service, run->network, run->config);
+}
+
+static int operate(struct run *run)
+{
+    if (run->gateway)
+        announce(run, "gateway", weft_gateway_address(run->gateway));
+    if (run->service.socketcand)
+        announce(run, "socketcand", weft_socketcand_address(run->service.socketcand));
+    if (run->watch)
+        events_show(run->events, snapshot_of(run));
+    int result = weft_network_start(run->network);
+    if (result)
+        return fail(EXIT_FAILED, "cannot start the network: %s", strerror(-result));
+    do {
+        if (run->watch)
+            events_show(run->events, snapshot_of(run));
+    } while (
+        service_wait(&run->service, run->watch ? weft_now_ns() + WATCH_PERIOD_NS : WEFT_NEVER));
+    run->last = snapshot_of(run);
+    return EXIT_DONE;
+}
+
+static void print_summary(const struct run *run)
+{
+    const struct totals *totals = &run->last->totals;
+    double rate = (double)(totals->rx_frames + totals->tx_frames) / run->last->seconds;
+    if (run->json)
+        print_json(json_pack(
+            "{ss,sI,sI,sI,sI,sI,sI}", "event", "summary", "nodes", (json_int_t)totals->nodes,
+            "operational", (json_int_t)totals->operational, "rx_frames",
+            (json_int_t)totals->rx_frames, "tx_frames", (json_int_t)totals->tx_frames, "rx_pdos",
+            (json_int_t)totals->rx_pdos, "dropped", (json_int_t)totals->dropped));
+    else
+        printf("%u of %u nodes operational, %.0f frames/s, %" PRIu64 " PDOs received, %" PRIu64
+               " frames dropped\n",
+               totals->operational, totals->nodes, rate, totals->rx_pdos, totals->dropped);
+}
+
+static int verdict(const struct run *run)
+{
+    for (size_t i = 0; i < run->config->bus_count; i++) {
+        const struct weft_bus_config *bus = &run->config->buses[i];
+        const struct weft_master_status *master = &run->last->buses[i].master;
+        for (size_t node = 0; !master->ready && node < bus->node_count; node++)
+            if (bus->nodes[node].mandatory && !master->node[bus->nodes[node].id].booted)
+                return fail(EXIT_FAILED, "%s: the mandatory node %u did not boot, or failed",
+                            bus->name, bus->nodes[node].id);
+    }
+    return atomic_load(&run->failed) ? EXIT_FAILED : EXIT_DONE;
+}
+
+static int run_network(struct run *run)
+{
+    int status = service_open(&run->service);
+    if (!status && run->watching) /* After the signals are caught, or ncurses would take them. */
+        status = (run->watch = watch_open(run->config)) ? EXIT_DONE : EXIT_USAGE;
+    if (!status)
+        status = open_network(run);
+    if (!status)
+        status = open_gateway(run);
+    if (!status)
+        status = share_buses(run);
+    if (!status)
+        status = operate(run);
+    atomic_store(&run->ending, true);
+    weft_gateway_close(run->gateway);
+    weft_network_close(run->network);
+    service_close(&run->service);
+    events_close(run->events);
+    watch_close(run->watch);
+    if (!status) {
+        status = verdict(run);
+        print_summary(run);
+    }
+    free(run->last);
+    return status;
+}
+
+static int run(char **arguments)
+{
+    struct run run = {0};
+    bool dry_run = false;
+    const struct command_option options[] = {
+        {"simulate", .flag = &run.simulate}, {"bus", .text = &run.address},
+        {"json", .flag = &run.json},         {"dry-run", .flag = &dry_run},
+        {"watch", .flag = &run.watching},    {"gateway", .text = &run.gateway_address},
+        SERVICE_OPTIONS(&run.service),       {0},
+    };
+    if (!take_options(arguments, options) || !check_operands(arguments, "NETWORK"))
+        return EXIT_USAGE;
+    if (run.watching && run.json)
+        return fail_usage("--watch and --json both write to stdout; choose one");
+    if (run.simulate && run.address)
+        return fail_usage("--simulate replaces every bus, so leave out either it or --bus");
+    struct weft_error error;
+    if (weft_config_load(arguments[0], &run.config, &error))
+        return fail(EXIT_USAGE, "%s", error.message);
+    for (size_t i = 0; weft_config_warning(run.config, i); i++)
+        warning("%s", weft_config_warning(run.config, i));
+    int status = dry_run ? print_plans(run.config, run.json) : check_addresses(&run);
+    if (!status && !dry_run)
+        status = run_network(&run);
+    weft_config_close(run.config);
+    return status;
+}
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "Be the master of every bus in a network file",
+    .help = "Usage: weft run NETWORK [OPTIONS]\n"
+            "\n"
+            "Boots, configures, starts and watches the nodes of a network file, or of a Lely\n"
+            "master.dcf, until Ctrl+C. It sends no outputs of its own.\n"
+            "\n"
+            "  --simulate            Use virtual buses, and make each node from its EDS\n"
+            "  --bus BUS             The bus, for a file that has one\n"
+            "  --wait                Wait for a missing interface instead of failing\n"
+            "  --duration SECONDS    End after this time\n"
+            "  --threads N           Loop threads (default: one per CPU)\n"
+            "  --dry-run             Print what would be written and the bus load; send nothing\n"
+            "  --json                Print one JSON object per event, and a summary last\n"
+            "  --watch               Show every bus and node on one screen\n"
+            "  --gateway ADDRESS     Serve the ASCII gateway of CiA 309-3\n"
+            "  --socketcand ADDRESS  Let other programs join the buses, by name\n"
+            "\n"
+            "An ADDRESS is PORT (on loopback), HOST:PORT or unix:PATH. Whoever can connect to it\n"
+            "can command the nodes. The exit status is 1 if a mandatory node does not boot.\n"
+            "\n"
+            "Example:\n"
+            "  weft run docs/examples/machine.yml --simulate --duration 3\n",
+    .run = run,
+};

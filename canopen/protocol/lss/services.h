@@ -1,0 +1,42 @@
+/* What the LSS master asks for each service, and what it makes of the answers. No time or I/O. */
+#ifndef WEFT_CANOPEN_PROTOCOL_LSS_SERVICES_H
+#define WEFT_CANOPEN_PROTOCOL_LSS_SERVICES_H
+
+#include <stdbool.h>
+
+#include "canopen/protocol/lss/frames.h"
+
+/* Frames to send, and the answer to wait for. */
+struct lss_question {
+    struct {
+        unsigned command;
+        uint64_t rest;
+    } frames[LSS_IDENTIFY_FRAMES];
+    unsigned count;
+    unsigned answer;     /* Its command, or 0 if there is none. */
+    bool many;           /* Several devices may answer, so the whole timeout is waited for. */
+    uint32_t silence_ms; /* How long the devices hear nothing, from when the frame reaches them. */
+};
+
+struct lss_dialogue {
+    struct weft_lss_request *request;
+    struct lss_question question;
+    bool opening; /* The first question is open. */
+    unsigned part;
+    uint32_t bit;      /* Fastscan: the one in question, or 0 while the part is confirmed. */
+    uint32_t high[2];  /* Slowscan: the highest revision and serial number still possible, */
+    uint32_t asked[2]; /* and the highest in question. */
+};
+
+/* The result while there is another question to put. */
+enum { LSS_GOES_ON = 1 };
+
+bool weft__lss_request_is_valid(const struct weft_lss_request *request);
+
+/* Sets the first question. */
+void weft__lss_dialogue_begin(struct lss_dialogue *dialogue, struct weft_lss_request *request);
+
+/* Takes the answer's eight bytes, or NULL if none came. Returns LSS_GOES_ON or the status. */
+int weft__lss_dialogue_continue(struct lss_dialogue *dialogue, const uint8_t *answer);
+
+#endif

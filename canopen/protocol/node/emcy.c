@@ -1,0 +1,257 @@
+/* EMCY: u16 code (0: an error has ended), the error register, five bytes of the manufacturer's. */
+#include "canopen/protocol/node/emcy.h"
+
+#include <errno.h>
+
+#include "canopen/protocol/node/node.h"
+
+enum { REGISTER_GENERIC = 0x01, REGISTER_COMMUNICATION = 0x10 };
+
+static void put(struct weft_node *node, const struct weft_entry *entry, uint64_t value)
+{
+    if (entry && entry->size)
+        weft__store(node->objects.block + entry->offset, entry->size, value);
+}
+
+static void remove_first(struct weft_emcy *list, size_t *count)
+{
+    memmove(list, list + 1, --*count * sizeof *list);
+}
+
+/* Files often give the bare base of the identifier, which is that of SYNC. */
+static uint32_t producer_cob_id(const struct weft_node *node)
+{
+    uint32_t cob_id = weft__node_setting(node, NODE_EMCY_COB_ID, COB_EMCY);
+    return cob_id == COB_EMCY ? cob_id + node->id : cob_id;
+}
+
+static void send_waiting(struct weft_node *node)
+{
+    struct emcy *emcy = &node->emcy;
+    while (emcy->waiting_count > 0 && node->level >= LEVEL_PRE_OPERATIONAL &&
+           !weft_deadline_is_set(&emcy->inhibit)) {
+        uint32_t cob_id = producer_cob_id(node);
+        if (!(cob_id & COB_INVALID) && weft__cob_is_usable(cob_id)) {
+            struct weft_frame *frame = weft__core_frame(
+                node->objects.core, weft__cob_frame_id(cob_id), 8, WEFT_FRAME_URGENT);
+            weft__store(frame->data, 2, emcy->waiting->code);
+            frame->data[2] = emcy->waiting->error_register;
+            memcpy(frame->data + 3, emcy->waiting->data, sizeof emcy->waiting->data);
+            weft__node_after(node, &emcy->inhibit,
+                             weft__node_setting(node, NODE_EMCY_INHIBIT, 0) * (100 * WEFT_US));
+        }
+        remove_first(emcy->waiting, &emcy->waiting_count);
+    }
+}
+
+static void on_inhibit_over(struct weft_deadline *inhibit)
+{
+    send_waiting(NODE_OF(inhibit, emcy.inhibit));
+}
+
+static uint8_t update_register(struct weft_node *node)
+{
+    uint8_t bits = 0;
+    for (size_t i = 0; i < node->emcy.active_count; i++)
+        bits |= node->emcy.active[i].error_register | REGISTER_GENERIC;
+    put(node, weft_dict_find(node->objects.dict, NODE_ERROR_REGISTER, 0), bits);
+    if (node->objects.mapped)
+        weft__tpdos_changed(node);
+    return bits;
+}
+
+/* A full queue loses its oldest message, so that the last one sent has the right register. */
+static void announce(struct weft_node *node, struct weft_emcy message)
+{
+    struct emcy *emcy = &node->emcy;
+    message.error_register = update_register(node);
+    if (emcy->waiting_count == EMCY_MAX_WAITING) {
+        remove_first(emcy->waiting, &emcy->waiting_count);
+        node->objects.core->lost++;
+    }
+    emcy->waiting[emcy->waiting_count++] = message;
+    send_waiting(node);
+}
+
+/* 1003 has the newest first: the code, with the first two of the manufacturer's bytes above it. */
+static void remember(struct weft_node *node, const struct weft_emcy *error)
+{
+    size_t capacity;
+    const struct weft_entry *history = weft__node_members(node, NODE_ERROR_HISTORY, &capacity);
+    if (capacity == 0)
+        return;
+    size_t count = weft__node_setting(node, NODE_ERROR_HISTORY, 0);
+    count = count < capacity ? count + 1 : capacity;
+    for (size_t i = count - 1; i > 0; i--)
+        put(node, &history[i], weft__node_value(node, &history[i - 1]));
+    put(node, history, error->code | weft__load(error->data, 2) << 16);
+    put(node, weft_dict_find(node->objects.dict, NODE_ERROR_HISTORY, 0), count);
+}
+
+static void forget_history(struct weft_node *node)
+{
+    size_t capacity;
+    const struct weft_entry *history = weft__node_members(node, NODE_ERROR_HISTORY, &capacity);
+    for (size_t i = 0; i < capacity; i++)
+        put(node, &history[i], 0);
+    put(node, weft_dict_find(node->objects.dict, NODE_ERROR_HISTORY, 0), 0);
+}
+
+static size_t position_of(const struct emcy *emcy, uint16_t code)
+{
+    size_t at = 0;
+    while (at < emcy->active_count && emcy->active[at].code != code)
+        at++;
+    return at;
+}
+
+static int raise_error(struct weft_node *node, const struct weft_emcy *error, size_t limit)
+{
+    struct emcy *emcy = &node->emcy;
+    size_t at = position_of(emcy, error->code);
+    if (at == emcy->active_count) {
+        if (at >= limit)
+            return -ENOSPC;
+        emcy->active_count++;
+    } else if (memcmp(&emcy->active[at], error, sizeof *error) == 0) {
+        return 0;
+    }
+    emcy->active[at] = *error;
+    remember(node, error);
+    announce(node, *error);
+    return 0;
+}
+
+void weft__emcy_raise(struct weft_node *node, enum emcy_code code, uint16_t detail)
+{
+    struct weft_emcy error = {.code = (uint16_t)code, .error_register = REGISTER_COMMUNICATION};
+    weft__store(error.data, 2, detail);
+    raise_error(node, &error, WEFT_MAX_ACTIVE_ERRORS + EMCY_OWN_CODES);
+}
+
+static bool withdraw(struct emcy *emcy, uint16_t code)
+{
+    size_t at = position_of(emcy, code);
+    if (at == emcy->active_count)
+        return false;
+    emcy->active[at] = emcy->active[--emcy->active_count];
+    return true;
+}
+
+int weft__emcy_clear(struct weft_node *node, uint16_t code)
+{
+    if (!withdraw(&node->emcy, code))
+        return -ENOENT;
+    announce(node, (struct weft_emcy){0});
+    return 0;
+}
+
+/* The other services have withdrawn their errors when they stopped. */
+void weft__emcy_reset(struct weft_node *node, bool all)
+{
+    withdraw(&node->emcy, EMCY_MPDO_NO_OBJECT);
+    if (all)
+        node->emcy.active_count = 0;
+    node->emcy.waiting_count = 0;
+    forget_history(node);
+    update_register(node);
+}
+
+static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
+{
+    struct emcy_consumer *consumer = WEFT_CONTAINER_OF(receiver, struct emcy_consumer, receiver);
+    struct weft_node *node = consumer->node;
+    if (frame->len < 2 || consumer->entry->sub == node->id)
+        return;
+    uint8_t data[8] = {0};
+    memcpy(data, frame->data, frame->len);
+    struct weft_emcy error = {.code = (uint16_t)weft__load(data, 2), .error_register = data[2]};
+    memcpy(error.data, data + 3, sizeof error.data);
+    node->options.on_emcy(node->options.arg, node, consumer->entry->sub, &error);
+}
+
+static void update_consumers(struct weft_node *node)
+{
+    for (size_t i = 0; i < node->emcy.consumer_count; i++) {
+        struct emcy_consumer *consumer = &node->emcy.consumers[i];
+        uint32_t cob_id = (uint32_t)weft__node_value(node, consumer->entry);
+        if (node->level >= LEVEL_PRE_OPERATIONAL && !(cob_id & COB_INVALID) &&
+            weft__cob_is_usable(cob_id))
+            weft__core_listen(node->objects.core, &consumer->receiver, weft__cob_frame_id(cob_id));
+        else
+            weft__core_unlisten(node->objects.core, &consumer->receiver);
+    }
+}
+
+int weft__emcy_open(struct weft_node *node)
+{
+    struct emcy *emcy = &node->emcy;
+    emcy->inhibit.expire = on_inhibit_over;
+    weft__emcy_reset(node, true);
+    size_t count;
+    const struct weft_entry *entries = weft__node_members(node, NODE_EMCY_CONSUMERS, &count);
+    if (count == 0 || !node->options.on_emcy)
+        return 0;
+    emcy->consumers = weft_alloc(count * sizeof *emcy->consumers);
+    if (!emcy->consumers)
+        return -ENOMEM;
+    emcy->consumer_count = count;
+    for (size_t i = 0; i < count; i++)
+        emcy->consumers[i] = (struct emcy_consumer){{.on_frame = on_frame}, node, &entries[i]};
+    return 0;
+}
+
+void weft__emcy_close(struct weft_node *node)
+{
+    weft_free(node->emcy.consumers);
+}
+
+void weft__emcy_start(struct weft_node *node)
+{
+    update_consumers(node);
+    send_waiting(node);
+}
+
+void weft__emcy_stop(struct weft_node *node)
+{
+    update_consumers(node);
+    weft__node_after(node, &node->emcy.inhibit, 0);
+}
+
+void weft__emcy_written(struct weft_node *node, const struct weft_entry *entry)
+{
+    if (entry->index == NODE_EMCY_CONSUMERS)
+        update_consumers(node);
+    else if (entry->sub == 0 && weft__node_value(node, entry) == 0)
+        forget_history(node);
+}
+
+struct error_call {
+    struct weft_node *node;
+    const struct weft_emcy *error;
+};
+
+static int raise_on_strand(void *arg)
+{
+    const struct error_call *call = arg;
+    return raise_error(call->node, call->error, WEFT_MAX_ACTIVE_ERRORS);
+}
+
+int weft_node_raise(struct weft_node *node, const struct weft_emcy *emcy)
+{
+    if (emcy->code == 0)
+        return -EINVAL;
+    return weft_core_call(node->objects.core, raise_on_strand, &(struct error_call){node, emcy});
+}
+
+static int clear_on_strand(void *arg)
+{
+    const struct error_call *call = arg;
+    return weft__emcy_clear(call->node, call->error->code);
+}
+
+int weft_node_clear(struct weft_node *node, uint16_t code)
+{
+    return weft_core_call(node->objects.core, clear_on_strand,
+                          &(struct error_call){node, &(struct weft_emcy){.code = code}});
+}

@@ -1,0 +1,162 @@
+/* The NMT state machine of a node. A command is identifier 000: the command, then the node-ID. */
+#include <errno.h>
+
+#include "canopen/protocol/node/node.h"
+
+/* Bits of 1F80. */
+enum { STARTUP_MASTER = 0x01, STARTUP_WAIT_FOR_START = 0x04 };
+
+/* Values of 1029:01. Any other means pre-operational. */
+enum { ON_ERROR_PRE_OPERATIONAL, ON_ERROR_NO_CHANGE, ON_ERROR_STOPPED };
+
+static bool starts_itself(const struct weft_node *node)
+{
+    uint32_t startup = weft__node_setting(node, NODE_STARTUP, STARTUP_WAIT_FOR_START);
+    return !node->options.managed && !(startup & (STARTUP_MASTER | STARTUP_WAIT_FOR_START));
+}
+
+static void set_state(struct weft_node *node, enum weft_nmt_state state)
+{
+    node->epoch++;
+    node->state = state;
+    weft__node_update_level(node);
+}
+
+/* Returns whether the application has left the node as it was. */
+static bool tell_state(struct weft_node *node)
+{
+    uint32_t epoch = node->epoch;
+    if (node->options.on_state)
+        node->options.on_state(node->options.arg, node, node->state);
+    return node->epoch == epoch;
+}
+
+static void change_state(struct weft_node *node, enum weft_nmt_state state)
+{
+    if (node->state == state)
+        return;
+    set_state(node, state);
+    weft__heartbeat_announce(node);
+    tell_state(node);
+}
+
+static void on_command(struct receiver *receiver, const struct weft_frame *frame)
+{
+    struct weft_node *node = NODE_OF(receiver, nmt);
+    if (frame->len >= 2 && (frame->data[1] == node->id || frame->data[1] == WEFT_ALL_NODES))
+        weft__nmt_command(node, frame->data[0]);
+}
+
+void weft__nmt_on_error(struct weft_node *node)
+{
+    uint64_t behaviour =
+        weft__objects_raw(&node->objects, NODE_ERROR_BEHAVIOUR, 1, ON_ERROR_PRE_OPERATIONAL);
+    if (behaviour == ON_ERROR_STOPPED)
+        change_state(node, WEFT_STOPPED);
+    else if (behaviour != ON_ERROR_NO_CHANGE && node->state == WEFT_OPERATIONAL)
+        change_state(node, WEFT_PRE_OPERATIONAL);
+}
+
+static void on_bus_off(struct weft_node *node)
+{
+    node->bus_was_off = true;
+    node->may_resume |= node->state == WEFT_OPERATIONAL;
+    weft__nmt_on_error(node);
+}
+
+/* Nobody else would start a node that starts itself. */
+static void on_recovery(struct weft_node *node)
+{
+    bool resume = node->may_resume && starts_itself(node);
+    node->bus_was_off = false;
+    node->may_resume = false;
+    weft__emcy_raise(node, EMCY_BUS_OFF_OVER, 0);
+    weft__emcy_clear(node, EMCY_BUS_OFF_OVER);
+    if (resume)
+        change_state(node, WEFT_OPERATIONAL);
+}
+
+static void on_link(struct hook *hook)
+{
+    struct weft_node *node = NODE_OF(hook, link);
+    enum weft_can_state link = node->objects.core->link;
+    weft__node_enter(node);
+    if (link == WEFT_CAN_BUS_OFF)
+        on_bus_off(node);
+    else if (node->bus_was_off && (link == WEFT_CAN_UP || link == WEFT_CAN_PASSIVE))
+        on_recovery(node);
+    weft__node_leave(node);
+}
+
+void weft__nmt_join_network(struct weft_node *node)
+{
+    if (!node->options.managed && (weft_dict_info(node->objects.dict)->lss_supported ||
+                                   node->options.id == WEFT_UNCONFIGURED))
+        weft__lss_slave_start(node);
+    if (node->id == WEFT_UNCONFIGURED) {
+        tell_state(node);
+        return;
+    }
+    node->nmt.on_frame = on_command;
+    node->link.call = on_link;
+    if (!node->options.managed)
+        weft__core_listen(node->objects.core, &node->nmt, COB_NMT);
+    weft__core_hook(node->objects.core, HOOK_LINK, &node->link);
+    weft__heartbeat_boot_up(node);
+    set_state(node, WEFT_PRE_OPERATIONAL);
+    if (tell_state(node) && starts_itself(node))
+        change_state(node, WEFT_OPERATIONAL);
+}
+
+void weft__nmt_leave_network(struct weft_node *node)
+{
+    weft__core_unlisten(node->objects.core, &node->nmt);
+    weft__core_unhook(&node->link);
+    set_state(node, WEFT_BOOT_UP);
+    weft__lss_slave_stop(node);
+}
+
+static void reset(struct weft_node *node, enum weft_nmt_command command)
+{
+    bool all = command == WEFT_NMT_RESET;
+    weft__nmt_leave_network(node);
+    node->id = node->lss.pending_id;
+    weft__objects_reset(&node->objects, node->id, all ? 0 : FIRST_COMMUNICATION_OBJECT,
+                        all ? UINT16_MAX : LAST_COMMUNICATION_OBJECT);
+    weft__emcy_reset(node, all);
+    uint32_t epoch = node->epoch;
+    if (node->options.on_reset)
+        node->options.on_reset(node->options.arg, node, command);
+    if (node->epoch == epoch)
+        weft__nmt_join_network(node);
+}
+
+static int command_state(struct weft_node *node, enum weft_nmt_state state)
+{
+    if (node->state == WEFT_BOOT_UP)
+        return -ENOTCONN;
+    node->may_resume = false;
+    change_state(node, state);
+    return 0;
+}
+
+int weft__nmt_command(struct weft_node *node, enum weft_nmt_command command)
+{
+    switch (command) {
+    case WEFT_NMT_START:
+        return command_state(node, WEFT_OPERATIONAL);
+    case WEFT_NMT_STOP:
+        return command_state(node, WEFT_STOPPED);
+    case WEFT_NMT_PREOP:
+        return command_state(node, WEFT_PRE_OPERATIONAL);
+    case WEFT_NMT_RESET:
+    case WEFT_NMT_RESET_COMM:
+        if (!node->started)
+            return -ENOTCONN;
+        node->may_resume = false;
+        reset(node, command);
+        return 0;
+    default:
+        return -EINVAL;
+    }
+}

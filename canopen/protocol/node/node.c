@@ -1,0 +1,219 @@
+/* The life of a node, from opening to closing, and which of its services run. */
+#include "canopen/protocol/node/node.h"
+
+#include <errno.h>
+
+#include "canopen/protocol/lss/frames.h"
+
+const struct weft_entry *weft__node_members(const struct weft_node *node, uint16_t index,
+                                            size_t *count)
+{
+    const struct weft_dict_object *object = weft_dict_find_object(node->objects.dict, index);
+    *count = object ? object->entry_count - 1 : 0;
+    return object ? object->entries + 1 : NULL;
+}
+
+static enum node_level level_of(const struct weft_node *node)
+{
+    switch (node->muted ? WEFT_BOOT_UP : node->state) {
+    case WEFT_OPERATIONAL:
+        return LEVEL_OPERATIONAL;
+    case WEFT_PRE_OPERATIONAL:
+        return LEVEL_PRE_OPERATIONAL;
+    case WEFT_STOPPED:
+        return LEVEL_STOPPED;
+    default:
+        return LEVEL_SILENT;
+    }
+}
+
+static void start_level(struct weft_node *node, enum node_level level)
+{
+    if (level == LEVEL_STOPPED) {
+        weft__heartbeat_start(node);
+    } else if (level == LEVEL_PRE_OPERATIONAL) {
+        weft__objects_serve(&node->objects, node->id);
+        weft__sync_start(node);
+        weft__time_start(node);
+        weft__emcy_start(node);
+    } else {
+        weft__pdos_start(node);
+    }
+}
+
+static void stop_level(struct weft_node *node, enum node_level level)
+{
+    if (level == LEVEL_STOPPED) {
+        weft__heartbeat_stop(node);
+    } else if (level == LEVEL_PRE_OPERATIONAL) {
+        weft__sync_stop(node);
+        weft__time_stop(node);
+        weft__emcy_stop(node);
+        weft__objects_unserve(&node->objects);
+    } else {
+        weft__pdos_stop(node);
+    }
+}
+
+/* The new level holds from the start, so that a service which stops sends no more than it allows.
+ */
+void weft__node_update_level(struct weft_node *node)
+{
+    enum node_level level = node->level;
+    enum node_level wanted = level_of(node);
+    node->level = wanted;
+    for (; level > wanted; level--)
+        stop_level(node, level);
+    while (level < wanted)
+        start_level(node, ++level);
+}
+
+static void dispose(struct weft_node *node)
+{
+    weft__pdos_close(node);
+    weft__heartbeat_close(node);
+    weft__emcy_close(node);
+    weft__objects_close(&node->objects);
+    weft_free(node);
+}
+
+static void on_disposal(struct hook *hook)
+{
+    dispose(NODE_OF(hook, disposal));
+}
+
+void weft__node_enter(struct weft_node *node)
+{
+    node->entered++;
+}
+
+/* During a run any service may be on the stack, but none is when the run settles. */
+void weft__node_leave(struct weft_node *node)
+{
+    if (--node->entered > 0 || !node->closed)
+        return;
+    node->disposal.call = on_disposal;
+    if (node->objects.core->running)
+        weft__core_hook(node->objects.core, HOOK_SETTLED, &node->disposal);
+    else
+        dispose(node);
+}
+
+struct open_call {
+    struct weft_core *core;
+    const struct weft_node_options *options;
+    struct weft_node **node;
+    struct weft_error *error;
+};
+
+static int open_on_strand(void *arg)
+{
+    const struct open_call *call = arg;
+    struct weft_node *node = weft_alloc(sizeof *node);
+    if (!node)
+        return WEFT_FAIL(call->error, -ENOMEM, "out of memory");
+    node->options = *call->options;
+    node->id = call->options->id;
+    int status = weft__objects_open(&node->objects, call->core, call->options, call->error);
+    if (status < 0) {
+        weft_free(node);
+        return status;
+    }
+    weft__lss_slave_open(node);
+    if (weft__pdos_open(node) < 0 || weft__heartbeat_open(node) < 0 || weft__emcy_open(node) < 0) {
+        dispose(node);
+        return WEFT_FAIL(call->error, -ENOMEM, "out of memory");
+    }
+    *call->node = node;
+    return 0;
+}
+
+int weft_node_open(struct weft_core *core, const struct weft_node_options *options,
+                   struct weft_node **node, struct weft_error *error)
+{
+    *node = NULL;
+    if (!options || !options->dict)
+        return WEFT_FAIL(error, -EINVAL, "a node needs a dictionary: set `dict` in its options");
+    if (!weft__node_id_is_allowed(options->id))
+        return WEFT_FAIL(error, -EINVAL, "node-ID %u is not allowed: use 1 to 127, or 255 for LSS",
+                         options->id);
+    int status =
+        weft_core_call(core, open_on_strand, &(struct open_call){core, options, node, error});
+    if (status == -EDEADLK)
+        weft_error_set(error, "open the node on its core's strand or from an application thread");
+    return status;
+}
+
+static int close_on_strand(void *arg)
+{
+    struct weft_node *node = arg;
+    weft__node_enter(node);
+    node->closed = true;
+    node->objects.watched = false;
+    weft__nmt_leave_network(node);
+    weft__node_leave(node);
+    return 0;
+}
+
+void weft_node_close(struct weft_node *node)
+{
+    if (node)
+        weft_core_call(node->objects.core, close_on_strand, node);
+}
+
+static int start_on_strand(void *arg)
+{
+    struct weft_node *node = arg;
+    if (node->started)
+        return -EALREADY;
+    node->started = true;
+    weft__node_enter(node);
+    uint32_t epoch = node->epoch;
+    weft__lss_slave_tell_bit_rate(node);
+    if (node->epoch == epoch)
+        weft__nmt_join_network(node);
+    weft__node_leave(node);
+    return 0;
+}
+
+int weft_node_start(struct weft_node *node)
+{
+    return weft_core_call(node->objects.core, start_on_strand, node);
+}
+
+struct command_call {
+    struct weft_node *node;
+    enum weft_nmt_command command;
+};
+
+static int command_on_strand(void *arg)
+{
+    const struct command_call *call = arg;
+    if (weft__objects_defer(&call->node->objects, call->command))
+        return 0;
+    weft__node_enter(call->node);
+    int status = weft__nmt_command(call->node, call->command);
+    weft__node_leave(call->node);
+    return status;
+}
+
+int weft_node_command(struct weft_node *node, enum weft_nmt_command command)
+{
+    return weft_core_call(node->objects.core, command_on_strand,
+                          &(struct command_call){node, command});
+}
+
+enum weft_nmt_state weft_node_state(const struct weft_node *node)
+{
+    return node->state;
+}
+
+uint8_t weft_node_id(const struct weft_node *node)
+{
+    return node->id;
+}
+
+struct weft_dict *weft_node_dict(const struct weft_node *node)
+{
+    return node->objects.dict;
+}

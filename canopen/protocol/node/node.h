@@ -1,0 +1,128 @@
+/*
+ * The parts of a node. Each service starts from the node's values, and starts again when they are
+ * written. Whoever calls the application notes `epoch` first: if it differs afterwards, the node
+ * has been commanded or closed meanwhile, and what was under way is void. The memory stays valid.
+ */
+#ifndef WEFT_CANOPEN_PROTOCOL_NODE_NODE_H
+#define WEFT_CANOPEN_PROTOCOL_NODE_NODE_H
+
+#include <weft/alloc.h>
+#include <weft/node.h>
+
+#include "canopen/protocol/lss/slave.h"
+#include "canopen/protocol/node/emcy.h"
+#include "canopen/protocol/node/heartbeat.h"
+#include "canopen/protocol/node/sync.h"
+#include "canopen/protocol/node/time_stamp.h"
+#include "canopen/protocol/objects/objects.h"
+#include "canopen/protocol/pdo/pdo.h"
+
+/* The objects that the services follow. */
+enum node_object {
+    NODE_ERROR_REGISTER = 0x1001,
+    NODE_ERROR_HISTORY = 0x1003,
+    NODE_SYNC_COB_ID = 0x1005,
+    NODE_SYNC_PERIOD = 0x1006,
+    NODE_SYNC_WINDOW = 0x1007,
+    NODE_GUARD_TIME = 0x100C,
+    NODE_LIFE_FACTOR = 0x100D,
+    NODE_TIME_COB_ID = 0x1012,
+    NODE_EMCY_COB_ID = 0x1014,
+    NODE_EMCY_INHIBIT = 0x1015,
+    NODE_HEARTBEAT_CONSUMERS = 0x1016,
+    NODE_HEARTBEAT_TIME = 0x1017,
+    NODE_IDENTITY = 0x1018,
+    NODE_SYNC_OVERFLOW = 0x1019,
+    NODE_EMCY_CONSUMERS = 0x1028,
+    NODE_ERROR_BEHAVIOUR = 0x1029,
+    NODE_STARTUP = 0x1F80,
+};
+
+/* Which services run. Each level includes those before it. */
+enum node_level {
+    LEVEL_SILENT,
+    LEVEL_STOPPED,         /* Heartbeat and guarding. */
+    LEVEL_PRE_OPERATIONAL, /* SDO, SYNC, TIME and EMCY. */
+    LEVEL_OPERATIONAL,     /* PDO. */
+};
+
+struct weft_node {
+    struct objects objects;
+
+    /* All that a SYNC reads here lies in two cache lines: `sync`, then the start of `pdos`. */
+    _Alignas(WEFT_CACHE_LINE) struct sync sync;
+    uint32_t epoch;
+    struct pdos pdos;
+
+    uint8_t id;
+    enum weft_nmt_state state;
+    enum node_level level;
+    bool started;
+    bool closed;
+    bool muted;       /* LSS is switching the bit rate. */
+    bool bus_was_off; /* And has not recovered yet. */
+    bool may_resume;  /* Bus-off ended the operational state, and no command has come since. */
+    unsigned entered; /* Calls on the stack that may reach the application outside a run. */
+    struct weft_node_options options;
+    struct receiver nmt;
+    struct hook link;
+    struct hook disposal;
+    struct sync_producer sync_producer;
+    struct heartbeat heartbeat;
+    struct time_stamp time;
+    struct lss_slave lss;
+    struct emcy emcy;
+};
+
+#define NODE_OF(pointer, member) WEFT_CONTAINER_OF(pointer, struct weft_node, member)
+
+/* node.c */
+
+/* Keep the node's memory valid across a callback that may be made outside a run of the core. */
+void weft__node_enter(struct weft_node *node);
+void weft__node_leave(struct weft_node *node);
+
+/* Starts and stops services to suit `state`, `muted` and `closed`. */
+void weft__node_update_level(struct weft_node *node);
+
+/* The entries of an object from sub-index 1 on, and how many there are. */
+const struct weft_entry *weft__node_members(const struct weft_node *node, uint16_t index,
+                                            size_t *count);
+
+/* nmt.c. All but the first may call the application. */
+
+void weft__nmt_leave_network(struct weft_node *node);
+void weft__nmt_join_network(struct weft_node *node);
+int weft__nmt_command(struct weft_node *node, enum weft_nmt_command command);
+
+/* Does what 1029 says about a communication error. */
+void weft__nmt_on_error(struct weft_node *node);
+
+static inline uint64_t weft__node_value(const struct weft_node *node,
+                                        const struct weft_entry *entry)
+{
+    return entry->size ? weft__load(node->objects.block + entry->offset, entry->size) : 0;
+}
+
+/* The same for a variable of up to 32 bits that the dictionary may lack. */
+static inline uint32_t weft__node_setting(const struct weft_node *node, uint16_t index,
+                                          uint32_t fallback)
+{
+    return (uint32_t)weft__objects_raw(&node->objects, index, 0, fallback);
+}
+
+static inline bool weft__node_is_communication(uint16_t index)
+{
+    return index >= FIRST_COMMUNICATION_OBJECT && index <= LAST_COMMUNICATION_OBJECT;
+}
+
+/* Sets a deadline `delay_ns` from now; 0 cancels it. */
+static inline void weft__node_after(struct weft_node *node, struct weft_deadline *deadline,
+                                    int64_t delay_ns)
+{
+    struct weft_core *core = node->objects.core;
+    if (delay_ns || weft_deadline_is_set(deadline))
+        weft__core_at(core, deadline, delay_ns ? weft__core_now(core) + delay_ns : WEFT_NEVER);
+}
+
+#endif

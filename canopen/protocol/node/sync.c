@@ -1,0 +1,71 @@
+#include "canopen/protocol/node/sync.h"
+
+#include "canopen/protocol/node/node.h"
+
+enum { WITHOUT_COUNTER = 1 << 0, WITH_COUNTER = 1 << 1 };
+
+/* A SYNC of the wrong length is reported once, and counts as one without a counter. */
+static void note_length(struct weft_node *node, bool misfit, uint8_t length)
+{
+    node->sync.misfit = misfit;
+    if (misfit)
+        weft__emcy_raise(node, EMCY_SYNC_LENGTH, length);
+    else
+        weft__emcy_clear(node, EMCY_SYNC_LENGTH);
+}
+
+static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
+{
+    struct weft_node *node = NODE_OF(receiver, sync.receiver);
+    struct weft_core *core = node->objects.core;
+    bool misfit = !(node->sync.lengths >> frame->len & 1);
+    if (misfit != node->sync.misfit)
+        note_length(node, misfit, frame->len);
+    uint8_t counter = frame->len && !misfit ? frame->data[0] : 0;
+    node->sync.last_ns = core->now_ns;
+
+    for (struct pdo *pdo = node->pdos.synchronous; pdo; pdo = pdo->next) {
+        if (pdo->transmission == PDO_SYNC_ACYCLIC || pdo->transmission > PDO_SYNC_MAX)
+            weft__tpdo_on_sync(pdo);
+        else if (weft__pdo_cycle_due(&pdo->cycle, counter))
+            weft__tpdo_send(core, pdo, weft__pdo_pack(&pdo->plan, node->objects.block));
+    }
+    if (node->pdos.waiting) {
+        uint32_t epoch = node->epoch;
+        weft__rpdos_on_sync(node);
+        if (node->epoch != epoch)
+            return;
+    }
+    if (node->sync.on_sync)
+        node->sync.on_sync(node->sync.arg, node, counter);
+}
+
+void weft__sync_start(struct weft_node *node)
+{
+    struct sync *sync = &node->sync;
+    uint32_t cob_id = weft__node_setting(node, NODE_SYNC_COB_ID, COB_SYNC);
+    const struct weft_entry *limit = weft_dict_find(node->objects.dict, NODE_SYNC_OVERFLOW, 0);
+    uint8_t overflow = limit ? (uint8_t)weft__node_value(node, limit) : 0;
+    uint32_t id = weft__cob_is_usable(cob_id) ? weft__cob_frame_id(cob_id) : COB_SYNC;
+    sync->receiver.on_frame = on_frame;
+    sync->on_sync = node->options.on_sync;
+    sync->arg = node->options.arg;
+    sync->last_ns = WEFT_NEVER;
+    sync->lengths = !limit         ? WITHOUT_COUNTER | WITH_COUNTER
+                    : overflow > 1 ? WITH_COUNTER
+                                   : WITHOUT_COUNTER;
+    weft__core_listen(node->objects.core, &sync->receiver, id);
+    if (cob_id & COB_BIT_30)
+        weft__sync_producer_start(&node->sync_producer, node->objects.core, id,
+                                  weft__node_setting(node, NODE_SYNC_PERIOD, 0), overflow);
+    else
+        weft__sync_producer_stop(&node->sync_producer);
+}
+
+void weft__sync_stop(struct weft_node *node)
+{
+    weft__core_unlisten(node->objects.core, &node->sync.receiver);
+    weft__sync_producer_stop(&node->sync_producer);
+    if (node->sync.misfit)
+        note_length(node, false, 0);
+}

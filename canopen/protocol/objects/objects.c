@@ -1,0 +1,183 @@
+/* Where a node's values are kept, and the rules for changing them. */
+#include "canopen/protocol/objects/objects.h"
+
+#include <errno.h>
+#include <math.h>
+
+#include <weft/sdo.h>
+
+#include "canopen/dictionary/layout.h"
+#include "canopen/protocol/objects/store.h"
+#include "canopen/protocol/sdo/server.h"
+
+enum {
+    SPARE_BYTES = 8,               /* After the block, because PDOs load and store whole words. */
+    DEFAULT_SDO_TIMEOUT_MS = 2000, /* Longer than a client's, whose abort then comes first. */
+};
+
+void weft__blob_release(struct blob *blob)
+{
+    if (!blob || --blob->references > 0)
+        return;
+    weft_free(blob->bytes);
+    weft_free(blob);
+}
+
+static struct blob *blob_of(const struct objects *objects, const struct weft_entry *entry)
+{
+    return objects->strings ? objects->strings[entry->offset] : NULL;
+}
+
+struct blob *weft__objects_hold(struct objects *objects, const struct weft_entry *entry)
+{
+    struct blob *blob = blob_of(objects, entry);
+    if (blob)
+        blob->references++;
+    return blob;
+}
+
+const uint8_t *weft__objects_bytes(const struct objects *objects, const struct weft_entry *entry,
+                                   size_t *size)
+{
+    if (entry->size) {
+        *size = entry->size;
+        return objects->block + entry->offset;
+    }
+    const struct blob *blob = blob_of(objects, entry);
+    *size = blob ? blob->size : entry->initial.size;
+    if (*size == 0)
+        return (const uint8_t *)"";
+    return blob ? blob->bytes : entry->initial.bytes;
+}
+
+int weft__objects_adopt(struct objects *objects, const struct weft_entry *entry, uint8_t *bytes,
+                        size_t size)
+{
+    if (!objects->strings)
+        objects->strings =
+            weft_alloc(weft__dict_string_count(objects->dict) * sizeof(struct blob *));
+    struct blob *blob = objects->strings ? weft_alloc(sizeof *blob) : NULL;
+    if (!blob)
+        return -ENOMEM;
+    *blob = (struct blob){1, size, bytes};
+    weft__blob_release(objects->strings[entry->offset]);
+    objects->strings[entry->offset] = blob;
+    return 0;
+}
+
+int weft__objects_copy(struct objects *objects, const struct weft_entry *entry, const void *bytes,
+                       size_t size)
+{
+    uint8_t *copy = size < SIZE_MAX ? weft_alloc(size + 1) : NULL;
+    if (!copy)
+        return -ENOMEM;
+    if (size > 0)
+        memcpy(copy, bytes, size);
+    int status = weft__objects_adopt(objects, entry, copy, size);
+    if (status)
+        weft_free(copy);
+    return status;
+}
+
+static void forget_strings(struct objects *objects, uint16_t first, uint16_t last)
+{
+    size_t count = 0;
+    const struct weft_entry *entry =
+        objects->strings ? weft_dict_entries(objects->dict, &count) : NULL;
+    for (; count > 0; count--, entry++) {
+        if (entry->size || entry->index < first || entry->index > last)
+            continue;
+        weft__blob_release(objects->strings[entry->offset]);
+        objects->strings[entry->offset] = NULL;
+    }
+}
+
+weft_abort weft__objects_check_limits(const struct objects *objects, const struct weft_entry *entry,
+                                      uint64_t raw)
+{
+    enum weft_type type = entry->type;
+    if (type == WEFT_BOOL && raw > 1)
+        return WEFT_ABORT_VALUE;
+    if ((!entry->low.present && !entry->high.present) || weft__node_is_cob_id(entry))
+        return 0;
+    if ((type == WEFT_R32 || type == WEFT_R64) && isnan(weft_raw_to_real(type, raw)))
+        return WEFT_ABORT_VALUE;
+    if (entry->low.present &&
+        weft_raw_less(type, raw, weft_constant_raw(&entry->low, objects->node_id)))
+        return WEFT_ABORT_TOO_LOW;
+    if (entry->high.present &&
+        weft_raw_less(type, weft_constant_raw(&entry->high, objects->node_id), raw))
+        return WEFT_ABORT_TOO_HIGH;
+    return 0;
+}
+
+static bool is_communication(const struct weft_entry *entry)
+{
+    return entry->index >= FIRST_COMMUNICATION_OBJECT && entry->index <= LAST_COMMUNICATION_OBJECT;
+}
+
+weft_abort weft__objects_check(struct objects *objects, const struct weft_entry *entry,
+                               uint64_t raw)
+{
+    if (weft__store_is_command(entry))
+        return weft__store_check(entry, raw);
+    weft_abort abort = weft__objects_check_limits(objects, entry, raw);
+    if (abort || !is_communication(entry))
+        return abort;
+    return weft__channel_is_parameter(entry)
+               ? weft__channel_check(objects, entry, raw)
+               : weft__node_check(weft__objects_node(objects), entry, raw);
+}
+
+void weft__objects_put(struct objects *objects, const struct weft_entry *entry, uint64_t raw)
+{
+    uint8_t *value = objects->block + entry->offset;
+    bool changed = weft__load_small(value, entry->size) != raw;
+    weft__store_small(value, entry->size, raw);
+    if (weft__channel_is_parameter(entry))
+        weft__channels_update(objects);
+    else if (is_communication(entry) || (changed && objects->mapped))
+        weft__node_written(weft__objects_node(objects), entry);
+}
+
+void weft__objects_reset(struct objects *objects, uint8_t node_id, uint16_t first, uint16_t last)
+{
+    objects->node_id = node_id;
+    weft__dict_fill(objects->dict, node_id, first, last, objects->block);
+    forget_strings(objects, first, last);
+    weft__store_apply(objects, first, last);
+}
+
+int weft__objects_open(struct objects *objects, struct weft_core *core,
+                       const struct weft_node_options *options, struct weft_error *error)
+{
+    *objects = (struct objects){
+        .block = weft_alloc(weft__dict_block_size(options->dict) + SPARE_BYTES),
+        .core = core,
+        .dict = weft_dict_retain(options->dict),
+        .node_id = options->id,
+        .sdo_timeout_ms =
+            options->sdo_timeout_ms ? options->sdo_timeout_ms : DEFAULT_SDO_TIMEOUT_MS,
+        .max_value_size = options->max_value_size ? options->max_value_size : WEFT_SDO_MAX_SIZE,
+    };
+    int status = !objects->block || weft__channels_open(objects)
+                     ? WEFT_FAIL(error, -ENOMEM, "out of memory for a node's values")
+                     : weft__store_open(objects, options, error);
+    if (status)
+        weft__objects_close(objects);
+    else
+        weft__objects_reset(objects, options->id, 0, UINT16_MAX);
+    return status;
+}
+
+void weft__objects_close(struct objects *objects)
+{
+    weft__channels_close(objects);
+    weft__store_close(objects);
+    weft__objects_free_handlers(objects);
+    forget_strings(objects, 0, UINT16_MAX);
+    weft_free(objects->strings);
+    weft_free(objects->block);
+    weft_dict_close(objects->dict);
+    *objects = (struct objects){0};
+}

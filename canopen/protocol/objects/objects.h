@@ -1,0 +1,136 @@
+/* One node's values, and the rules by which the network and the application reach them. */
+#ifndef WEFT_CANOPEN_PROTOCOL_OBJECTS_OBJECTS_H
+#define WEFT_CANOPEN_PROTOCOL_OBJECTS_OBJECTS_H
+
+#include <weft/objects.h>
+
+#include "canopen/dictionary/bytes.h"
+#include "canopen/protocol/core.h"
+
+enum {
+    FIRST_COMMUNICATION_OBJECT = 0x1000,
+    LAST_COMMUNICATION_OBJECT = 0x1FFF,
+};
+
+/* A string or domain that has been written. An upload holds on to the one that it began with. */
+struct blob {
+    size_t references;
+    size_t size;
+    uint8_t *bytes;
+};
+
+/* It is the first member of struct weft_node. */
+struct objects {
+    uint8_t *block; /* See canopen/dictionary/layout.h. */
+    struct weft_core *core;
+    struct weft_dict *dict;
+    bool watched; /* The application has callbacks, so RPDOs must call weft__objects_received(). */
+    bool mapped;  /* weft__node_written() wants to hear of changes outside 1000 to 1FFF. */
+    uint8_t node_id;
+    bool serving;
+    uint32_t sdo_timeout_ms;
+    size_t max_value_size;
+    struct blob **strings;     /* NULL until one is written; each NULL while it is as initial. */
+    struct handlers *handlers; /* NULL until the application has one. */
+    struct store *store;       /* NULL without a file. */
+    struct server *servers;
+    size_t server_count;
+    struct server *calling;        /* Its callback is running. */
+    enum weft_nmt_command command; /* Given by such a callback, and carried out by `obey`. */
+    struct hook obey;
+    uint64_t tickets;
+};
+
+static inline struct objects *weft__node_objects(struct weft_node *node)
+{
+    return (struct objects *)(void *)node;
+}
+
+static inline struct weft_node *weft__objects_node(struct objects *objects)
+{
+    return (struct weft_node *)(void *)objects;
+}
+
+/* Takes the initial values, then the stored ones. It sends nothing. */
+int weft__objects_open(struct objects *objects, struct weft_core *core,
+                       const struct weft_node_options *options, struct weft_error *error);
+void weft__objects_close(struct objects *objects);
+
+/* Returns the objects `first` to `last` to their power-on values: stored, or else initial. */
+void weft__objects_reset(struct objects *objects, uint8_t node_id, uint16_t first, uint16_t last);
+
+/* Starts the SDO servers from 1200 on, or the default one; stops them and drops open transfers. */
+void weft__objects_serve(struct objects *objects, uint8_t node_id);
+void weft__objects_unserve(struct objects *objects);
+
+/* If a callback for an SDO is running, keeps an NMT command until that is answered: true. */
+bool weft__objects_defer(struct objects *objects, enum weft_nmt_command command);
+
+/*
+ * Stores what LSS has configured, and later calls `done` unless the node has been closed. -ENOTSUP
+ * without a file, -EBUSY while another store is under way, -ENOMEM.
+ */
+int weft__objects_store_lss(struct objects *objects, uint8_t node_id, uint8_t bit_rate_index,
+                            void (*done)(struct weft_node *node, int status));
+
+/* Whether that has been done; if so, with what. */
+bool weft__objects_stored_lss(const struct objects *objects, uint8_t *node_id,
+                              uint8_t *bit_rate_index);
+
+/* An RPDO has written this entry into the block. */
+void weft__objects_received(struct objects *objects, const struct weft_entry *entry);
+
+/* The value of an entry of fixed size, or `fallback` if the dictionary has none. */
+static inline uint64_t weft__objects_raw(const struct objects *objects, uint16_t index, uint8_t sub,
+                                         uint64_t fallback)
+{
+    const struct weft_entry *entry = weft_dict_find(objects->dict, index, sub);
+    return entry && entry->size ? weft__load(objects->block + entry->offset, entry->size)
+                                : fallback;
+}
+
+/* Whether a value of fixed size is within its type and the entry's limits. */
+weft_abort weft__objects_check_limits(const struct objects *objects, const struct weft_entry *entry,
+                                      uint64_t raw);
+
+/* The same, and whether the service that the entry belongs to accepts it now. */
+weft_abort weft__objects_check(struct objects *objects, const struct weft_entry *entry,
+                               uint64_t raw);
+
+/* Writes a value of fixed size that has been checked, and tells the services. */
+void weft__objects_put(struct objects *objects, const struct weft_entry *entry, uint64_t raw);
+
+/* The bytes of any entry, until it is next written. Never NULL. */
+const uint8_t *weft__objects_bytes(const struct objects *objects, const struct weft_entry *entry,
+                                   size_t *size);
+
+/* Gives a string `bytes`, from weft_alloc() and followed by a zero. Not if it returns -ENOMEM. */
+int weft__objects_adopt(struct objects *objects, const struct weft_entry *entry, uint8_t *bytes,
+                        size_t size);
+
+/* Gives it a copy. -ENOMEM. */
+int weft__objects_copy(struct objects *objects, const struct weft_entry *entry, const void *bytes,
+                       size_t size);
+
+/* Keeps a string's present bytes until they are released. NULL if they are the dictionary's. */
+struct blob *weft__objects_hold(struct objects *objects, const struct weft_entry *entry);
+void weft__blob_release(struct blob *blob);
+
+/* The application's callbacks for an entry, or NULL. Valid until the objects are closed. */
+const struct weft_handler *weft__objects_handler(const struct objects *objects,
+                                                 const struct weft_entry *entry);
+void weft__objects_free_handlers(struct objects *objects);
+
+/* What the objects need from the node's services, for entries of fixed size: */
+
+/* A COB-ID has the service's checks in place of limits, which files often give without its flags.
+ */
+bool weft__node_is_cob_id(const struct weft_entry *entry);
+
+/* Whether a write to 1000 to 1FFF may happen. 1010, 1011 and 12xx are the objects' own affair. */
+weft_abort weft__node_check(struct weft_node *node, const struct weft_entry *entry, uint64_t raw);
+
+/* SDO or the application has written 1000 to 1FFF or, if `mapped`, has changed any other entry. */
+void weft__node_written(struct weft_node *node, const struct weft_entry *entry);
+
+#endif

@@ -1,0 +1,34 @@
+/* Store and restore: objects 1010 and 1011, and the values with which a node powers on. */
+#ifndef WEFT_CANOPEN_PROTOCOL_OBJECTS_STORE_H
+#define WEFT_CANOPEN_PROTOCOL_OBJECTS_STORE_H
+
+#include "canopen/protocol/objects/objects.h"
+
+enum { STORE_OBJECT = 0x1010, RESTORE_OBJECT = 0x1011 };
+
+/* Whether a write to the entry is an order rather than a value. */
+static inline bool weft__store_is_command(const struct weft_entry *entry)
+{
+    return (entry->index == STORE_OBJECT || entry->index == RESTORE_OBJECT) && entry->sub > 0;
+}
+
+/* Reads the file, if the options name one, and logs the values that no longer fit. */
+int weft__store_open(struct objects *objects, const struct weft_node_options *options,
+                     struct weft_error *error);
+
+/* A write that is under way still happens, but nobody is told. */
+void weft__store_close(struct objects *objects);
+
+/* Puts the stored values of the objects `first` to `last` in place. */
+void weft__store_apply(struct objects *objects, uint16_t first, uint16_t last);
+
+/* Whether `raw` is the command's signature. */
+weft_abort weft__store_check(const struct weft_entry *entry, uint64_t raw);
+
+typedef void store_done_fn(struct weft_node *node, uint64_t ticket, int status);
+
+/* Returns the result, or WEFT_LATER and calls `done` once the file is durable. */
+weft_abort weft__store_command(struct objects *objects, const struct weft_entry *entry,
+                               store_done_fn *done, uint64_t ticket);
+
+#endif

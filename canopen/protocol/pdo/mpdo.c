@@ -1,0 +1,148 @@
+/*
+ * Multiplexed PDOs. The frame: an address, u16 index, sub-index, and four bytes of value. With bit
+ * 7 of the address set, all three name the destination; without it, the source.
+ */
+#include <errno.h>
+
+#include "canopen/protocol/node/node.h"
+
+enum { TO_DESTINATION = 0x80, VALUE_SIZE = 4 };
+enum { FIRST_SCANNER = 0x1FA0, FIRST_DISPATCHER = 0x1FD0 };
+
+/* Index and sub-index as the lists hold them, in 24 bits. */
+static uint32_t object_of(uint16_t index, uint8_t sub)
+{
+    return (uint32_t)index << 8 | sub;
+}
+
+/* Whether `object` is among the `size` sub-indices from `first` on. A size of 0 means 1. */
+static bool in_block(uint32_t object, uint32_t first, uint8_t size)
+{
+    return object >> 8 == first >> 8 && object - first < (size ? size : 1U);
+}
+
+/* The entries of the objects from `first` up to, but without, `end`. */
+static const struct weft_entry *list_of(const struct weft_node *node, uint16_t first, uint16_t end,
+                                        size_t *count)
+{
+    size_t total;
+    const struct weft_entry *all = weft_dict_entries(node->objects.dict, &total);
+    const struct weft_entry *from = weft_dict_seek(node->objects.dict, first);
+    const struct weft_entry *to = weft_dict_seek(node->objects.dict, end);
+    *count = from ? (size_t)((to ? to : all + total) - from) : 0;
+    return from;
+}
+
+/* A scanner entry, from the top down: block size, index, sub-index. */
+static bool is_scanned(const struct weft_node *node, uint32_t object)
+{
+    size_t count;
+    const struct weft_entry *list = list_of(node, FIRST_SCANNER, FIRST_DISPATCHER, &count);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t row = weft__node_value(node, &list[i]);
+        if (list[i].sub && in_block(object, row & 0xFFFFFF, (uint8_t)(row >> 24)))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * The local object for a producer's, or 0. A dispatcher entry, from the top down: block size, local
+ * index and sub-index, the producer's index and sub-index, its node-ID.
+ */
+static uint32_t dispatch(const struct weft_node *node, uint8_t producer, uint32_t object)
+{
+    size_t count;
+    const struct weft_entry *list =
+        list_of(node, FIRST_DISPATCHER, LAST_COMMUNICATION_OBJECT + 1, &count);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t row = weft__node_value(node, &list[i]);
+        uint32_t first = (uint32_t)row >> 8;
+        uint32_t local = row >> 32 & 0xFFFFFF;
+        if (list[i].sub && (uint8_t)row == producer &&
+            in_block(object, first, (uint8_t)(row >> 56)))
+            return (local & UINT8_MAX) + (object - first) <= UINT8_MAX ? local + object - first : 0;
+    }
+    return 0;
+}
+
+static const struct weft_entry *carried(const struct weft_node *node, uint32_t object,
+                                        bool transmit)
+{
+    const struct weft_entry *entry =
+        weft_dict_find(node->objects.dict, (uint16_t)(object >> 8), (uint8_t)object);
+    return entry && entry->size <= VALUE_SIZE && weft__pdo_may_carry(entry, transmit) ? entry
+                                                                                      : NULL;
+}
+
+static void take_value(struct weft_node *node, const struct weft_entry *entry, uint64_t value)
+{
+    weft__store(node->objects.block + entry->offset, entry->size,
+                entry->type == WEFT_BOOL ? value & 1 : value);
+    if (node->objects.mapped)
+        weft__tpdos_changed(node);
+    if (node->objects.watched)
+        weft__objects_received(&node->objects, entry);
+}
+
+void weft__mpdo_receive(const struct pdo *pdo, const uint8_t *data)
+{
+    struct weft_node *node = pdo->node;
+    bool addressed = data[0] & TO_DESTINATION;
+    uint8_t node_id = data[0] & (TO_DESTINATION - 1);
+    uint16_t index = (uint16_t)weft__load(data + 1, 2);
+    uint32_t object = object_of(index, data[3]);
+    if (addressed != (pdo->multiplex == MPDO_DESTINATION) ||
+        (addressed && node_id != WEFT_ALL_NODES && node_id != node->id))
+        return;
+    const struct weft_entry *entry =
+        carried(node, addressed ? object : dispatch(node, node_id, object), false);
+    if (entry) {
+        weft__emcy_clear(node, EMCY_MPDO_NO_OBJECT);
+        take_value(node, entry, weft__load(data + 4, VALUE_SIZE));
+    } else if (addressed) {
+        weft__emcy_raise(node, EMCY_MPDO_NO_OBJECT, index);
+    }
+}
+
+struct send_call {
+    struct weft_node *node;
+    unsigned number;
+    const struct weft_mpdo *mpdo;
+};
+
+static int send_on_strand(void *arg)
+{
+    const struct send_call *call = arg;
+    const struct weft_mpdo *mpdo = call->mpdo;
+    struct weft_node *node = call->node;
+    struct pdo *pdo = weft__pdos_active_tpdo(node, call->number);
+    if (!pdo || !pdo->multiplex)
+        return -ENOTCONN;
+    uint64_t address = TO_DESTINATION | mpdo->node_id;
+    uint64_t value = mpdo->value;
+    if (pdo->multiplex == MPDO_SOURCE) {
+        uint32_t object = object_of(mpdo->index, mpdo->sub);
+        const struct weft_entry *entry = carried(node, object, true);
+        if (!entry || !is_scanned(node, object))
+            return -EINVAL;
+        address = node->id;
+        value = weft__node_value(node, entry);
+    } else if (mpdo->node_id > WEFT_MAX_NODE_ID) {
+        return -EINVAL;
+    }
+    int64_t now_ns = weft__core_now(node->objects.core);
+    if (now_ns < pdo->inhibited_until_ns)
+        return -EAGAIN;
+    pdo->inhibited_until_ns = now_ns + pdo->inhibit_100us * (100 * WEFT_US);
+    pdo->lifetime_ms = 0;
+    weft__tpdo_send(node->objects.core, pdo,
+                    address | (uint64_t)mpdo->index << 8 | (uint64_t)mpdo->sub << 24 | value << 32);
+    return 0;
+}
+
+int weft_node_send_mpdo(struct weft_node *node, unsigned number, const struct weft_mpdo *mpdo)
+{
+    return weft_core_call(node->objects.core, send_on_strand,
+                          &(struct send_call){node, number, mpdo});
+}

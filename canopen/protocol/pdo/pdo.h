@@ -1,0 +1,132 @@
+/* A node's PDOs. Each is read from the values and compiled when it becomes active. */
+#ifndef WEFT_CANOPEN_PROTOCOL_PDO_PDO_H
+#define WEFT_CANOPEN_PROTOCOL_PDO_PDO_H
+
+#include <weft/alloc.h>
+#include <weft/node.h>
+
+#include "canopen/protocol/pdo/plan.h"
+#include "canopen/protocol/pdo_rules.h"
+
+/* Each of these is the first of PDO_MAX_COUNT objects. */
+enum { PDO_RECEIVE_OBJECTS = 0x1400, PDO_TRANSMIT_OBJECTS = 0x1800, PDO_END_OF_OBJECTS = 0x1C00 };
+
+/* From a communication object to its mapping object. */
+enum { PDO_MAPPING_DISTANCE = 0x200 };
+
+enum pdo_parameter {
+    PDO_SUB_COB_ID = 1,
+    PDO_SUB_TRANSMISSION = 2,
+    PDO_SUB_INHIBIT = 3,     /* In 100 us. */
+    PDO_SUB_EVENT_TIMER = 5, /* In ms. */
+    PDO_SUB_SYNC_START = 6,
+};
+
+/* Mapping counts that make a PDO multiplexed, in source or destination address mode. */
+enum { MPDO_SOURCE = 254, MPDO_DESTINATION = 255 };
+
+struct pdo {
+    /* What a SYNC needs of a cyclic TPDO comes first, within one cache line. */
+    _Alignas(WEFT_CACHE_LINE) struct pdo *next; /* In one of the lists of struct pdos. */
+    struct pdo_plan plan;
+    uint64_t data; /* TPDO: as last sent or sampled. RPDO: what waits for the SYNC. */
+    uint32_t id;
+    uint16_t lifetime_ms;
+    uint8_t transmission;
+    struct pdo_cycle cycle;
+    uint8_t multiplex; /* MPDO_SOURCE, MPDO_DESTINATION or 0. */
+    bool active;
+    bool pending; /* TPDO: an event waits, or for type 252 a sample. RPDO: `data` waits. */
+    bool too_short;
+    bool late;
+    uint16_t index;  /* Of the communication object. */
+    uint16_t echoes; /* RPDO: how many of the node's own active TPDOs have its identifier. */
+    uint16_t event_ms;
+    uint16_t inhibit_100us;
+
+    struct weft_node *node;
+    int64_t inhibited_until_ns;
+    struct receiver receiver;   /* TPDO: for remote requests. */
+    struct weft_deadline timer; /* TPDO: the event timer or the end of the inhibit time. */
+};
+
+struct pdos {
+    struct pdo *synchronous; /* TPDOs, in order. */
+    struct pdo *waiting;     /* RPDOs that the next SYNC applies, in order of arrival. */
+    uint64_t event_filter;   /* Bit n: an event-driven TPDO maps a value at offset n mod 64. */
+    struct pdo **waiting_end;
+    struct pdo *event_driven; /* TPDOs, in order. */
+    struct hook changed;
+    int64_t window_ns;
+    struct pdo *all; /* In order of `index`. */
+    size_t count;
+    unsigned too_short; /* How many RPDOs have this error. */
+    unsigned late;
+};
+
+static inline bool weft__pdo_transmits(uint16_t index)
+{
+    return index >= PDO_TRANSMIT_OBJECTS;
+}
+
+/* The number from 1, for a communication or mapping object. */
+static inline uint16_t weft__pdo_number(uint16_t index)
+{
+    return (uint16_t)(index % PDO_MAX_COUNT + 1);
+}
+
+/* pdo.c */
+
+int weft__pdos_open(struct weft_node *node);
+void weft__pdos_close(struct weft_node *node);
+void weft__pdos_start(struct weft_node *node);
+void weft__pdos_stop(struct weft_node *node);
+
+/* For a write to 1400 to 1BFF while they run. */
+void weft__pdos_written(struct weft_node *node, const struct weft_entry *entry);
+
+/* Rebuilds the lists of TPDOs and what follows from the SYNC objects. */
+void weft__pdos_arrange(struct weft_node *node);
+
+/* The TPDO with this number if it is active, or NULL. */
+struct pdo *weft__pdos_active_tpdo(struct weft_node *node, unsigned number);
+
+/* check.c */
+
+/* Checks the first `count` entries of a PDO's mapping and, if `plan` is given, adds them to it. */
+weft_abort weft__pdo_compile(const struct weft_node *node, uint16_t index, unsigned count,
+                             struct pdo_plan *plan);
+bool weft__pdo_has_transmission(uint16_t index, uint64_t transmission);
+weft_abort weft__pdo_check(const struct weft_node *node, const struct weft_entry *entry,
+                           uint64_t raw);
+
+/* tpdo.c */
+
+void weft__tpdo_start(struct pdo *pdo, bool remote);
+void weft__tpdo_restart_timer(struct pdo *pdo);
+
+/* For the synchronous types that are not cyclic. */
+void weft__tpdo_on_sync(struct pdo *pdo);
+
+/* A value has changed that an event-driven TPDO may map. They are compared when the run settles. */
+void weft__tpdos_changed(struct weft_node *node);
+
+static inline void weft__tpdo_send(struct weft_core *core, const struct pdo *pdo, uint64_t data)
+{
+    struct weft_frame *frame = weft__core_frame(core, pdo->id, weft__pdo_length(&pdo->plan), 0);
+    frame->lifetime_ms = pdo->lifetime_ms;
+    weft__store(frame->data, 8, data);
+}
+
+/* rpdo.c */
+
+void weft__rpdo_start(struct pdo *pdo);
+void weft__rpdo_stop(struct pdo *pdo);
+
+/* Applies those that wait for the SYNC. It may call the application. */
+void weft__rpdos_on_sync(struct weft_node *node);
+
+/* mpdo.c. It may call the application. */
+void weft__mpdo_receive(const struct pdo *pdo, const uint8_t *data);
+
+#endif

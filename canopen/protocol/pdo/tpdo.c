@@ -1,0 +1,116 @@
+/* When a TPDO goes out, unless it is cyclic: on a change, a timer or a remote request. */
+#include <errno.h>
+
+#include "canopen/protocol/node/node.h"
+
+static uint64_t sample(const struct pdo *pdo)
+{
+    return weft__pdo_pack(&pdo->plan, pdo->node->objects.block);
+}
+
+static void send_now(struct pdo *pdo)
+{
+    pdo->data = sample(pdo);
+    pdo->pending = false;
+    weft__tpdo_send(pdo->node->objects.core, pdo, pdo->data);
+}
+
+/* For types 254 and 255. Events within the inhibit time become one frame at its end. */
+static void on_event(struct pdo *pdo)
+{
+    struct weft_core *core = pdo->node->objects.core;
+    int64_t now_ns = weft__core_now(core);
+    if (now_ns < pdo->inhibited_until_ns) {
+        pdo->pending = true;
+        weft__core_at(core, &pdo->timer, pdo->inhibited_until_ns);
+        return;
+    }
+    send_now(pdo);
+    pdo->inhibited_until_ns = now_ns + pdo->inhibit_100us * (100 * WEFT_US);
+    weft__tpdo_restart_timer(pdo);
+}
+
+void weft__tpdo_restart_timer(struct pdo *pdo)
+{
+    if (pdo->transmission >= PDO_EVENT_VENDOR && !pdo->multiplex && !pdo->pending)
+        weft__node_after(pdo->node, &pdo->timer, pdo->event_ms * WEFT_MS);
+}
+
+static void on_timer(struct weft_deadline *timer)
+{
+    on_event(WEFT_CONTAINER_OF(timer, struct pdo, timer));
+}
+
+static void on_changed(struct hook *hook)
+{
+    for (struct pdo *pdo = NODE_OF(hook, pdos.changed)->pdos.event_driven; pdo; pdo = pdo->next)
+        if (pdo->pending || sample(pdo) != pdo->data)
+            on_event(pdo);
+}
+
+void weft__tpdos_changed(struct weft_node *node)
+{
+    node->pdos.changed.call = on_changed;
+    weft__core_hook(node->objects.core, HOOK_SETTLED, &node->pdos.changed);
+}
+
+static bool signal_event(struct pdo *pdo)
+{
+    bool event_driven = pdo->transmission >= PDO_EVENT_VENDOR;
+    if (pdo->multiplex || (!event_driven && pdo->transmission != PDO_SYNC_ACYCLIC))
+        return false;
+    pdo->pending = true;
+    if (event_driven)
+        weft__tpdos_changed(pdo->node);
+    return true;
+}
+
+static void on_request(struct receiver *receiver, const struct weft_frame *frame)
+{
+    (void)frame;
+    struct pdo *pdo = WEFT_CONTAINER_OF(receiver, struct pdo, receiver);
+    if (pdo->transmission == PDO_RTR_EVENT)
+        send_now(pdo);
+    else if (pdo->transmission != PDO_RTR_SYNC)
+        signal_event(pdo);
+    else if (pdo->pending)
+        weft__tpdo_send(pdo->node->objects.core, pdo, pdo->data);
+}
+
+void weft__tpdo_on_sync(struct pdo *pdo)
+{
+    if (pdo->transmission == PDO_RTR_SYNC) {
+        pdo->data = sample(pdo);
+        pdo->pending = true;
+    } else if (pdo->pending || sample(pdo) != pdo->data) {
+        send_now(pdo);
+    }
+}
+
+/* Becoming active is an event, so that consumers learn the values that do not change. */
+void weft__tpdo_start(struct pdo *pdo, bool remote)
+{
+    pdo->timer.expire = on_timer;
+    pdo->receiver.on_frame = on_request;
+    if (remote)
+        weft__core_listen(pdo->node->objects.core, &pdo->receiver, pdo->id | WEFT_ID_REMOTE);
+    signal_event(pdo);
+}
+
+struct trigger_call {
+    struct weft_node *node;
+    unsigned number;
+};
+
+static int trigger_on_strand(void *arg)
+{
+    const struct trigger_call *call = arg;
+    struct pdo *pdo = weft__pdos_active_tpdo(call->node, call->number);
+    return pdo && signal_event(pdo) ? 0 : -ENOTCONN;
+}
+
+int weft_node_trigger(struct weft_node *node, unsigned number)
+{
+    return weft_core_call(node->objects.core, trigger_on_strand,
+                          &(struct trigger_call){node, number});
+}

@@ -1,0 +1,231 @@
+/*
+ * Block transfer, which is the same in both directions:
+ *
+ *   sender                                    receiver
+ *   C0 | CRC | SIZED, object, size (4)        A0 | CRC, object, block size, threshold
+ *   last(1) sequence(7), data (7)  ...        A2, last good sequence number, next block size
+ *   C1 | unused << 2, CRC (2)                 A1
+ *
+ * Both sides count bytes and CRC only over what is acknowledged, so a loss needs no rewinding.
+ */
+#include "canopen/protocol/crc.h"
+#include "canopen/protocol/sdo/transfer.h"
+
+enum { LAST_SEGMENT = 0x80, SEQUENCE_MASK = 0x7F };
+
+static void add_to_crc(struct transfer *transfer, size_t from, size_t count)
+{
+    struct transfer_block *block = &transfer->block;
+    if (block->use_crc && count > 0)
+        block->crc = weft__crc16(block->crc, transfer->data.bytes + from, count);
+}
+
+void weft__block_offer(struct transfer *transfer)
+{
+    size_t size = transfer->data.announced;
+    unsigned sized = size == SDO_UNSIZED ? 0 : SDO_BLOCK_SIZED;
+    weft__transfer_header(transfer, SDO_BLOCK_SEND | SDO_BLOCK_CRC | sized,
+                          sized ? (uint32_t)size : 0);
+}
+
+bool weft__block_take_offer(struct transfer *transfer, const struct weft_frame *frame)
+{
+    transfer->block.use_crc = frame->data[0] & SDO_BLOCK_CRC;
+    return weft__transfer_announce(transfer, frame, frame->data[0] & SDO_BLOCK_SIZED);
+}
+
+static bool take_block_size(struct transfer *transfer, uint8_t size)
+{
+    if (size < 1 || size > SDO_BLOCK_SEGMENTS) {
+        weft__transfer_fail(transfer, WEFT_ABORT_BLOCK_SIZE);
+        return false;
+    }
+    transfer->block.size = size;
+    return true;
+}
+
+bool weft__block_take_terms(struct transfer *transfer, const struct weft_frame *frame)
+{
+    transfer->block.use_crc = frame->data[0] & SDO_BLOCK_CRC;
+    return take_block_size(transfer, frame->data[SDO_HEADER_BYTES]);
+}
+
+/* Sending */
+
+static void on_finished(struct transfer *transfer, const struct weft_frame *frame)
+{
+    if (weft__transfer_expect(transfer, frame, SDO_BLOCK_RECEIVER_MASK, SDO_BLOCK_FINISHED, 1))
+        transfer->role->ended(transfer, 0, 0);
+}
+
+static void send_end(struct transfer *transfer)
+{
+    unsigned unused = SDO_SEGMENT_BYTES - transfer->block.tail_size;
+    struct weft_frame *frame = weft__transfer_frame(transfer, SDO_BLOCK_END | unused << 2);
+    weft__store(frame->data + 1, 2, transfer->block.crc);
+    weft__transfer_await(transfer, on_finished);
+}
+
+/* It may come before the block has been sent whole. */
+static void on_ack(struct transfer *transfer, const struct weft_frame *frame)
+{
+    struct transfer_block *block = &transfer->block;
+    struct transfer_data *data = &transfer->data;
+    if (!weft__transfer_expect(transfer, frame, SDO_BLOCK_RECEIVER_MASK, SDO_BLOCK_ACK, 3))
+        return;
+    size_t good = frame->data[1];
+    if (good > block->sequence) {
+        weft__transfer_fail(transfer, WEFT_ABORT_SEQUENCE);
+        return;
+    }
+    weft__core_unhook(&transfer->room);
+    bool all = block->has_last && good == block->sequence;
+    size_t count = all ? data->size - data->position : good * SDO_SEGMENT_BYTES;
+    add_to_crc(transfer, data->position, count);
+    data->position += count;
+    if (all)
+        weft__transfer_pause(transfer, send_end);
+    else if (weft__transfer_advance(transfer, good > 0) &&
+             take_block_size(transfer, frame->data[2]))
+        weft__transfer_pause(transfer, weft__block_send);
+}
+
+static void put_segment(struct transfer *transfer)
+{
+    struct transfer_block *block = &transfer->block;
+    const struct transfer_data *data = &transfer->data;
+    size_t from = data->position + (size_t)block->sequence * SDO_SEGMENT_BYTES;
+    size_t left = data->size - from;
+    struct weft_frame *frame = weft__transfer_frame(transfer, ++block->sequence);
+    if (left > SDO_SEGMENT_BYTES) { /* A stream always has more than a block at hand. */
+        memcpy(frame->data + 1, data->bytes + from, SDO_SEGMENT_BYTES);
+        return;
+    }
+    frame->data[0] |= LAST_SEGMENT;
+    if (left > 0)
+        memcpy(frame->data + 1, data->bytes + from, left);
+    block->tail_size = (uint8_t)left;
+    block->has_last = true;
+}
+
+static bool is_sent(const struct transfer_block *block)
+{
+    return block->has_last || block->sequence == block->size;
+}
+
+static void put_segments(struct hook *hook)
+{
+    struct transfer *transfer = WEFT_CONTAINER_OF(hook, struct transfer, room);
+    size_t room = weft__core_room(transfer->core);
+    for (size_t i = 0; i < room && !is_sent(&transfer->block); i++)
+        put_segment(transfer);
+    if (room > 0)
+        weft__transfer_await(transfer, on_ack);
+    /* Whoever has had a turn goes the long way round, and so queues behind those that have not. */
+    if (!is_sent(&transfer->block))
+        weft__core_hook(transfer->core, room > 0 ? HOOK_SETTLED : HOOK_ROOM, hook);
+}
+
+void weft__block_send(struct transfer *transfer)
+{
+    transfer->block.sequence = 0;
+    transfer->block.has_last = false;
+    transfer->room.call = put_segments;
+    weft__transfer_await(transfer, on_ack);
+    put_segments(&transfer->room);
+}
+
+/* Receiving */
+
+static void on_end(struct transfer *transfer, const struct weft_frame *frame)
+{
+    struct transfer_block *block = &transfer->block;
+    if (!weft__transfer_expect(transfer, frame, SDO_BLOCK_SENDER_MASK, SDO_BLOCK_END,
+                               block->use_crc ? 3 : 1))
+        return;
+    size_t count = SDO_SEGMENT_BYTES - (frame->data[0] >> 2 & 7U);
+    if (count > block->tail_size) {
+        weft__transfer_fail(transfer, WEFT_ABORT_LENGTH);
+        return;
+    }
+    if (!weft__transfer_append(transfer, block->tail, count))
+        return;
+    add_to_crc(transfer, transfer->data.size - count, count);
+    if (block->use_crc && block->crc != weft__load(frame->data + 1, 2))
+        weft__transfer_fail(transfer, WEFT_ABORT_CRC);
+    else
+        weft__transfer_complete(transfer, SDO_BLOCK_FINISHED);
+}
+
+static void send_ack(struct transfer *transfer)
+{
+    struct weft_frame *frame = weft__transfer_frame(transfer, SDO_BLOCK_ACK);
+    frame->data[1] = transfer->block.sequence;
+    frame->data[2] = SDO_BLOCK_SEGMENTS;
+    if (transfer->block.has_last)
+        weft__transfer_await(transfer, on_end);
+    else
+        weft__block_receive(transfer);
+}
+
+/* An abort waits until here, or the segments still under way would be taken for commands. */
+static void end_block(struct transfer *transfer)
+{
+    struct transfer_block *block = &transfer->block;
+    if (block->refusal) {
+        weft__transfer_fail(transfer, block->refusal);
+        return;
+    }
+    size_t count = (size_t)(block->sequence - block->has_last) * SDO_SEGMENT_BYTES;
+    add_to_crc(transfer, transfer->data.size - count, count);
+    block->receiving = false;
+    if (weft__transfer_advance(transfer, block->sequence > 0))
+        weft__transfer_pause(transfer, send_ack);
+}
+
+static void take_segment(struct transfer *transfer, const struct weft_frame *frame)
+{
+    struct transfer_block *block = &transfer->block;
+    struct transfer_data *data = &transfer->data;
+    block->sequence++;
+    if (frame->data[0] & LAST_SEGMENT) {
+        memcpy(block->tail, frame->data + 1, SDO_SEGMENT_BYTES);
+        block->tail_size = frame->len - 1;
+        block->has_last = true;
+        return;
+    }
+    if (frame->len < 8)
+        block->refusal = WEFT_ABORT_LENGTH;
+    else if (data->capacity - data->size < SDO_SEGMENT_BYTES)
+        block->refusal = weft__transfer_reserve(transfer, SDO_SEGMENT_BYTES);
+    if (block->refusal)
+        return;
+    memcpy(data->bytes + data->size, frame->data + 1, SDO_SEGMENT_BYTES);
+    data->size += SDO_SEGMENT_BYTES;
+}
+
+static void on_segment(struct transfer *transfer, const struct weft_frame *frame)
+{
+    struct transfer_block *block = &transfer->block;
+    uint8_t number = frame->data[0] & SEQUENCE_MASK;
+    if (number == 0) {
+        weft__transfer_fail(transfer, WEFT_ABORT_SEQUENCE);
+        return;
+    }
+    if (number == block->sequence + 1 && !block->refusal)
+        take_segment(transfer, frame);
+    if (number == SDO_BLOCK_SEGMENTS || frame->data[0] & LAST_SEGMENT) {
+        end_block(transfer);
+    } else if (number > block->highest) {
+        block->highest = number;
+        weft__transfer_await(transfer, on_segment);
+    }
+}
+
+void weft__block_receive(struct transfer *transfer)
+{
+    transfer->block.receiving = true;
+    transfer->block.sequence = 0;
+    transfer->block.highest = 0;
+    weft__transfer_await(transfer, on_segment);
+}

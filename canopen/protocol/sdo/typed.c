@@ -1,0 +1,218 @@
+/* Requests as an application thinks of them: typed values, names, and failures in words. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "canopen/protocol/sdo/client.h"
+
+void weft_sdo_set_dict(struct weft_sdo *sdo, struct weft_dict *dict)
+{
+    pthread_mutex_lock(&sdo->dict_lock);
+    struct weft_dict *old = sdo->dict;
+    sdo->dict = dict ? weft_dict_retain(dict) : NULL;
+    pthread_mutex_unlock(&sdo->dict_lock);
+    weft_dict_close(old);
+}
+
+/* A reference to the client's dictionary, or NULL. */
+static struct weft_dict *take_dict(struct weft_sdo *sdo)
+{
+    pthread_mutex_lock(&sdo->dict_lock);
+    struct weft_dict *dict = sdo->dict ? weft_dict_retain(sdo->dict) : NULL;
+    pthread_mutex_unlock(&sdo->dict_lock);
+    return dict;
+}
+
+static void explain_cause(const struct weft_sdo_request *request, struct weft_error *cause)
+{
+    const struct weft_type_info *type = request->write ? NULL : weft_type_info(request->type);
+    const char *text = weft_abort_text(request->abort);
+    int status = request->status;
+    if (status == -EREMOTEIO)
+        weft_error_set(cause, "the node aborted with %08X: %s", request->abort, text);
+    else if (status == -EPROTO)
+        weft_error_set(cause, "the node broke the protocol (abort %08X: %s)", request->abort, text);
+    else if (status == -ETIMEDOUT)
+        weft_error_set(cause, "no answer in time; check the node-ID, the bit rate and the timeout");
+    else if (status == -EMSGSIZE && type && type->size && !request->abort &&
+             request->size != type->size)
+        weft_error_set(cause, "the node sent %zu bytes, but %s has %u", request->size, type->name,
+                       type->size);
+    else if (status == -EMSGSIZE)
+        weft_error_set(cause, "the value is longer than there is room for");
+    else if (status == -ERANGE && type)
+        weft_error_set(cause, "the node sent a value that does not fit %s", type->name);
+    else if (status == -EDEADLK)
+        weft_error_set(cause, "a loop thread must not wait; use weft_sdo_submit() or a fiber");
+    else if (status == -ECANCELED)
+        weft_error_set(cause, "cancelled");
+    else
+        weft_error_set(cause, "%s", status ? strerror(-status) : "done");
+}
+
+int weft_sdo_explain(struct weft_sdo *sdo, const struct weft_sdo_request *request,
+                     struct weft_error *error)
+{
+    struct weft_error cause;
+    explain_cause(request, &cause);
+    char node[sizeof " of node 255"] = "";
+    if (sdo && sdo->node_id)
+        snprintf(node, sizeof node, " of node %u", sdo->node_id);
+    struct weft_dict *dict = sdo ? take_dict(sdo) : NULL;
+    const struct weft_entry *entry =
+        dict ? weft_dict_find(dict, request->index, request->sub) : NULL;
+    const char *name = entry && entry->name ? entry->name : "";
+    weft_error_set(error, "%s %04X:%02X%s%.80s%s%s: %s", request->write ? "writing" : "reading",
+                   request->index, request->sub, *name ? " (" : "", name, *name ? ")" : "", node,
+                   cause.message);
+    weft_dict_close(dict);
+    return request->status;
+}
+
+/* Fills in the request's object and type. */
+static int resolve(const struct weft_dict *dict, struct weft_sdo_object object,
+                   struct weft_sdo_request *request, struct weft_error *error)
+{
+    const struct weft_entry *entry = NULL;
+    if (object.name && !dict)
+        return WEFT_FAIL(error, -ENOENT, "the client has no dictionary in which to find \"%s\"",
+                         object.name);
+    int status = object.name ? weft_dict_lookup(dict, object.name, &entry, error) : 0;
+    if (status)
+        return status;
+    if (!entry && dict)
+        entry = weft_dict_find(dict, object.index, object.sub);
+    request->index = entry ? entry->index : object.index;
+    request->sub = entry ? entry->sub : object.sub;
+    request->type = object.type || !entry ? object.type : entry->type;
+    if (!weft_type_info(request->type))
+        return WEFT_FAIL(error, -ENOENT, "the type of %04X:%02X is not known; give it in the call",
+                         request->index, request->sub);
+    return 0;
+}
+
+/* The kinds of type that a call takes. */
+struct kinds {
+    unsigned set;
+    const char *name;
+};
+
+static const struct kinds integers = {1U << WEFT_UNSIGNED | 1U << WEFT_SIGNED, "an integer"};
+static const struct kinds numbers = {1U << WEFT_UNSIGNED | 1U << WEFT_SIGNED | 1U << WEFT_REAL,
+                                     "a number"};
+static const struct kinds strings = {1U << WEFT_BYTES, "a string"};
+
+static int resolve_as(struct weft_sdo *sdo, struct weft_sdo_object object, struct kinds kinds,
+                      struct weft_sdo_request *request, struct weft_error *error)
+{
+    struct weft_dict *dict = take_dict(sdo);
+    int status = resolve(dict, object, request, error);
+    weft_dict_close(dict);
+    if (status)
+        return status;
+    const struct weft_type_info *type = weft_type_info(request->type);
+    if (!(kinds.set & 1U << type->kind))
+        return WEFT_FAIL(error, -EINVAL, "%04X:%02X is of type %s, not %s", request->index,
+                         request->sub, type->name, kinds.name);
+    return 0;
+}
+
+static int run(struct weft_sdo *sdo, struct weft_sdo_request *request, struct weft_error *error)
+{
+    return weft_sdo_run(sdo, request) ? weft_sdo_explain(sdo, request, error) : 0;
+}
+
+struct number {
+    enum weft_type type;
+    uint64_t raw;
+};
+
+static int read_number(struct weft_sdo *sdo, struct weft_sdo_object object, struct kinds kinds,
+                       struct number *number, struct weft_error *error)
+{
+    uint8_t bytes[sizeof number->raw] = {0};
+    struct weft_sdo_request request = {.data = bytes, .capacity = sizeof bytes};
+    int status = resolve_as(sdo, object, kinds, &request, error);
+    if (!status)
+        status = run(sdo, &request, error);
+    *number = (struct number){request.type, weft__load(bytes, sizeof bytes)};
+    return status;
+}
+
+static int write_number(struct weft_sdo *sdo, struct weft_sdo_request request, uint64_t raw,
+                        struct weft_error *error)
+{
+    uint8_t bytes[sizeof raw];
+    weft__store(bytes, sizeof bytes, raw);
+    request.data = bytes;
+    request.size = weft_type_info(request.type)->size;
+    return run(sdo, &request, error);
+}
+
+int weft_sdo_read_int(struct weft_sdo *sdo, struct weft_sdo_object object, int64_t *value,
+                      struct weft_error *error)
+{
+    struct number number;
+    int status = read_number(sdo, object, integers, &number, error);
+    if (!status)
+        *value = weft_raw_to_int(number.type, number.raw);
+    return status;
+}
+
+int weft_sdo_read_real(struct weft_sdo *sdo, struct weft_sdo_object object, double *value,
+                       struct weft_error *error)
+{
+    struct number number;
+    int status = read_number(sdo, object, numbers, &number, error);
+    if (!status)
+        *value = weft_raw_to_real(number.type, number.raw);
+    return status;
+}
+
+int weft_sdo_write_int(struct weft_sdo *sdo, struct weft_sdo_object object, int64_t value,
+                       struct weft_error *error)
+{
+    struct weft_sdo_request request = {.write = true};
+    uint64_t raw;
+    int status = resolve_as(sdo, object, numbers, &request, error);
+    if (status)
+        return status;
+    if (weft_raw_from_int(request.type, value, &raw))
+        return WEFT_FAIL(error, -ERANGE, "%" PRId64 " does not fit %04X:%02X, which is %s", value,
+                         request.index, request.sub, weft_type_info(request.type)->name);
+    return write_number(sdo, request, raw, error);
+}
+
+int weft_sdo_write_real(struct weft_sdo *sdo, struct weft_sdo_object object, double value,
+                        struct weft_error *error)
+{
+    struct weft_sdo_request request = {.write = true};
+    uint64_t raw;
+    int status = resolve_as(sdo, object, numbers, &request, error);
+    if (status)
+        return status;
+    if (weft_raw_from_real(request.type, value, &raw))
+        return WEFT_FAIL(error, -ERANGE, "%g does not fit %04X:%02X, which is %s", value,
+                         request.index, request.sub, weft_type_info(request.type)->name);
+    return write_number(sdo, request, raw, error);
+}
+
+int weft_sdo_read_string(struct weft_sdo *sdo, struct weft_sdo_object object, char **text,
+                         struct weft_error *error)
+{
+    struct weft_sdo_request request = {0};
+    int status = resolve_as(sdo, object, strings, &request, error);
+    if (!status)
+        status = run(sdo, &request, error);
+    if (!status)
+        *text = request.data;
+    return status;
+}
+
+int weft_sdo_write_string(struct weft_sdo *sdo, struct weft_sdo_object object, const char *text,
+                          struct weft_error *error)
+{
+    struct weft_sdo_request request = {.write = true, .data = (void *)text, .size = strlen(text)};
+    int status = resolve_as(sdo, object, strings, &request, error);
+    return status ? status : run(sdo, &request, error);
+}
