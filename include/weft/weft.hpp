@@ -19,6 +19,7 @@
 #include <memory>
 #include <string>
 #include <system_error>
+#include <tuple>
 #include <type_traits>
 #include <utility>
 
@@ -120,6 +121,7 @@ template <class T, void (*Close)(T *)> class Handle
 
 /* A C callback whose `arg` is a Function. */
 template <class Function, class Result, class... Args>
+// NOLINTNEXTLINE(bugprone-exception-escape): it must end the program, not unwind through C.
 Result invoke(void *function, Args... args) noexcept
 {
     return static_cast<Result>((*static_cast<Function *>(function))(args...));
@@ -245,8 +247,7 @@ struct Worker : detail::Executor<weft_worker, weft_worker_close, weft_worker_pos
         auto task = std::make_unique<Task>(std::move(function));
         auto body = [](void *arg) { Task::run_once(static_cast<Task *>(arg)); };
         check(weft_fiber_spawn(*this, body, task.get(), stack_size));
-        static_cast<void>(
-            task.release()); // NOLINT(bugprone-unused-return-value): the fiber has it.
+        std::ignore = task.release(); /* The fiber has it. */
     }
 };
 

@@ -46,7 +46,8 @@ void lambdas_run_as_tasks_and_are_then_destroyed()
         worker.post([token] { *token += 10; });
         worker.spawn([token] { *token += weft_in_fiber() ? 100 : 0; });
         std::string order;
-        strand.post([&order, owned = std::make_unique<char>('a')] { order += *owned; });
+        std::packaged_task<void()> move_only([&] { order += 'a'; });
+        strand.post(std::move(move_only));
         strand.call([&] { order += weft_strand_is_current(strand) ? 'b' : '?'; });
         CHECK(order == "ab");
     }
