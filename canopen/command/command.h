@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include <weft/api.h>
+#include <weft/indices.h>
 
 enum {
     EXIT_DONE = 0,

@@ -8,9 +8,6 @@
 #include "command.h"
 #include "output.h"
 
-enum { RPDO = 0x1400, TPDO = 0x1800, PDO_COUNT = 0x200, DEVICE_TYPE = 0x1000, MPDO = 0xFE };
-enum { COB_ID_DISABLED_BIT = 31, COB_ID_EXTENDED_BIT = 29, COB_ID_MASK = 0x1FFFFFFF };
-
 struct report {
     const struct weft_dict *dict;
     uint8_t node_id; /* 0 if it is not known. */
@@ -78,7 +75,7 @@ static void print_summary(const struct report *report)
     print_identity("Vendor", &info->vendor_id, info->vendor_name);
     print_identity("Product", &info->product_code, info->product_name);
     print_identity("Revision", &info->revision_number, "");
-    const struct weft_entry *type = weft_dict_find(report->dict, DEVICE_TYPE, 0);
+    const struct weft_entry *type = weft_dict_find(report->dict, WEFT_INDEX_DEVICE_TYPE, 0);
     if (type && type->size && type->initial.present) {
         char profile[sizeof "CiA 65535"] = "";
         if ((uint16_t)type->initial.raw)
@@ -122,15 +119,15 @@ static void print_hex(const struct report *report, const struct weft_constant *c
 
 static void print_transmission(unsigned type)
 {
-    if (type == 0)
+    if (type == WEFT_PDO_SYNC_ACYCLIC)
         fputs(", on SYNC after an event", stdout);
     else if (type == 1)
         fputs(", every SYNC", stdout);
-    else if (type <= 240)
+    else if (type <= WEFT_PDO_SYNC_MAX)
         printf(", every %u SYNCs", type);
-    else if (type >= 254)
+    else if (type >= WEFT_PDO_EVENT_VENDOR)
         fputs(", on events", stdout);
-    else if (type >= 252)
+    else if (type >= WEFT_PDO_RTR_SYNC)
         fputs(", on request", stdout);
     printf(" (type %u)", type);
 }
@@ -138,48 +135,47 @@ static void print_transmission(unsigned type)
 static void print_mapping(const struct report *report, unsigned index)
 {
     uint64_t count = initial_number(report, index, 0)->raw;
-    if (count >= MPDO) {
+    if (count >= WEFT_MPDO_SOURCE) {
         puts("  multiplexed");
         return;
     }
     unsigned offset = 0;
     for (unsigned sub = 1; sub <= count; sub++) {
-        uint32_t slot = (uint32_t)initial_number(report, index, sub)->raw;
-        unsigned bits = slot & 0xFF;
-        if (!bits)
+        struct weft_mapped mapped =
+            weft_mapped_by((uint32_t)initial_number(report, index, sub)->raw);
+        if (!mapped.bits)
             continue;
-        const struct weft_entry *entry =
-            weft_dict_find(report->dict, (uint16_t)(slot >> 16), (uint8_t)(slot >> 8));
-        const struct weft_type_info *dummy = weft_type_info(slot >> 16);
+        const struct weft_entry *entry = weft_dict_find(report->dict, mapped.index, mapped.sub);
+        const struct weft_type_info *dummy = weft_type_info(mapped.index);
         const struct weft_type_info *type = entry ? weft_type_info(entry->type) : dummy;
-        printf("  bits %2u-%-2u  %04X:%02X  %-3s  %s\n", offset, offset + bits - 1, slot >> 16,
-               slot >> 8 & 0xFF, type ? type->short_name : "",
+        printf("  bits %2u-%-2u  %04X:%02X  %-3s  %s\n", offset, offset + mapped.bits - 1,
+               mapped.index, mapped.sub, type ? type->short_name : "",
                dummy   ? "(dummy)"
                : entry ? entry->name
                        : "(no such object)");
-        offset += bits;
+        offset += mapped.bits;
     }
 }
 
 static void print_pdos(const struct report *report, unsigned first, const char *name)
 {
     const char *gap = "\n";
-    for (unsigned index = first; index < first + PDO_COUNT; index++) {
+    for (unsigned index = first; index < first + WEFT_PDO_COUNT; index++) {
         if (!weft_dict_find(report->dict, (uint16_t)index, 0))
             continue;
-        const struct weft_constant *cob_id = initial_number(report, index, 1);
+        const struct weft_constant *cob_id = initial_number(report, index, WEFT_SUB_COB_ID);
         printf("%s%s%u  COB-ID ", gap, name, index - first + 1);
         gap = "";
         if (cob_id->present)
-            print_hex(report, cob_id, COB_ID_MASK);
+            print_hex(report, cob_id, WEFT_ID_MASK);
         else
             fputs("unknown", stdout);
-        printf("%s%s", cob_id->raw >> COB_ID_EXTENDED_BIT & 1 ? ", 29-bit" : "",
-               cob_id->raw >> COB_ID_DISABLED_BIT & 1 ? ", disabled" : "");
-        if (initial_number(report, index, 2)->present)
-            print_transmission((unsigned)initial_number(report, index, 2)->raw);
+        printf("%s%s", cob_id->raw & WEFT_COB_EXTENDED ? ", 29-bit" : "",
+               cob_id->raw & WEFT_COB_INVALID ? ", disabled" : "");
+        if (initial_number(report, index, WEFT_SUB_TRANSMISSION)->present)
+            print_transmission((unsigned)initial_number(report, index, WEFT_SUB_TRANSMISSION)->raw);
         putchar('\n');
-        print_mapping(report, index + PDO_COUNT);
+        print_mapping(report, index + WEFT_PDO_TO_MAPPING);
     }
 }
 
@@ -250,8 +246,8 @@ static int run(char **arguments)
         print_entries(&report);
     } else if (!dcf) {
         print_summary(&report);
-        print_pdos(&report, RPDO, "RPDO");
-        print_pdos(&report, TPDO, "TPDO");
+        print_pdos(&report, WEFT_INDEX_RPDO, "RPDO");
+        print_pdos(&report, WEFT_INDEX_TPDO, "TPDO");
     } else if (weft_dcf_write(dict, &(struct weft_dcf_options){.node_id = report.node_id}, stdout,
                               &error) < 0) {
         status = fail(EXIT_FAILED, "%s", error.message);

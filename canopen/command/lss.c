@@ -26,7 +26,7 @@ enum {
     UNSUPPORTED = 1,
     STORAGE_FAILED = 2
 };
-enum { ADDRESS_TEXT = WEFT_LSS_PARTS * sizeof "0x12345678", DEVICE_TYPE = 0x1000 };
+enum { ADDRESS_TEXT = WEFT_LSS_PARTS * sizeof "0x12345678" };
 
 /* CiA 305's table 0, by index. */
 static const uint32_t kbit_rates[] = {1000, 800, 500, 250, 125, 100, 50, 20, 10};
@@ -210,7 +210,7 @@ static int check_node_id_is_free(struct job *job)
         .timeout_ms = job->timeout_ms > PROBE_TIMEOUT_MS ? job->timeout_ms : PROBE_TIMEOUT_MS};
     uint32_t value;
     struct weft_sdo_request request = {
-        .index = DEVICE_TYPE, .data = &value, .capacity = sizeof value};
+        .index = WEFT_INDEX_DEVICE_TYPE, .data = &value, .capacity = sizeof value};
     struct weft_sdo *sdo;
     struct weft_error error;
     if (weft_sdo_open(job->core, &options, &sdo, &error) < 0)

@@ -20,7 +20,7 @@ static void on_frames(void *arg, const struct weft_frame *frames, size_t count)
 static int send_command(const char *address, uint8_t command, uint8_t node_id)
 {
     static atomic_bool sent;
-    const struct weft_frame frame = {.id = 0, .len = 2, .data = {command, node_id}};
+    const struct weft_frame frame = {.id = WEFT_COB_NMT, .len = 2, .data = {command, node_id}};
     struct weft_can *can;
     int status = session_open_channel(
         (struct weft_can_options){

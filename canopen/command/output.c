@@ -92,9 +92,8 @@ uint64_t little_endian(const uint8_t *data, size_t size)
 
 enum weft_type guess_type(uint16_t index, const uint8_t *data, size_t size)
 {
-    enum { DEVICE_NAME = 0x1008, SOFTWARE_VERSION = 0x100A };
     static const enum weft_type by_size[] = {WEFT_DOMAIN, WEFT_U8, WEFT_U16, WEFT_U24, WEFT_U32};
-    if (index >= DEVICE_NAME && index <= SOFTWARE_VERSION)
+    if (index >= WEFT_INDEX_DEVICE_NAME && index <= WEFT_INDEX_SOFTWARE_VERSION)
         return WEFT_VISIBLE_STRING;
     if (size < sizeof by_size / sizeof *by_size)
         return by_size[size];

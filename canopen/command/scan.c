@@ -14,15 +14,16 @@
 #include "output.h"
 #include "session.h"
 
-enum { DEFAULT_TIMEOUT_MS = 1000, MAX_TIMEOUT_MS = 60000, HEARTBEAT_ID = 0x700, MAX_NAME = 1024 };
+enum { DEFAULT_TIMEOUT_MS = 1000, MAX_TIMEOUT_MS = 60000, MAX_NAME = 1024 };
 
 static const struct question {
     uint16_t index;
     uint8_t sub;
     const char *key;
-} questions[] = {{0x1000, 0, "device_type"},   {0x1018, 1, "vendor_id"},
-                 {0x1018, 2, "product_code"},  {0x1018, 3, "revision_number"},
-                 {0x1018, 4, "serial_number"}, {0x1008, 0, "name"}};
+} questions[] = {
+    {WEFT_INDEX_DEVICE_TYPE, 0, "device_type"}, {WEFT_INDEX_IDENTITY, 1, "vendor_id"},
+    {WEFT_INDEX_IDENTITY, 2, "product_code"},   {WEFT_INDEX_IDENTITY, 3, "revision_number"},
+    {WEFT_INDEX_IDENTITY, 4, "serial_number"},  {WEFT_INDEX_DEVICE_NAME, 0, "name"}};
 
 enum { QUESTIONS = sizeof questions / sizeof *questions, NUMBERS = QUESTIONS - 1 };
 
@@ -83,9 +84,10 @@ static void on_frames(void *arg, const struct weft_frame *frames, size_t count)
 {
     struct scan *scan = arg;
     for (const struct weft_frame *frame = frames; frame < frames + count; frame++) {
-        if (frame->id <= HEARTBEAT_ID || frame->id > HEARTBEAT_ID + WEFT_MAX_NODE_ID || !frame->len)
+        if (frame->id <= WEFT_COB_HEARTBEAT || frame->id > WEFT_COB_HEARTBEAT + WEFT_MAX_NODE_ID ||
+            !frame->len)
             continue;
-        struct found *node = &scan->nodes[frame->id - HEARTBEAT_ID];
+        struct found *node = &scan->nodes[frame->id - WEFT_COB_HEARTBEAT];
         node->present = true;
         node->state = frame->data[0] & 0x7F;
     }

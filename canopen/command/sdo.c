@@ -139,9 +139,8 @@ static void print_value(const struct weft_sdo_request *request)
     char *text = need(weft_value_format(type, data, request->size));
     puts(text);
     weft_free(text);
-    enum { FIRST_APPLICATION_OBJECT = 0x2000 }; /* Those below it are all unsigned. */
     if (!request->type && weft_type_info(type)->size && data[request->size - 1] & 0x80 &&
-        request->index >= FIRST_APPLICATION_OBJECT)
+        request->index >= WEFT_INDEX_MANUFACTURER) /* Those below it are all unsigned. */
         warning("the value is shown as unsigned but may be negative; add --type or --eds");
 }
 

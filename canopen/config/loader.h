@@ -7,8 +7,8 @@
 
 #include <weft/config.h>
 
-#include "canopen/config/indices.h"
 #include "canopen/dictionary/dict.h"
+#include "canopen/dictionary/rules.h"
 
 enum { MEBIBYTE = 1 << 20, MAX_LOAD_WARNINGS = 100 };
 

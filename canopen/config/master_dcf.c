@@ -12,14 +12,13 @@ enum {
     INDEX_EXPECTED_DATE = 0x1F26,
     INDEX_EXPECTED_TIME = 0x1F27,
     INDEX_EXPECTED_SOFTWARE = 0x1F55,
-    INDEX_PROGRAM = 0x1F58,
-    INDEX_STARTUP = 0x1F80,
+    INDEX_PROGRAM_FILE = 0x1F58,
     INDEX_ASSIGNMENT = 0x1F81,
     INDEX_BOOT_TIME = 0x1F89,
     INDEX_RESTORE_SUB = 0x1F8A,
     /*
      * With `dcfgen -r`, the master's PDO at 1400 or 1800 + N has at 5800 or 5C00 + N the node's
-     * PDO number << 8 | node-ID, and TO_MAPPING further on that PDO's mapping.
+     * PDO number << 8 | node-ID, and 200 further on that PDO's mapping.
      */
     TO_REMOTE = 0x4400,
 };
@@ -51,32 +50,33 @@ uint32_t weft__dcf_value(const struct master_dcf *dcf, uint16_t index, uint8_t s
 
 static void read_master(const struct master_dcf *dcf, struct weft_master_config *master)
 {
-    uint32_t startup = weft__dcf_value(dcf, INDEX_STARTUP, 0);
-    uint32_t sync = weft__dcf_value(dcf, INDEX_SYNC_COB_ID, 0);
+    uint32_t startup = weft__dcf_value(dcf, WEFT_INDEX_STARTUP, 0);
+    uint32_t sync = weft__dcf_value(dcf, WEFT_INDEX_SYNC_COB_ID, 0);
     if (!(startup & STARTUP_MASTER))
         weft__loader_mistake(dcf->loader, 0,
                              "this describes a device, not a master (bit 0 of 1F80); name it under "
                              "'dcf' in a network file");
-    if (sync & COB_BIT_30 && (sync & COB_IDENTIFIER) != COB_SYNC)
+    if (sync & WEFT_COB_BIT_30 && (sync & WEFT_COB_IDENTIFIER) != WEFT_COB_SYNC)
         weft__loader_mistake(dcf->loader,
-                             weft_dict_find(dcf->self.dict, INDEX_SYNC_COB_ID, 0)->line,
+                             weft_dict_find(dcf->self.dict, WEFT_INDEX_SYNC_COB_ID, 0)->line,
                              "the master sends SYNC on 0x80 only; change 1005");
     *master = (struct weft_master_config){
         .id = dcf->self.id,
         .bit_rate = weft_dict_info(dcf->self.dict)->bit_rate,
-        .vendor_id = weft__dcf_value(dcf, INDEX_IDENTITY, WEFT_VENDOR_ID),
-        .product_code = weft__dcf_value(dcf, INDEX_IDENTITY, WEFT_PRODUCT_CODE),
-        .revision_number = weft__dcf_value(dcf, INDEX_IDENTITY, WEFT_REVISION_NUMBER),
-        .serial_number = weft__dcf_value(dcf, INDEX_IDENTITY, WEFT_SERIAL_NUMBER),
-        .sync_period_us = sync & COB_BIT_30 ? weft__dcf_value(dcf, INDEX_SYNC_PERIOD, 0) : 0,
-        .sync_window_us = weft__dcf_value(dcf, INDEX_SYNC_WINDOW, 0),
-        .sync_overflow = (uint8_t)weft__dcf_value(dcf, INDEX_SYNC_OVERFLOW, 0),
-        .time_cob_id = weft__dcf_value(dcf, INDEX_TIME_COB_ID, 0),
-        .emcy_inhibit_100us = (uint16_t)weft__dcf_value(dcf, INDEX_EMCY_INHIBIT, 0),
-        .nmt_inhibit_100us = (uint16_t)weft__dcf_value(dcf, INDEX_NMT_INHIBIT, 0),
-        .heartbeat_ms = (uint16_t)weft__dcf_value(dcf, INDEX_PRODUCER_HEARTBEAT, 0),
-        .skip_monitoring = !weft_dict_find(dcf->self.dict, INDEX_CONSUMER_HEARTBEAT, 0),
-        .error_behavior = (uint8_t)weft__dcf_value(dcf, INDEX_ERROR_BEHAVIOR, 1),
+        .vendor_id = weft__dcf_value(dcf, WEFT_INDEX_IDENTITY, WEFT_VENDOR_ID),
+        .product_code = weft__dcf_value(dcf, WEFT_INDEX_IDENTITY, WEFT_PRODUCT_CODE),
+        .revision_number = weft__dcf_value(dcf, WEFT_INDEX_IDENTITY, WEFT_REVISION_NUMBER),
+        .serial_number = weft__dcf_value(dcf, WEFT_INDEX_IDENTITY, WEFT_SERIAL_NUMBER),
+        .sync_period_us =
+            sync & WEFT_COB_BIT_30 ? weft__dcf_value(dcf, WEFT_INDEX_SYNC_PERIOD, 0) : 0,
+        .sync_window_us = weft__dcf_value(dcf, WEFT_INDEX_SYNC_WINDOW, 0),
+        .sync_overflow = (uint8_t)weft__dcf_value(dcf, WEFT_INDEX_SYNC_OVERFLOW, 0),
+        .time_cob_id = weft__dcf_value(dcf, WEFT_INDEX_TIME_COB_ID, 0),
+        .emcy_inhibit_100us = (uint16_t)weft__dcf_value(dcf, WEFT_INDEX_EMCY_INHIBIT, 0),
+        .nmt_inhibit_100us = (uint16_t)weft__dcf_value(dcf, WEFT_INDEX_NMT_INHIBIT, 0),
+        .heartbeat_ms = (uint16_t)weft__dcf_value(dcf, WEFT_INDEX_HEARTBEAT, 0),
+        .skip_monitoring = !weft_dict_find(dcf->self.dict, WEFT_INDEX_HEARTBEAT_CONSUMERS, 0),
+        .error_behavior = (uint8_t)weft__dcf_value(dcf, WEFT_INDEX_ERROR_BEHAVIOR, 1),
         .manual_start = startup & STARTUP_MANUAL,
         .manual_start_nodes = startup & STARTUP_MANUAL_NODES,
         .start_all_nodes = startup & STARTUP_START_ALL,
@@ -119,7 +119,7 @@ static void read_node(const struct master_dcf *dcf, const struct weft_entry *ass
         node->restore_sub = (uint8_t)weft__dcf_value(dcf, INDEX_RESTORE_SUB, id);
     if (bits & ASSIGNED_CHECK_SOFTWARE)
         node->software_version = weft__dcf_value(dcf, INDEX_EXPECTED_SOFTWARE, id);
-    const struct weft_entry *file = weft_dict_find(dcf->self.dict, INDEX_PROGRAM, id);
+    const struct weft_entry *file = weft_dict_find(dcf->self.dict, INDEX_PROGRAM_FILE, id);
     if (bits & ASSIGNED_UPDATE_SOFTWARE && file && file->upload_file) {
         struct bytes program = weft__loader_bytes(loader, file->line, upload_path(loader, file));
         node->software = program.data;
@@ -140,8 +140,8 @@ static bool find_in_writes(const struct master_dcf *dcf, uint16_t first, uint32_
         const struct weft_node_config *node = &dcf->nodes[id];
         for (const struct weft_write *write = node->writes;
              node->write_count && write < node->writes + node->write_count; write++) {
-            if (write->index >= first && write->index < first + PDO_MAX_COUNT &&
-                write->sub == PDO_COB_ID && write->size == sizeof cob_id &&
+            if (write->index >= first && write->index < first + WEFT_PDO_COUNT &&
+                write->sub == WEFT_SUB_COB_ID && write->size == sizeof cob_id &&
                 weft__load(write->data, write->size) == cob_id) {
                 pdo->node_id = node->id;
                 pdo->index = write->index;
@@ -155,33 +155,33 @@ static bool find_in_writes(const struct master_dcf *dcf, uint16_t first, uint32_
 /* By what `dcfgen -r` adds, else by who is given that COB-ID, else by the predefined set. */
 static bool find_remote(const struct master_dcf *dcf, struct remote_pdo *pdo)
 {
-    uint16_t first = weft__is_input(pdo->local) ? INDEX_RPDO : INDEX_TPDO;
+    uint16_t first = weft_is_tpdo(pdo->local) ? WEFT_INDEX_RPDO : WEFT_INDEX_TPDO;
     uint32_t remote = weft__dcf_value(dcf, (uint16_t)(pdo->local + TO_REMOTE), 0);
-    uint32_t cob_id = weft__dcf_value(dcf, pdo->local, PDO_COB_ID);
+    uint32_t cob_id = weft__dcf_value(dcf, pdo->local, WEFT_SUB_COB_ID);
     if (remote) {
         uint32_t place = (remote >> 8) - 1;
         pdo->node_id = remote & WEFT_MAX_NODE_ID;
         pdo->index = (uint16_t)(first + place);
-        pdo->remote_mapping = (uint16_t)(pdo->local + TO_REMOTE + TO_MAPPING);
-        return place < PDO_MAX_COUNT && dcf->nodes[pdo->node_id].id;
+        pdo->remote_mapping = (uint16_t)(pdo->local + TO_REMOTE + WEFT_PDO_TO_MAPPING);
+        return place < WEFT_PDO_COUNT && dcf->nodes[pdo->node_id].id;
     }
     if (find_in_writes(dcf, first, cob_id, pdo))
         return true;
     pdo->node_id = cob_id & WEFT_MAX_NODE_ID;
     for (pdo->index = first; pdo->index < first + PREDEFINED_PDOS; pdo->index++)
-        if (weft__predefined_identifier(pdo->index, pdo->node_id) == (cob_id & COB_IDENTIFIER))
+        if (weft__predefined_identifier(pdo->index, pdo->node_id) == (cob_id & WEFT_COB_IDENTIFIER))
             return dcf->nodes[pdo->node_id].id;
     return false;
 }
 
 static void find_pdos(struct master_dcf *dcf)
 {
-    for (unsigned place = 0; place < 2 * PDO_MAX_COUNT; place++) {
-        uint16_t local =
-            (uint16_t)((place < PDO_MAX_COUNT ? INDEX_RPDO : INDEX_TPDO) + place % PDO_MAX_COUNT);
-        const struct weft_entry *entry = weft_dict_find(dcf->self.dict, local, PDO_COB_ID);
-        if (!entry || weft__dcf_value(dcf, local, PDO_COB_ID) & COB_INVALID ||
-            !weft__dcf_value(dcf, (uint16_t)(local + TO_MAPPING), 0))
+    for (unsigned place = 0; place < 2 * WEFT_PDO_COUNT; place++) {
+        uint16_t local = (uint16_t)((place < WEFT_PDO_COUNT ? WEFT_INDEX_RPDO : WEFT_INDEX_TPDO) +
+                                    place % WEFT_PDO_COUNT);
+        const struct weft_entry *entry = weft_dict_find(dcf->self.dict, local, WEFT_SUB_COB_ID);
+        if (!entry || weft__dcf_value(dcf, local, WEFT_SUB_COB_ID) & WEFT_COB_INVALID ||
+            !weft__dcf_value(dcf, weft__mapping_of(local), 0))
             continue;
         struct remote_pdo *pdo = &dcf->pdos[dcf->pdo_count];
         *pdo = (struct remote_pdo){.local = local};
@@ -243,7 +243,8 @@ void weft__read_master_dcf(struct loader *loader)
     struct weft_dict *dict = NULL;
     loader->result = weft_dict_load(loader->path, &dict, loader->error);
     struct master_dcf *dcf = weft__loader_take(loader, &scratch, sizeof *dcf);
-    struct remote_pdo *pdos = weft__loader_take(loader, &scratch, 2 * PDO_MAX_COUNT * sizeof *pdos);
+    struct remote_pdo *pdos =
+        weft__loader_take(loader, &scratch, 2 * WEFT_PDO_COUNT * sizeof *pdos);
     struct weft_bus_config *bus = weft__loader_take(loader, &loader->heap, sizeof *bus);
     if (dcf && pdos && bus) {
         dcf->loader = loader;

@@ -60,27 +60,27 @@ static void add_identity(struct sketch *sketch)
         weft__dcf_value(sketch->dcf, INDEX_EXPECTED_IDENTITY + WEFT_SERIAL_NUMBER, node->id));
     for (unsigned field = WEFT_DEVICE_TYPE; field < WEFT_IDENTITY_FIELDS; field++)
         add_number(
-            sketch, field ? INDEX_IDENTITY : INDEX_DEVICE_TYPE, (uint8_t)field, WEFT_U32,
+            sketch, field ? WEFT_INDEX_IDENTITY : WEFT_INDEX_DEVICE_TYPE, (uint8_t)field, WEFT_U32,
             weft__dcf_value(sketch->dcf, (uint16_t)(INDEX_EXPECTED_IDENTITY + field), node->id));
-    add_number(sketch, INDEX_EMCY_COB_ID, 0, WEFT_U32,
-               weft__dcf_value(sketch->dcf, INDEX_EMCY_CONSUMER, node->id));
+    add_number(sketch, WEFT_INDEX_EMCY_COB_ID, 0, WEFT_U32,
+               weft__dcf_value(sketch->dcf, WEFT_INDEX_EMCY_CONSUMERS, node->id));
     if (node->software_version)
-        add_number(sketch, INDEX_SOFTWARE_ID, 1, WEFT_U32, node->software_version);
+        add_number(sketch, WEFT_INDEX_PROGRAM_ID, 1, WEFT_U32, node->software_version);
     if (node->restore_sub)
         add(sketch,
-            (struct weft_entry){.index = INDEX_RESTORE,
+            (struct weft_entry){.index = WEFT_INDEX_RESTORE,
                                 .sub = node->restore_sub,
                                 .type = WEFT_U32,
                                 .default_value = {.present = true, .raw = RESTORE_ON_COMMAND}});
     for (uint8_t sub = 1; sub <= 2 && (node->configuration_date || node->configuration_time); sub++)
-        add(sketch,
-            (struct weft_entry){.index = INDEX_VERIFY_CONFIGURATION, .sub = sub, .type = WEFT_U32});
+        add(sketch, (struct weft_entry){
+                        .index = WEFT_INDEX_CONFIGURATION_STAMP, .sub = sub, .type = WEFT_U32});
 }
 
 static uint16_t master_timeout_ms(const struct master_dcf *dcf, uint8_t node_id)
 {
     for (unsigned sub = 1; sub <= WEFT_MAX_NODE_ID; sub++) {
-        uint32_t value = weft__dcf_value(dcf, INDEX_CONSUMER_HEARTBEAT, (uint8_t)sub);
+        uint32_t value = weft__dcf_value(dcf, WEFT_INDEX_HEARTBEAT_CONSUMERS, (uint8_t)sub);
         if ((uint8_t)(value >> 16) == node_id)
             return (uint16_t)value;
     }
@@ -93,13 +93,13 @@ static void add_monitoring(struct sketch *sketch)
     struct weft_node_config *node = sketch->node;
     uint16_t timeout_ms = master_timeout_ms(sketch->dcf, node->id);
     uint32_t period_ms = (timeout_ms + USUAL_MULTIPLIER - 1U) / USUAL_MULTIPLIER;
-    period_ms = weft__plan_value(node, INDEX_PRODUCER_HEARTBEAT, 0,
-                                 (struct weft_setting)WEFT_SET(period_ms));
+    period_ms =
+        weft__plan_value(node, WEFT_INDEX_HEARTBEAT, 0, (struct weft_setting)WEFT_SET(period_ms));
     if (timeout_ms && period_ms) /* The half keeps the product from being rounded down. */
         node->heartbeat_multiplier = (timeout_ms + 0.5) / period_ms;
-    add_number(sketch, INDEX_PRODUCER_HEARTBEAT, 0, WEFT_U16, period_ms);
-    add_number(sketch, INDEX_GUARD_TIME, 0, WEFT_U16, node->guard_time_ms.value);
-    add_number(sketch, INDEX_SYNC_COB_ID, 0, WEFT_U32, COB_SYNC);
+    add_number(sketch, WEFT_INDEX_HEARTBEAT, 0, WEFT_U16, period_ms);
+    add_number(sketch, WEFT_INDEX_GUARD_TIME, 0, WEFT_U16, node->guard_time_ms.value);
+    add_number(sketch, WEFT_INDEX_SYNC_COB_ID, 0, WEFT_U32, WEFT_COB_SYNC);
 }
 
 /* dcfgen calls the master's copy of an object "NODE: OBJECT". */
@@ -115,17 +115,18 @@ static const char *split_name(struct sketch *sketch, const char *name)
 static void add_mapped(struct sketch *sketch, const struct remote_pdo *pdo, uint8_t slot)
 {
     struct master_dcf *dcf = sketch->dcf;
-    uint16_t mapping = (uint16_t)(pdo->index + TO_MAPPING);
-    uint32_t local = weft__dcf_value(dcf, (uint16_t)(pdo->local + TO_MAPPING), slot);
+    uint16_t mapping = weft__mapping_of(pdo->index);
+    uint32_t local = weft__dcf_value(dcf, weft__mapping_of(pdo->local), slot);
     uint32_t word = pdo->remote_mapping ? weft__dcf_value(dcf, pdo->remote_mapping, slot) : 0;
     /* Where nothing tells the node's own object, it goes by the index of the master's copy. */
     word = weft__plan_value(sketch->node, mapping, slot,
                             (struct weft_setting)WEFT_SET(word ? word : local));
     add_number(sketch, mapping, slot, WEFT_U32, word);
 
-    const struct weft_entry *copy =
-        weft_dict_find(dcf->self.dict, (uint16_t)(local >> 16), (uint8_t)(local >> 8));
-    struct weft_entry entry = {.index = (uint16_t)(word >> 16), .sub = (uint8_t)(word >> 8)};
+    struct weft_mapped ours = weft_mapped_by(local);
+    struct weft_mapped theirs = weft_mapped_by(word);
+    const struct weft_entry *copy = weft_dict_find(dcf->self.dict, ours.index, ours.sub);
+    struct weft_entry entry = {.index = theirs.index, .sub = theirs.sub};
     if (!copy || weft__pdo_dummy_bits(entry.index, entry.sub))
         return;
     entry.mappable = true;
@@ -144,26 +145,27 @@ static struct weft_setting local_setting(const struct sketch *sketch, const stru
 static struct weft_pdo_config add_pdo(struct sketch *sketch, const struct remote_pdo *pdo)
 {
     const struct master_dcf *dcf = sketch->dcf;
-    uint32_t cob_id = weft__dcf_value(dcf, pdo->local, PDO_COB_ID);
-    bool written = weft__plan_write(sketch->node, pdo->index, PDO_COB_ID);
-    add_number(sketch, pdo->index, PDO_COB_ID, WEFT_U32, cob_id | (written ? COB_INVALID : 0));
-    add_number(sketch, pdo->index, PDO_TRANSMISSION, WEFT_U8,
-               weft__dcf_value(dcf, pdo->local, PDO_TRANSMISSION));
-    uint8_t count = (uint8_t)weft__dcf_value(dcf, (uint16_t)(pdo->local + TO_MAPPING), 0);
-    add_number(sketch, (uint16_t)(pdo->index + TO_MAPPING), 0, WEFT_U8, count);
-    for (uint8_t slot = 1; slot <= count && slot <= PDO_MAX_BITS; slot++)
+    uint32_t cob_id = weft__dcf_value(dcf, pdo->local, WEFT_SUB_COB_ID);
+    bool written = weft__plan_write(sketch->node, pdo->index, WEFT_SUB_COB_ID);
+    add_number(sketch, pdo->index, WEFT_SUB_COB_ID, WEFT_U32,
+               cob_id | (written ? WEFT_COB_INVALID : 0));
+    add_number(sketch, pdo->index, WEFT_SUB_TRANSMISSION, WEFT_U8,
+               weft__dcf_value(dcf, pdo->local, WEFT_SUB_TRANSMISSION));
+    uint8_t count = (uint8_t)weft__dcf_value(dcf, weft__mapping_of(pdo->local), 0);
+    add_number(sketch, weft__mapping_of(pdo->index), 0, WEFT_U8, count);
+    for (uint8_t slot = 1; slot <= count && slot <= WEFT_PDO_BITS; slot++)
         add_mapped(sketch, pdo, slot);
 
     struct weft_pdo_config config = {
-        .number = (uint16_t)(pdo->index % PDO_MAX_COUNT + 1),
-        .origin = weft__loader_origin(dcf->loader,
-                                      weft_dict_find(dcf->self.dict, pdo->local, PDO_COB_ID)->line),
+        .number = weft_pdo_number(pdo->index),
+        .origin = weft__loader_origin(
+            dcf->loader, weft_dict_find(dcf->self.dict, pdo->local, WEFT_SUB_COB_ID)->line),
     };
-    if (weft__is_input(pdo->index)) {
-        config.event_deadline_ms = local_setting(sketch, pdo, PDO_TIMER);
+    if (weft_is_tpdo(pdo->index)) {
+        config.event_deadline_ms = local_setting(sketch, pdo, WEFT_SUB_EVENT_TIMER);
     } else {
-        config.event_timer_ms = local_setting(sketch, pdo, PDO_TIMER);
-        config.inhibit_100us = local_setting(sketch, pdo, PDO_INHIBIT);
+        config.event_timer_ms = local_setting(sketch, pdo, WEFT_SUB_EVENT_TIMER);
+        config.inhibit_100us = local_setting(sketch, pdo, WEFT_SUB_INHIBIT);
     }
     return config;
 }
@@ -177,8 +179,7 @@ static const struct weft_pdo_config *add_pdos(struct sketch *sketch, bool inputs
     struct weft_pdo_config *configs =
         weft__loader_take(dcf->loader, &dcf->loader->heap, most * sizeof *configs);
     for (size_t i = 0; configs && i < dcf->pdo_count; i++)
-        if (dcf->pdos[i].node_id == sketch->node->id &&
-            weft__is_input(dcf->pdos[i].index) == inputs)
+        if (dcf->pdos[i].node_id == sketch->node->id && weft_is_tpdo(dcf->pdos[i].index) == inputs)
             configs[(*count)++] = add_pdo(sketch, &dcf->pdos[i]);
     return configs;
 }
@@ -188,12 +189,11 @@ static void add_written(struct sketch *sketch, const struct weft_write *write)
     static const enum weft_type by_size[] = {WEFT_DOMAIN, WEFT_U8,  WEFT_U16, WEFT_U24, WEFT_U32,
                                              WEFT_U40,    WEFT_U48, WEFT_U56, WEFT_U64};
     enum weft_type type = by_size[write->size <= sizeof(uint64_t) ? write->size : 0];
-    uint16_t direction = (uint16_t)(write->index - write->index % PDO_MAX_COUNT);
-    if (direction == INDEX_RPDO || direction == INDEX_TPDO) { /* Perhaps one to be disabled. */
-        add_number(sketch, write->index, PDO_COB_ID, WEFT_U32, COB_INVALID);
-        add_number(sketch, (uint16_t)(write->index + TO_MAPPING), 0, WEFT_U8, 0);
+    if (weft__is_pdo_communication(write->index)) { /* Perhaps one to be disabled. */
+        add_number(sketch, write->index, WEFT_SUB_COB_ID, WEFT_U32, WEFT_COB_INVALID);
+        add_number(sketch, weft__mapping_of(write->index), 0, WEFT_U8, 0);
     }
-    for (uint8_t sub = 1; write->index == INDEX_CONSUMER_HEARTBEAT && sub < write->sub; sub++)
+    for (uint8_t sub = 1; write->index == WEFT_INDEX_HEARTBEAT_CONSUMERS && sub < write->sub; sub++)
         add_number(sketch, write->index, sub, WEFT_U32, 0);
     const struct weft_entry *entry =
         add(sketch, (struct weft_entry){.index = write->index, .sub = write->sub, .type = type});

@@ -34,7 +34,7 @@ static const struct key master_keys[] = {
     KEY_NUMBER("serial_number", serial_number, UINT32_MAX, NULL),
     KEY_NUMBER("sync_period", sync_period_us, UINT32_MAX, "us"),
     KEY_NUMBER("sync_window", sync_window_us, UINT32_MAX, "us"),
-    KEY_NUMBER("sync_overflow", sync_overflow, PDO_SYNC_MAX, NULL),
+    KEY_NUMBER("sync_overflow", sync_overflow, WEFT_PDO_SYNC_MAX, NULL),
     KEY_NUMBER("time_cob_id", time_cob_id, UINT32_MAX, NULL),
     KEY_NUMBER("emcy_inhibit_time", emcy_inhibit_100us, UINT16_MAX, "units of 100 us"),
     KEY_NUMBER("nmt_inhibit_time", nmt_inhibit_100us, UINT16_MAX, "units of 100 us"),

@@ -49,7 +49,7 @@ static const struct key pdo_keys[] = {
     KEY_SETTING("inhibit_time", inhibit_100us, UINT16_MAX, "units of 100 us"),
     KEY_SETTING("event_timer", event_timer_ms, UINT16_MAX, "ms"),
     KEY_SETTING("event_deadline", event_deadline_ms, UINT16_MAX, "ms"),
-    KEY_SETTING("sync_start", sync_start, PDO_SYNC_MAX, NULL),
+    KEY_SETTING("sync_start", sync_start, WEFT_PDO_SYNC_MAX, NULL),
     KEY("mapping"),
     KEYS_END,
 };
@@ -130,7 +130,7 @@ static const struct weft_pdo_config *read_pdos(const struct section *node, const
         weft__loader_take(loader, &loader->heap, all.own->count * sizeof *pdos);
     for (const struct branch *branch = all.own->first; branch && pdos; branch = branch->next) {
         struct section section = weft__section(&all, branch);
-        pdos[*count].number = (uint16_t)weft__key_number(loader, branch, PDO_MAX_COUNT);
+        pdos[*count].number = (uint16_t)weft__key_number(loader, branch, WEFT_PDO_COUNT);
         read_pdo(&section, dict, &pdos[(*count)++]);
     }
     return pdos;
@@ -184,14 +184,14 @@ static void read_writes(const struct section *section, const struct node_options
     struct writes writes = {0};
     const struct branch *branch = weft__section_find(section, "time_cob_id");
     if (branch)
-        write_if_present(loader, branch, node->dict, (struct weft_object){INDEX_TIME_COB_ID, 0},
-                         &writes);
+        write_if_present(loader, branch, node->dict,
+                         (struct weft_object){WEFT_INDEX_TIME_COB_ID, 0}, &writes);
 
     struct section behavior = weft__section(section, weft__section_find(section, "error_behavior"));
     for (branch = behavior.own ? behavior.own->first : NULL; branch; branch = branch->next) {
         uint8_t sub = (uint8_t)weft__key_number(loader, branch, MAX_SUB_INDEX);
         write_if_present(loader, branch, node->dict,
-                         (struct weft_object){INDEX_ERROR_BEHAVIOR, sub}, &writes);
+                         (struct weft_object){WEFT_INDEX_ERROR_BEHAVIOR, sub}, &writes);
     }
 
     branch = weft__section_find(section, "configuration_file");

@@ -2,14 +2,12 @@
 
 #include "canopen/config/planner.h"
 
-enum { MAX_SYNC_OVERFLOW = 240 };
-
 static int check_master(struct weft_plan *plan)
 {
     const struct weft_master_config *master = &plan->config->master;
     if (master->id > WEFT_MAX_NODE_ID)
         return PLAN_MISTAKE(plan, NULL, 0, "the master's node_id is %u; use 1 to 127", master->id);
-    if (master->sync_overflow == 1 || master->sync_overflow > MAX_SYNC_OVERFLOW)
+    if (master->sync_overflow == 1 || master->sync_overflow > WEFT_PDO_SYNC_MAX)
         return PLAN_MISTAKE(plan, NULL, 0, "sync_overflow is %u; use 0, or 2 to 240",
                             master->sync_overflow);
     if (master->heartbeat_ms && !master->id)
@@ -55,7 +53,7 @@ static void publish_pdos(struct planned_node *node)
         pdo.mapping = pdo.mapping_count ? &node->words[word] : NULL;
         word += pdo.mapping_count;
         bool can_disable = pdo.cob_id_mask && !node->plan.config->skip_boot;
-        if (pdo.cob_id & COB_INVALID ? can_disable : pdo.mapping_count > 0)
+        if (pdo.cob_id & WEFT_COB_INVALID ? can_disable : pdo.mapping_count > 0)
             node->pdos[kept++] = pdo;
     }
     node->plan.pdos = node->pdos;
@@ -67,7 +65,7 @@ static void check_safety(struct weft_plan *plan, const struct planned_node *node
     const struct weft_node_config *config = node->plan.config;
     bool outputs = false;
     for (size_t i = 0; i < node->plan.pdo_count; i++)
-        outputs |= !weft__is_input(node->pdos[i].index) && !(node->pdos[i].cob_id & COB_INVALID);
+        outputs |= !weft_is_tpdo(node->pdos[i].index) && !(node->pdos[i].cob_id & WEFT_COB_INVALID);
     if (outputs && !node->monitors_master)
         weft__plan_warn(plan, config, 0,
                         "has outputs but does not monitor the master, and keeps them if the master "

@@ -72,14 +72,14 @@ static int refuse_collision(struct weft_plan *plan, const struct weft_node_confi
                             uint16_t pdo, const struct claim *other)
 {
     char user[48];
-    if (other->index >= INDEX_RPDO)
-        snprintf(user, sizeof user, "%cPDO %u of node %u", weft__is_input(other->index) ? 'T' : 'R',
-                 other->index % PDO_MAX_COUNT + 1U, other->node);
-    else if (other->index == INDEX_EMCY_COB_ID)
+    if (other->index >= WEFT_INDEX_RPDO)
+        snprintf(user, sizeof user, "%cPDO %u of node %u", weft_is_tpdo(other->index) ? 'T' : 'R',
+                 weft_pdo_number(other->index), other->node);
+    else if (other->index == WEFT_INDEX_EMCY_COB_ID)
         snprintf(user, sizeof user, "the EMCY of node %u",
                  other->node ? other->node : plan->config->master.id);
     else
-        snprintf(user, sizeof user, "%s", other->index == INDEX_SYNC_COB_ID ? "SYNC" : "TIME");
+        snprintf(user, sizeof user, "%s", other->index == WEFT_INDEX_SYNC_COB_ID ? "SYNC" : "TIME");
     return PLAN_MISTAKE(plan, node, pdo,
                         "two transmitters on identifier 0x%03X, which %s uses too; change one "
                         "cob_id",
@@ -90,7 +90,7 @@ static int refuse_collision(struct weft_plan *plan, const struct weft_node_confi
 static int demand(struct weft_plan *plan, const struct weft_node_config *node, uint16_t index,
                   uint32_t identifier)
 {
-    uint16_t pdo = index >= INDEX_RPDO ? index : 0;
+    uint16_t pdo = index >= WEFT_INDEX_RPDO ? index : 0;
     const char *why = unusable(identifier);
     if (why)
         return PLAN_MISTAKE(plan, node, pdo, "identifier 0x%03X %s; choose another cob_id",
@@ -103,20 +103,21 @@ static int demand(struct weft_plan *plan, const struct weft_node_config *node, u
 int weft__plan_claim_master(struct weft_plan *plan)
 {
     const struct weft_master_config *master = &plan->config->master;
-    uint32_t time = master->time_cob_id & COB_IDENTIFIER;
-    int result = claim(plan, COB_SYNC, 0, INDEX_SYNC_COB_ID);
+    uint32_t time = master->time_cob_id & WEFT_COB_IDENTIFIER;
+    int result = claim(plan, WEFT_COB_SYNC, 0, WEFT_INDEX_SYNC_COB_ID);
     if (!result && master->id)
-        result = claim(plan, COB_EMCY + master->id, 0, INDEX_EMCY_COB_ID);
-    return result ? result : demand(plan, NULL, INDEX_TIME_COB_ID, time ? time : COB_TIME);
+        result = claim(plan, WEFT_COB_EMCY + master->id, 0, WEFT_INDEX_EMCY_COB_ID);
+    return result ? result
+                  : demand(plan, NULL, WEFT_INDEX_TIME_COB_ID, time ? time : WEFT_COB_TIME);
 }
 
 static int claim_emcy(struct weft_plan *plan, struct planned_node *node)
 {
     const struct weft_node_config *config = node->plan.config;
-    uint32_t cob_id = weft__plan_value(config, INDEX_EMCY_COB_ID, 0, (struct weft_setting){0});
-    uint32_t identifier = cob_id & COB_IDENTIFIER;
-    if (!(cob_id & COB_INVALID) && (unusable(identifier) || holder(plan, identifier))) {
-        identifier = COB_EMCY + config->id;
+    uint32_t cob_id = weft__plan_value(config, WEFT_INDEX_EMCY_COB_ID, 0, (struct weft_setting){0});
+    uint32_t identifier = cob_id & WEFT_COB_IDENTIFIER;
+    if (!(cob_id & WEFT_COB_INVALID) && (unusable(identifier) || holder(plan, identifier))) {
+        identifier = WEFT_COB_EMCY + config->id;
         if (cob_id && cob_id != identifier)
             weft__plan_warn(plan, config, 0,
                             "the identifier in 1014 is taken or restricted, so its EMCY is "
@@ -124,7 +125,7 @@ static int claim_emcy(struct weft_plan *plan, struct planned_node *node)
         cob_id = identifier;
     }
     node->plan.emcy_cob_id = cob_id;
-    return cob_id & COB_INVALID ? 0 : demand(plan, config, INDEX_EMCY_COB_ID, identifier);
+    return cob_id & WEFT_COB_INVALID ? 0 : demand(plan, config, WEFT_INDEX_EMCY_COB_ID, identifier);
 }
 
 static int claim_spare(struct weft_plan *plan, const struct weft_node_config *node,
@@ -144,29 +145,29 @@ static int claim_spare(struct weft_plan *plan, const struct weft_node_config *no
 static int claim_default(struct weft_plan *plan, const struct weft_node_config *node,
                          struct weft_pdo_plan *pdo)
 {
-    uint32_t identifier = pdo->cob_id & COB_IDENTIFIER;
+    uint32_t identifier = pdo->cob_id & WEFT_COB_IDENTIFIER;
     const struct claim *other = holder(plan, identifier);
     const char *why = other ? "is in use" : unusable(identifier);
     if (!why)
         return claim(plan, identifier, node->id, pdo->index);
-    bool writable = weft__plan_writable(node, pdo->index, PDO_COB_ID);
-    if (!writable && other && other->index >= INDEX_RPDO && other->node != node->id &&
-        weft__is_input(pdo->index))
+    bool writable = weft__plan_writable(node, pdo->index, WEFT_SUB_COB_ID);
+    if (!writable && other && other->index >= WEFT_INDEX_RPDO && other->node != node->id &&
+        weft_is_tpdo(pdo->index))
         return refuse_collision(plan, node, pdo->index, other); /* Nothing can silence it. */
     weft__plan_warn(plan, node, pdo->index,
                     "left unused: the identifier that its EDS gives it %s; to use it, set its "
                     "cob_id",
                     why);
-    pdo->cob_id |= COB_INVALID;
-    pdo->cob_id_mask = writable ? COB_INVALID : 0;
+    pdo->cob_id |= WEFT_COB_INVALID;
+    pdo->cob_id_mask = writable ? WEFT_COB_INVALID : 0;
     return 0;
 }
 
 static enum turn turn_of(const struct weft_node_config *node, const struct weft_pdo_plan *pdo)
 {
     if (pdo->mentioned)
-        return pdo->cob_id & COB_IDENTIFIER ? MENTIONED : SPARE;
-    return weft__is_input(pdo->index) && !weft__plan_writable(node, pdo->index, PDO_COB_ID)
+        return pdo->cob_id & WEFT_COB_IDENTIFIER ? MENTIONED : SPARE;
+    return weft_is_tpdo(pdo->index) && !weft__plan_writable(node, pdo->index, WEFT_SUB_COB_ID)
                ? UNCHANGEABLE
                : DEFAULT;
 }
@@ -176,13 +177,13 @@ static uint8_t producer_of(const struct weft_plan *plan, const struct weft_node_
                            const struct weft_pdo_plan *rpdo)
 {
     const struct weft_pdo_config *given = weft__plan_pdo_config(node, rpdo->index);
-    if (weft__is_input(rpdo->index) || !given || !given->cob_id.set)
+    if (weft_is_tpdo(rpdo->index) || !given || !given->cob_id.set)
         return 0;
     for (uint8_t id = 1; id <= WEFT_MAX_NODE_ID; id++) {
         const struct planned_node *other = id == node->id ? NULL : plan->nodes[id];
         for (size_t i = 0; other && i < other->plan.pdo_count; i++) {
             const struct weft_pdo_plan *tpdo = &other->pdos[i];
-            if (weft__is_input(tpdo->index) && !((tpdo->cob_id ^ rpdo->cob_id) & ~COB_BIT_30))
+            if (weft_is_tpdo(tpdo->index) && !((tpdo->cob_id ^ rpdo->cob_id) & ~WEFT_COB_BIT_30))
                 return id;
         }
     }
@@ -194,7 +195,7 @@ static int claim_mentioned(struct weft_plan *plan, const struct weft_node_config
 {
     pdo->producer = producer_of(plan, node, pdo);
     if (!pdo->producer)
-        return demand(plan, node, pdo->index, pdo->cob_id & COB_IDENTIFIER);
+        return demand(plan, node, pdo->index, pdo->cob_id & WEFT_COB_IDENTIFIER);
     weft__plan_warn(plan, node, pdo->index,
                     "it has the identifier of a TPDO of node %u, so it hears that node and the "
                     "master does not send it",
@@ -208,7 +209,7 @@ static int claim_pdos(struct weft_plan *plan, struct planned_node *node, enum tu
     int result = 0;
     for (size_t i = 0; !result && i < node->plan.pdo_count; i++) {
         struct weft_pdo_plan *pdo = &node->pdos[i];
-        if (pdo->cob_id & COB_INVALID || turn_of(config, pdo) != turn)
+        if (pdo->cob_id & WEFT_COB_INVALID || turn_of(config, pdo) != turn)
             continue;
         if (turn == MENTIONED)
             result = claim_mentioned(plan, config, pdo);

@@ -11,7 +11,7 @@ struct traffic {
 static unsigned frame_bits(uint32_t cob_id, unsigned bytes)
 {
     /* From the start bit to the CRC a stuff bit can follow every four; 13 more bits end a frame. */
-    unsigned stuffed = (cob_id & COB_EXTENDED ? 54 : 34) + 8 * bytes;
+    unsigned stuffed = (cob_id & WEFT_COB_EXTENDED ? 54 : 34) + 8 * bytes;
     return stuffed + (stuffed - 1) / 4 + 13;
 }
 
@@ -33,15 +33,15 @@ static void add_pdo(struct traffic *traffic, const struct weft_master_config *ma
 {
     unsigned mapped = 0;
     for (unsigned i = 0; i < pdo->mapping_count; i++)
-        mapped += (uint8_t)pdo->mapping[i];
+        mapped += weft_mapped_by(pdo->mapping[i]).bits;
     unsigned bits = frame_bits(pdo->cob_id, (mapped + 7) / 8);
-    if (pdo->transmission <= PDO_SYNC_MAX)
+    if (pdo->transmission <= WEFT_PDO_SYNC_MAX)
         add_synchronous(traffic, master, bits, pdo->transmission);
-    else if (!weft__is_input(pdo->index))
+    else if (!weft_is_tpdo(pdo->index))
         traffic->bits_per_second += every_ms(bits, pdo->master_timer_ms);
-    else if (pdo->transmission >= PDO_EVENT_VENDOR)
+    else if (pdo->transmission >= WEFT_PDO_EVENT_VENDOR)
         traffic->bits_per_second +=
-            every_ms(bits, weft__plan_value(node, pdo->index, PDO_TIMER, pdo->timer_ms));
+            every_ms(bits, weft__plan_value(node, pdo->index, WEFT_SUB_EVENT_TIMER, pdo->timer_ms));
 }
 
 static struct traffic measure(const struct weft_plan *plan)
@@ -57,7 +57,7 @@ static struct traffic measure(const struct weft_plan *plan)
         traffic.bits_per_second += every_ms(heartbeat_bits, node->heartbeat_ms) +
                                    every_ms(frame_bits(0, 0) + heartbeat_bits, node->plan.guard_ms);
         for (size_t i = 0; i < node->plan.pdo_count; i++)
-            if (!(node->pdos[i].cob_id & COB_INVALID) && !node->pdos[i].producer)
+            if (!(node->pdos[i].cob_id & WEFT_COB_INVALID) && !node->pdos[i].producer)
                 add_pdo(&traffic, master, node->plan.config, &node->pdos[i]);
     }
     return traffic;

@@ -30,15 +30,10 @@ uint32_t weft__plan_value(const struct weft_node_config *node, uint16_t index, u
                        : initial_value(node, weft_dict_find(node->dict, index, sub));
 }
 
-static bool read_only(const struct weft_entry *entry)
-{
-    return entry->access == WEFT_RO || entry->access == WEFT_CONST;
-}
-
 bool weft__plan_writable(const struct weft_node_config *node, uint16_t index, uint8_t sub)
 {
     const struct weft_entry *entry = weft_dict_find(node->dict, index, sub);
-    return entry && !read_only(entry) && !node->skip_boot;
+    return weft__is_writable(entry) && !node->skip_boot;
 }
 
 static int check_writes(struct weft_plan *plan, const struct weft_node_config *node)
@@ -56,7 +51,7 @@ static int check_writes(struct weft_plan *plan, const struct weft_node_config *n
             return PLAN_MISTAKE(plan, node, 0,
                                 "%04X:%02X holds %u bytes, not the %zu to be written", write->index,
                                 write->sub, entry->size, write->size);
-        if (read_only(entry) && !node->skip_boot)
+        if (!weft__is_writable(entry) && !node->skip_boot)
             weft__plan_warn(plan, node, 0, "%04X:%02X is to be written but its EDS says read-only",
                             write->index, write->sub);
     }
@@ -78,11 +73,11 @@ static bool supports(struct weft_plan *plan, const struct weft_node_config *node
 static void check_boot_objects(struct weft_plan *plan, const struct weft_node_config *node)
 {
     if (node->restore_sub)
-        supports(plan, node, "restore_configuration", INDEX_RESTORE, node->restore_sub);
+        supports(plan, node, "restore_configuration", WEFT_INDEX_RESTORE, node->restore_sub);
     if (node->software_version)
-        supports(plan, node, "software_version", INDEX_SOFTWARE_ID, 1);
+        supports(plan, node, "software_version", WEFT_INDEX_PROGRAM_ID, 1);
     if (node->configuration_date || node->configuration_time)
-        supports(plan, node, "configuration_date", INDEX_VERIFY_CONFIGURATION, 1);
+        supports(plan, node, "configuration_date", WEFT_INDEX_CONFIGURATION_STAMP, 1);
 }
 
 static void plan_identity(struct planned_node *node)
@@ -90,13 +85,13 @@ static void plan_identity(struct planned_node *node)
     const struct weft_node_config *config = node->plan.config;
     uint32_t *identity = node->plan.identity;
     identity[WEFT_DEVICE_TYPE] =
-        initial_value(config, weft_dict_find(config->dict, INDEX_DEVICE_TYPE, 0));
+        initial_value(config, weft_dict_find(config->dict, WEFT_INDEX_DEVICE_TYPE, 0));
     for (unsigned sub = WEFT_VENDOR_ID; sub <= WEFT_REVISION_NUMBER; sub++)
         identity[sub] =
-            initial_value(config, weft_dict_find(config->dict, INDEX_IDENTITY, (uint8_t)sub));
+            initial_value(config, weft_dict_find(config->dict, WEFT_INDEX_IDENTITY, (uint8_t)sub));
     /* An EDS describes every unit of a product, so only a DCF's own value names one of them. */
     const struct weft_entry *serial =
-        weft_dict_find(config->dict, INDEX_IDENTITY, WEFT_SERIAL_NUMBER);
+        weft_dict_find(config->dict, WEFT_INDEX_IDENTITY, WEFT_SERIAL_NUMBER);
     identity[WEFT_SERIAL_NUMBER] =
         serial && serial->value.present ? initial_value(config, serial) : 0;
     if (config->revision_number.set)
@@ -107,7 +102,7 @@ static void plan_identity(struct planned_node *node)
 
 static void add_setting(struct planned_node *node, const struct weft_entry *entry, uint32_t value)
 {
-    if (node->plan.config->skip_boot || read_only(entry))
+    if (node->plan.config->skip_boot || !weft__is_writable(entry))
         return;
     size_t slot = node->plan.setting_count++;
     size_t size = entry->size < sizeof value ? entry->size : sizeof value;
@@ -134,7 +129,7 @@ static int settle(struct weft_plan *plan, struct planned_node *node, const char 
     if (*value > weft__mask(entry->size * 8U) || *value > UINT16_MAX)
         return PLAN_MISTAKE(plan, config, 0, "%s is %u, which does not fit %04X", key, *value,
                             index);
-    if (read_only(entry) && !config->skip_boot && *value != initial_value(config, entry))
+    if (!weft__is_writable(entry) && !config->skip_boot && *value != initial_value(config, entry))
         return PLAN_MISTAKE(plan, config, 0, "%s cannot be %u: its EDS fixes %04X at %u", key,
                             *value, index, initial_value(config, entry));
     if ((setting.set || *value) && !weft__plan_write(config, index, 0))
@@ -155,14 +150,14 @@ static const struct weft_entry *find_consumer(const struct weft_node_config *nod
     const struct weft_entry *unused = NULL;
     const struct weft_entry *entry;
     for (uint8_t sub = 1;
-         sub && (entry = weft_dict_find(node->dict, INDEX_CONSUMER_HEARTBEAT, sub)); sub++) {
+         sub && (entry = weft_dict_find(node->dict, WEFT_INDEX_HEARTBEAT_CONSUMERS, sub)); sub++) {
         uint32_t value = weft__plan_value(node, entry->index, sub, unset);
         uint8_t producer = (uint8_t)(value >> 16);
         if (producer == master) {
             *watching = (uint16_t)value != 0;
             return entry;
         }
-        if (!unused && !read_only(entry) &&
+        if (!unused && weft__is_writable(entry) &&
             (!(uint16_t)value || !producer || producer > WEFT_MAX_NODE_ID))
             unused = entry;
     }
@@ -206,7 +201,7 @@ static int plan_monitoring(struct weft_plan *plan, struct planned_node *node)
     uint32_t heartbeat_ms = 0;
     uint32_t guard_ms = 0;
     uint32_t life_factor = 0;
-    int result = settle(plan, node, "heartbeat_producer", INDEX_PRODUCER_HEARTBEAT,
+    int result = settle(plan, node, "heartbeat_producer", WEFT_INDEX_HEARTBEAT,
                         config->heartbeat_ms, &heartbeat_ms);
     if (!result && heartbeat_ms) {
         if (config->guard_time_ms.set && config->guard_time_ms.value)
@@ -219,10 +214,10 @@ static int plan_monitoring(struct weft_plan *plan, struct planned_node *node)
         return 0;
     }
     if (!result)
-        result =
-            settle(plan, node, "guard_time", INDEX_GUARD_TIME, config->guard_time_ms, &guard_ms);
+        result = settle(plan, node, "guard_time", WEFT_INDEX_GUARD_TIME, config->guard_time_ms,
+                        &guard_ms);
     if (!result)
-        result = settle(plan, node, "life_time_factor", INDEX_LIFE_TIME_FACTOR,
+        result = settle(plan, node, "life_time_factor", WEFT_INDEX_LIFE_FACTOR,
                         config->life_time_factor, &life_factor);
     uint8_t retries =
         config->retry_factor.set ? (uint8_t)config->retry_factor.value : DEFAULT_RETRY_FACTOR;
@@ -247,24 +242,25 @@ static int plan_sync(struct weft_plan *plan, struct planned_node *node)
 {
     const struct weft_node_config *config = node->plan.config;
     const struct weft_master_config *master = &plan->config->master;
-    if (master->sync_period_us && weft_dict_find(config->dict, INDEX_SYNC_OVERFLOW, 0) &&
-        !weft__plan_value(config, INDEX_SYNC_OVERFLOW, 0, unset) != !master->sync_overflow)
+    if (master->sync_period_us && weft_dict_find(config->dict, WEFT_INDEX_SYNC_OVERFLOW, 0) &&
+        !weft__plan_value(config, WEFT_INDEX_SYNC_OVERFLOW, 0, unset) != !master->sync_overflow)
         weft__plan_warn(plan, config, 0,
                         "1019 and the master's sync_overflow disagree on whether SYNC has a "
                         "counter; change one");
-    uint32_t cob_id = weft__plan_value(config, INDEX_SYNC_COB_ID, 0, unset);
-    if ((cob_id & ~COB_INVALID) != (COB_BIT_30 | COB_SYNC) ||
-        !weft__plan_value(config, INDEX_SYNC_PERIOD, 0, unset))
+    uint32_t cob_id = weft__plan_value(config, WEFT_INDEX_SYNC_COB_ID, 0, unset);
+    if ((cob_id & ~WEFT_COB_INVALID) != (WEFT_COB_BIT_30 | WEFT_COB_SYNC) ||
+        !weft__plan_value(config, WEFT_INDEX_SYNC_PERIOD, 0, unset))
         return 0;
     node->produces_sync = !sync_is_produced(plan);
     if (node->produces_sync)
         return 0;
-    if (!weft__plan_writable(config, INDEX_SYNC_COB_ID, 0) ||
-        weft__plan_write(config, INDEX_SYNC_COB_ID, 0))
+    if (!weft__plan_writable(config, WEFT_INDEX_SYNC_COB_ID, 0) ||
+        weft__plan_write(config, WEFT_INDEX_SYNC_COB_ID, 0))
         return PLAN_MISTAKE(plan, config, 0,
                             "two transmitters on identifier 0x080: it produces SYNC too; clear bit "
                             "30 of its 1005, or leave out the master's sync_period");
-    add_setting(node, weft_dict_find(config->dict, INDEX_SYNC_COB_ID, 0), cob_id & ~COB_BIT_30);
+    add_setting(node, weft_dict_find(config->dict, WEFT_INDEX_SYNC_COB_ID, 0),
+                cob_id & ~WEFT_COB_BIT_30);
     weft__plan_warn(plan, config, 0,
                     "its EDS makes it a second SYNC producer, so bit 30 of 1005 is cleared");
     return 0;

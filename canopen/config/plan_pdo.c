@@ -11,7 +11,7 @@ struct draft {
     const struct weft_node_config *node;
     const struct weft_pdo_config *config; /* All zero if the PDO is not mentioned. */
     struct weft_pdo_plan pdo;
-    uint32_t words[PDO_MAX_BITS];
+    uint32_t words[WEFT_PDO_BITS];
     struct weft_error fault;
 };
 
@@ -22,10 +22,10 @@ static const struct weft_setting unset;
 const struct weft_pdo_config *weft__plan_pdo_config(const struct weft_node_config *node,
                                                     uint16_t index)
 {
-    bool input = weft__is_input(index);
+    bool input = weft_is_tpdo(index);
     const struct weft_pdo_config *pdos = input ? node->tpdos : node->rpdos;
     for (size_t i = 0; i < (input ? node->tpdo_count : node->rpdo_count); i++)
-        if (pdos[i].number == index % PDO_MAX_COUNT + 1)
+        if (pdos[i].number == weft_pdo_number(index))
             return &pdos[i];
     return NULL;
 }
@@ -34,19 +34,19 @@ static int plan_cob_id(struct draft *draft)
 {
     const struct weft_pdo_config *config = draft->config;
     struct weft_pdo_plan *pdo = &draft->pdo;
-    bool written = weft__plan_write(draft->node, pdo->index, PDO_COB_ID);
+    bool written = weft__plan_write(draft->node, pdo->index, WEFT_SUB_COB_ID);
     bool given = written || config->cob_id.set;
-    pdo->cob_id = weft__plan_value(draft->node, pdo->index, PDO_COB_ID, config->cob_id);
+    pdo->cob_id = weft__plan_value(draft->node, pdo->index, WEFT_SUB_COB_ID, config->cob_id);
     /* Bit 30 belongs to the device, unless the configuration asks for it. */
-    pdo->cob_id_mask = given ? ~COB_BIT_30 | pdo->cob_id : ~COB_BIT_30;
+    pdo->cob_id_mask = given ? ~WEFT_COB_BIT_30 | pdo->cob_id : ~WEFT_COB_BIT_30;
     if (config->disabled && !written) {
-        pdo->cob_id |= COB_INVALID;
+        pdo->cob_id |= WEFT_COB_INVALID;
     } else if (pdo->mentioned && !given) {
-        pdo->cob_id &= ~COB_INVALID;
-        if (config->auto_cob_id || !(pdo->cob_id & COB_IDENTIFIER))
-            pdo->cob_id = (pdo->cob_id & COB_BIT_30) |
+        pdo->cob_id &= ~WEFT_COB_INVALID;
+        if (config->auto_cob_id || !(pdo->cob_id & WEFT_COB_IDENTIFIER))
+            pdo->cob_id = (pdo->cob_id & WEFT_COB_BIT_30) |
                           weft__predefined_identifier(pdo->index, draft->node->id);
-    } else if (pdo->mentioned && !(pdo->cob_id & ~COB_BIT_30)) {
+    } else if (pdo->mentioned && !(pdo->cob_id & ~WEFT_COB_BIT_30)) {
         return FAULT(draft, "identifier 0x000 is NMT's; choose another cob_id");
     }
     return 0;
@@ -75,26 +75,27 @@ static int plan_timing(struct draft *draft)
 {
     const struct weft_pdo_config *config = draft->config;
     struct weft_pdo_plan *pdo = &draft->pdo;
-    bool input = weft__is_input(pdo->index);
+    bool input = weft_is_tpdo(pdo->index);
     const char *timer_key = input ? "event_timer" : "event_deadline";
     const char *master_key = input ? "event_deadline" : "event_timer";
     struct weft_setting master_timer = input ? config->event_deadline_ms : config->event_timer_ms;
     struct weft_setting master_inhibit = input ? unset : config->inhibit_100us;
-    pdo->timer_ms =
-        needed(draft, PDO_TIMER, input ? config->event_timer_ms : config->event_deadline_ms);
+    pdo->timer_ms = needed(draft, WEFT_SUB_EVENT_TIMER,
+                           input ? config->event_timer_ms : config->event_deadline_ms);
     pdo->master_timer_ms = master_timer.set ? (uint16_t)master_timer.value : 0;
     pdo->master_inhibit_100us = master_inhibit.set ? (uint16_t)master_inhibit.value : 0;
     if (input) {
-        pdo->inhibit_100us = needed(draft, PDO_INHIBIT, config->inhibit_100us);
-        pdo->sync_start = needed(draft, PDO_SYNC_START, config->sync_start);
+        pdo->inhibit_100us = needed(draft, WEFT_SUB_INHIBIT, config->inhibit_100us);
+        pdo->sync_start = needed(draft, WEFT_SUB_SYNC_START, config->sync_start);
     } else if (config->sync_start.value) {
         weft__plan_warn(draft->plan, draft->node, pdo->index, "sync_start applies to TPDOs only");
     }
-    if (check_parameter(draft, timer_key, PDO_TIMER, pdo->timer_ms, UINT16_MAX) ||
+    if (check_parameter(draft, timer_key, WEFT_SUB_EVENT_TIMER, pdo->timer_ms, UINT16_MAX) ||
         check_parameter(draft, master_key, 0, master_timer, UINT16_MAX) ||
-        check_parameter(draft, "inhibit_time", PDO_INHIBIT, pdo->inhibit_100us, UINT16_MAX) ||
+        check_parameter(draft, "inhibit_time", WEFT_SUB_INHIBIT, pdo->inhibit_100us, UINT16_MAX) ||
         check_parameter(draft, "inhibit_time", 0, master_inhibit, UINT16_MAX) ||
-        check_parameter(draft, "sync_start", PDO_SYNC_START, pdo->sync_start, PDO_SYNC_MAX))
+        check_parameter(draft, "sync_start", WEFT_SUB_SYNC_START, pdo->sync_start,
+                        WEFT_PDO_SYNC_MAX))
         return -EINVAL;
     return 0;
 }
@@ -103,21 +104,20 @@ static int plan_transmission(struct draft *draft)
 {
     struct weft_pdo_plan *pdo = &draft->pdo;
     struct weft_setting setting = draft->config->transmission;
-    if (check_parameter(draft, "transmission", PDO_TRANSMISSION, setting, UINT8_MAX))
+    if (check_parameter(draft, "transmission", WEFT_SUB_TRANSMISSION, setting, UINT8_MAX))
         return -EINVAL;
     const struct weft_entry *entry =
-        weft_dict_find(draft->node->dict, pdo->index, PDO_TRANSMISSION);
+        weft_dict_find(draft->node->dict, pdo->index, WEFT_SUB_TRANSMISSION);
     bool unknown = !entry || (!entry->initial.present &&
-                              weft__plan_writable(draft->node, pdo->index, PDO_TRANSMISSION));
+                              weft__plan_writable(draft->node, pdo->index, WEFT_SUB_TRANSMISSION));
     if (unknown && !setting.set)
-        setting = (struct weft_setting)WEFT_SET(PDO_EVENT_PROFILE);
-    uint32_t type = weft__plan_value(draft->node, pdo->index, PDO_TRANSMISSION, setting);
-    unsigned resumes = weft__is_input(pdo->index) ? PDO_RTR_SYNC : PDO_EVENT_VENDOR;
-    if (type > PDO_SYNC_MAX && type < resumes)
+        setting = (struct weft_setting)WEFT_SET(WEFT_PDO_EVENT_PROFILE);
+    uint32_t type = weft__plan_value(draft->node, pdo->index, WEFT_SUB_TRANSMISSION, setting);
+    if (!weft__pdo_has_transmission(pdo->index, type))
         return FAULT(draft, "transmission type %u is reserved; use 0 to 240, or %u to 255", type,
-                     resumes);
+                     weft__pdo_first_after_sync(pdo->index));
     pdo->transmission = (uint8_t)type;
-    if (setting.set && type <= PDO_SYNC_MAX && !draft->plan->config->master.sync_period_us)
+    if (setting.set && type <= WEFT_PDO_SYNC_MAX && !draft->plan->config->master.sync_period_us)
         weft__plan_warn(draft->plan, draft->node, pdo->index,
                         "it is synchronous, but the master has no sync_period");
     return 0;
@@ -135,39 +135,28 @@ static uint32_t word_of(const struct weft_dict *dict, struct weft_object object)
 
 static int check_word(struct draft *draft, uint32_t word)
 {
-    uint16_t index = (uint16_t)(word >> 16);
-    uint8_t sub = (uint8_t)(word >> 8);
-    unsigned bits = (uint8_t)word;
-    bool input = weft__is_input(draft->pdo.index);
+    struct weft_mapped mapped = weft_mapped_by(word);
+    bool input = weft_is_tpdo(draft->pdo.index);
     if (!word)
         return FAULT(draft, "the count of its mapping covers an empty entry");
-    if (bits && bits <= weft__pdo_dummy_bits(index, sub))
-        return input ? FAULT(draft, "the dummy entry %04X can only be mapped in an RPDO", index)
+    if (mapped.bits && mapped.bits <= weft__pdo_dummy_bits(mapped.index, mapped.sub))
+        return input ? FAULT(draft, "the dummy entry %04X can only be mapped in an RPDO",
+                             mapped.index)
                      : 0;
-    const struct weft_entry *entry = weft_dict_find(draft->node->dict, index, sub);
-    const char *why = NULL;
-    if (!entry)
-        why = "is not in the EDS";
-    else if (!entry->size)
-        why = "is a string or domain";
-    else if (!entry->mappable)
-        why = "has PDOMapping=0 in the EDS";
-    else if (input && entry->access == WEFT_WO)
-        why = "is write-only";
-    else if (!input && (entry->access == WEFT_RO || entry->access == WEFT_CONST))
-        why = "is read-only";
-    else if (!bits || bits > entry->size * 8U)
+    const struct weft_entry *entry = weft_dict_find(draft->node->dict, mapped.index, mapped.sub);
+    const char *why = weft__pdo_refusal(entry, input);
+    if (!why && (!mapped.bits || mapped.bits > entry->size * 8U))
         why = "does not have the length that is mapped";
-    return why ? FAULT(draft, "cannot map %04X:%02X, which %s", index, sub, why) : 0;
+    return why ? FAULT(draft, "cannot map %04X:%02X, which %s", mapped.index, mapped.sub, why) : 0;
 }
 
 static int plan_mapping(struct draft *draft)
 {
     const struct weft_pdo_config *config = draft->config;
-    uint16_t index = (uint16_t)(draft->pdo.index + TO_MAPPING);
+    uint16_t index = weft__mapping_of(draft->pdo.index);
     struct weft_setting given = {config->mapping != NULL, (uint32_t)config->mapping_count};
     uint32_t count = weft__plan_value(draft->node, index, 0, given);
-    if (count > PDO_MAX_BITS)
+    if (count > WEFT_PDO_BITS)
         return FAULT(draft, "%u objects are mapped, and a PDO holds 64 bits", count);
     unsigned bits = 0;
     for (uint32_t i = 0; i < count; i++) {
@@ -176,9 +165,9 @@ static int plan_mapping(struct draft *draft)
         draft->words[i] = weft__plan_value(draft->node, index, (uint8_t)(i + 1), given);
         if (check_word(draft, draft->words[i]))
             return -EINVAL;
-        bits += (uint8_t)draft->words[i];
+        bits += weft_mapped_by(draft->words[i]).bits;
     }
-    if (bits > PDO_MAX_BITS)
+    if (bits > WEFT_PDO_BITS)
         return FAULT(draft, "%u bits are mapped, and a PDO holds 64; move an object to another PDO",
                      bits);
     if (count && !weft_dict_find(draft->node->dict, index, (uint8_t)count))
@@ -219,7 +208,7 @@ static int plan_pdo(struct weft_plan *plan, struct planned_node *node, uint16_t 
     struct weft_pdo_plan *pdo = &draft.pdo;
 
     bool faulty = plan_cob_id(&draft);
-    if (!(pdo->cob_id & COB_INVALID))
+    if (!(pdo->cob_id & WEFT_COB_INVALID))
         faulty = faulty || plan_transmission(&draft) || plan_timing(&draft) || plan_mapping(&draft);
     if (faulty && config)
         return PLAN_MISTAKE(plan, draft.node, pdo->index, "%s", draft.fault.message);
@@ -228,10 +217,10 @@ static int plan_pdo(struct weft_plan *plan, struct planned_node *node, uint16_t 
     } else if (!pdo->mapping_count) {
         if (!config)
             return 0;
-        if (!(pdo->cob_id & COB_INVALID) && !config->mapping)
+        if (!(pdo->cob_id & WEFT_COB_INVALID) && !config->mapping)
             weft__plan_warn(plan, draft.node, pdo->index, "disabled, because it has no mapping");
-        pdo->cob_id |= COB_INVALID;
-        pdo->cob_id_mask = COB_INVALID;
+        pdo->cob_id |= WEFT_COB_INVALID;
+        pdo->cob_id_mask = WEFT_COB_INVALID;
     }
     return append(node, &draft);
 }
@@ -241,13 +230,13 @@ static int plan_direction(struct weft_plan *plan, struct planned_node *node, uin
 {
     const struct weft_node_config *config = node->plan.config;
     for (size_t i = 0; i < mentioned_count; i++) {
-        if (!mentioned[i].number || mentioned[i].number > PDO_MAX_COUNT)
+        if (!mentioned[i].number || mentioned[i].number > WEFT_PDO_COUNT)
             return PLAN_MISTAKE(plan, config, 0, "there is no PDO %u; they go from 1 to 512",
                                 mentioned[i].number);
         uint16_t index = (uint16_t)(first + mentioned[i].number - 1);
         if (weft__plan_pdo_config(config, index) != &mentioned[i])
             return PLAN_MISTAKE(plan, config, index, "it is configured twice; keep one");
-        if (!mentioned[i].disabled && !weft_dict_find(config->dict, index, PDO_COB_ID))
+        if (!mentioned[i].disabled && !weft_dict_find(config->dict, index, WEFT_SUB_COB_ID))
             return PLAN_MISTAKE(plan, config, index, "the EDS has no such PDO (object %04X)",
                                 index);
     }
@@ -255,9 +244,9 @@ static int plan_direction(struct weft_plan *plan, struct planned_node *node, uin
     const struct weft_entry *entries = weft_dict_entries(config->dict, &count);
     int result = 0;
     for (const struct weft_entry *entry = weft_dict_seek(config->dict, first);
-         !result && entry && entry < entries + count && entry->index < first + PDO_MAX_COUNT;
+         !result && entry && entry < entries + count && entry->index < first + WEFT_PDO_COUNT;
          entry++)
-        if (entry->sub == PDO_COB_ID)
+        if (entry->sub == WEFT_SUB_COB_ID)
             result = plan_pdo(plan, node, entry->index);
     return result;
 }
@@ -265,7 +254,7 @@ static int plan_direction(struct weft_plan *plan, struct planned_node *node, uin
 int weft__plan_pdos(struct weft_plan *plan, struct planned_node *node)
 {
     const struct weft_node_config *config = node->plan.config;
-    int result = plan_direction(plan, node, INDEX_RPDO, config->rpdos, config->rpdo_count);
+    int result = plan_direction(plan, node, WEFT_INDEX_RPDO, config->rpdos, config->rpdo_count);
     return result ? result
-                  : plan_direction(plan, node, INDEX_TPDO, config->tpdos, config->tpdo_count);
+                  : plan_direction(plan, node, WEFT_INDEX_TPDO, config->tpdos, config->tpdo_count);
 }

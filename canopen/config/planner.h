@@ -7,7 +7,7 @@
 #include <weft/error.h>
 #include <weft/plan.h>
 
-#include "canopen/config/indices.h"
+#include "canopen/dictionary/rules.h"
 
 enum {
     MAX_SETTINGS = 5, /* 1005, 1016, 1017, 100C and 100D. */

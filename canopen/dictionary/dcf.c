@@ -11,7 +11,7 @@
 
 #include "canopen/dictionary/bytes.h"
 #include "canopen/dictionary/eds.h"
-#include "canopen/dictionary/indices.h"
+#include "canopen/dictionary/rules.h"
 
 enum list { MANDATORY, OPTIONAL, MANUFACTURER };
 
@@ -144,9 +144,10 @@ static void put_object(struct writer *writer, const struct weft_dict_object *obj
 
 static enum list list_of(uint16_t index)
 {
-    if (index == OBJECT_DEVICE_TYPE || index == OBJECT_ERROR_REGISTER || index == OBJECT_IDENTITY)
+    if (index == WEFT_INDEX_DEVICE_TYPE || index == WEFT_INDEX_ERROR_REGISTER ||
+        index == WEFT_INDEX_IDENTITY)
         return MANDATORY;
-    return index >= OBJECT_MANUFACTURER && index < OBJECT_PROFILE ? MANUFACTURER : OPTIONAL;
+    return index >= WEFT_INDEX_MANUFACTURER && index < WEFT_INDEX_PROFILE ? MANUFACTURER : OPTIONAL;
 }
 
 static void put_list(struct writer *writer, enum list list, const char *name)
@@ -183,8 +184,8 @@ static void put_device_info(struct writer *writer, const struct weft_dict_info *
     }
     put(writer, "SimpleBootUpMaster=0\nSimpleBootUpSlave=1\nGranularity=%u\n", info->granularity);
     put(writer, "DynamicChannelsSupported=0\nGroupMessaging=0\nNrOfRXPDO=%u\nNrOfTXPDO=%u\n",
-        weft__dict_pdo_count(writer->dict, OBJECT_RPDO),
-        weft__dict_pdo_count(writer->dict, OBJECT_TPDO));
+        weft__dict_pdo_count(writer->dict, WEFT_INDEX_RPDO),
+        weft__dict_pdo_count(writer->dict, WEFT_INDEX_TPDO));
     put(writer, "LSS_Supported=%d\n\n[DummyUsage]\n", info->lss_supported);
     for (unsigned type = WEFT_BOOL; type <= WEFT_U64; type++)
         if (type <= WEFT_U32 || info->dummy_types >> type & 1)
@@ -233,7 +234,7 @@ static int take_value(struct writer *writer, const struct weft_write *write)
 static int check_and_write(struct writer *writer, FILE *stream)
 {
     const struct weft_dcf_options *options = &writer->options;
-    if ((options->node_id > WEFT_MAX_NODE_ID && options->node_id != WEFT_UNCONFIGURED) ||
+    if ((options->node_id && !weft__node_id_is_allowed(options->node_id)) ||
         options->bit_rate % 1000 || options->bit_rate > 1000000)
         return WEFT_FAIL(writer->error, -EINVAL,
                          "a DCF needs a node-ID of 1 to 127 or 255, and whole kbit/s up to 1000");

@@ -6,8 +6,8 @@
 #include <weft/alloc.h>
 
 #include "canopen/dictionary/bytes.h"
-#include "canopen/dictionary/indices.h"
 #include "canopen/dictionary/layout.h"
+#include "canopen/dictionary/rules.h"
 
 const char *weft_access_name(enum weft_access access)
 {
@@ -89,7 +89,7 @@ const struct weft_entry *weft_dict_seek(const struct weft_dict *dict, uint16_t i
 
 unsigned weft__dict_pdo_count(const struct weft_dict *dict, uint16_t first)
 {
-    return (unsigned)(objects_below(dict, first + PDOS_EACH_WAY) - objects_below(dict, first));
+    return (unsigned)(objects_below(dict, first + WEFT_PDO_COUNT) - objects_below(dict, first));
 }
 
 size_t weft__dict_block_size(const struct weft_dict *dict)

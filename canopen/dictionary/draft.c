@@ -6,7 +6,7 @@
 
 #include "canopen/dictionary/bytes.h"
 #include "canopen/dictionary/dict.h"
-#include "canopen/dictionary/indices.h"
+#include "canopen/dictionary/rules.h"
 
 struct weft_dict *weft__dict_draft(void)
 {

@@ -1,8 +1,6 @@
 /* Warnings about a dictionary that could be read, but contradicts itself or the standard. */
 #include "canopen/dictionary/eds.h"
-#include "canopen/dictionary/indices.h"
-
-enum { MPDO_COUNT = 0xFE, COB_ID_INVALID_BIT = 31 };
+#include "canopen/dictionary/rules.h"
 
 static uint32_t line_of(const struct eds *eds, const struct weft_dict_object *object)
 {
@@ -49,15 +47,15 @@ static void check_lists(struct eds *eds)
     for (size_t i = 0; any && i < eds->dict->object_count; i++) {
         uint16_t index = eds->dict->objects[i].index;
         uint32_t line = weft__eds_section(eds, weft__eds_object_section(index, PART_OBJECT)).line;
-        if (line && index >= OBJECT_DEVICE_TYPE && !(listed[index / 8] >> index % 8 & 1))
+        if (line && index >= WEFT_INDEX_DEVICE_TYPE && !(listed[index / 8] >> index % 8 & 1))
             weft__eds_warn(eds, line, "%04X is in no object list; it is used all the same", index);
     }
 }
 
 static void check_identity(struct eds *eds)
 {
-    static const uint16_t mandatory[] = {OBJECT_DEVICE_TYPE, OBJECT_ERROR_REGISTER,
-                                         OBJECT_IDENTITY};
+    static const uint16_t mandatory[] = {WEFT_INDEX_DEVICE_TYPE, WEFT_INDEX_ERROR_REGISTER,
+                                         WEFT_INDEX_IDENTITY};
     for (size_t i = 0; i < sizeof mandatory / sizeof *mandatory; i++)
         if (!weft_dict_find(eds->dict, mandatory[i], 0))
             weft__eds_warn(eds, weft__eds_section(eds, SECTION_MANDATORY).line,
@@ -70,7 +68,7 @@ static void check_identity(struct eds *eds)
                                            info->revision_number};
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++) {
         const struct weft_entry *entry =
-            weft_dict_find(eds->dict, OBJECT_IDENTITY, (uint8_t)(i + 1));
+            weft_dict_find(eds->dict, WEFT_INDEX_IDENTITY, (uint8_t)(i + 1));
         if (entry && entry->size && entry->initial.present && stated[i].present &&
             entry->initial.raw != stated[i].raw)
             weft__eds_warn(eds, entry->line,
@@ -87,11 +85,7 @@ static void check_limits(struct eds *eds, const struct weft_entry *entry)
         entry->value.present ? &entry->value : &entry->default_value;
     if (!value->present || !entry->size)
         return;
-    uint64_t raw = weft_constant_raw(value, node_id);
-    if ((entry->low.present &&
-         weft_raw_less(entry->type, raw, weft_constant_raw(&entry->low, node_id))) ||
-        (entry->high.present &&
-         weft_raw_less(entry->type, weft_constant_raw(&entry->high, node_id), raw)))
+    if (weft__beyond_limits(entry, weft_constant_raw(value, node_id), node_id))
         weft__eds_warn(eds, entry->line, "%04X:%02X has a %s outside its limits; it is kept",
                        entry->index, entry->sub, entry->value.present ? "value" : "default");
 }
@@ -107,7 +101,7 @@ static void check_members(struct eds *eds, const struct weft_dict_object *object
         weft__eds_warn(eds, first->line, "%04X:00 is %s, where UNSIGNED8 is usual", first->index,
                        weft_type_info(first->type)->name);
     else if (first->initial.raw != last->sub && !weft__counts_in_use(first->index) &&
-             (first->access == WEFT_RO || first->access == WEFT_CONST))
+             !weft__is_writable(first))
         weft__eds_warn(eds, first->line, "%04X:00 is %u, but the highest sub-index is %u",
                        first->index, (unsigned)first->initial.raw, last->sub);
     for (const struct weft_entry *entry = first + 1; entry < last; entry++) {
@@ -123,28 +117,25 @@ static void check_members(struct eds *eds, const struct weft_dict_object *object
 /* Returns the number of bits that the slot maps. */
 static unsigned check_slot(struct eds *eds, const struct weft_entry *slot)
 {
-    uint16_t index = (uint16_t)(slot->initial.raw >> 16);
-    uint8_t sub = (uint8_t)(slot->initial.raw >> 8);
-    uint8_t bits = (uint8_t)slot->initial.raw;
-    const struct weft_entry *mapped = weft_dict_find(eds->dict, index, sub);
+    struct weft_mapped mapped = weft_mapped_by((uint32_t)slot->initial.raw);
+    const struct weft_entry *entry = weft_dict_find(eds->dict, mapped.index, mapped.sub);
     const char *fault = NULL;
-    if (weft_type_info(index))
-        return bits;
-    if (!mapped)
+    if (!entry)
         fault = "does not exist";
-    else if (!mapped->mappable)
+    else if (!entry->mappable)
         fault = "is not mappable";
-    else if (mapped->size && bits != weft_type_info(mapped->type)->bits && bits != 8 * mapped->size)
+    else if (entry->size && mapped.bits != weft_type_info(entry->type)->bits &&
+             mapped.bits != 8 * entry->size)
         fault = "has another length";
-    if (fault)
+    if (fault && !weft_type_info(mapped.index))
         weft__eds_warn(eds, slot->line, "%04X:%02X maps %u bits of %04X:%02X, which %s",
-                       slot->index, slot->sub, bits, index, sub, fault);
-    return bits;
+                       slot->index, slot->sub, mapped.bits, mapped.index, mapped.sub, fault);
+    return mapped.bits;
 }
 
 static void check_mapping(struct eds *eds, const struct weft_entry *count)
 {
-    if (!count->size || count->initial.raw >= MPDO_COUNT)
+    if (!count->size || count->initial.raw >= WEFT_MPDO_SOURCE)
         return;
     unsigned bits = 0;
     for (uint8_t sub = 1; sub <= count->initial.raw; sub++) {
@@ -157,15 +148,15 @@ static void check_mapping(struct eds *eds, const struct weft_entry *count)
         }
         bits += check_slot(eds, slot);
     }
-    if (bits > PDO_MAX_BITS)
+    if (bits > WEFT_PDO_BITS)
         weft__eds_warn(eds, count->line, "%04X maps %u bits, but a PDO holds 64", count->index,
                        bits);
 }
 
 static void check_pdo(struct eds *eds, const struct weft_dict_object *object)
 {
-    const struct weft_entry *cob_id = weft_dict_find(eds->dict, object->index, 1);
-    uint16_t mapping = (uint16_t)(object->index + PDOS_EACH_WAY);
+    const struct weft_entry *cob_id = weft_dict_find(eds->dict, object->index, WEFT_SUB_COB_ID);
+    uint16_t mapping = weft__mapping_of(object->index);
     bool described = weft__eds_next_index(eds, object->index) == object->index;
     if (!weft_dict_find(eds->dict, mapping, 0))
         weft__eds_warn(eds, line_of(eds, object), "PDO %04X has no mapping object %04X",
@@ -174,8 +165,8 @@ static void check_pdo(struct eds *eds, const struct weft_dict_object *object)
         weft__eds_warn(eds, line_of(eds, object), "PDO %04X has no COB-ID", object->index);
     else if (described && !cob_id->value.present && !cob_id->default_value.present)
         weft__eds_warn(eds, cob_id->line, "%04X:01 has no usable COB-ID; %s", object->index,
-                       cob_id->initial.raw >> COB_ID_INVALID_BIT ? "the PDO starts disabled"
-                                                                 : "the predefined one is used");
+                       cob_id->initial.raw & WEFT_COB_INVALID ? "the PDO starts disabled"
+                                                              : "the predefined one is used");
 }
 
 static void check_pdo_count(struct eds *eds, uint16_t first, const char *name)
@@ -192,8 +183,8 @@ void weft__eds_check(struct eds *eds)
 {
     check_lists(eds);
     check_identity(eds);
-    check_pdo_count(eds, OBJECT_RPDO, "NrOfRXPDO");
-    check_pdo_count(eds, OBJECT_TPDO, "NrOfTXPDO");
+    check_pdo_count(eds, WEFT_INDEX_RPDO, "NrOfRXPDO");
+    check_pdo_count(eds, WEFT_INDEX_TPDO, "NrOfTXPDO");
     for (size_t i = 0; i < eds->dict->object_count; i++) {
         const struct weft_dict_object *object = &eds->dict->objects[i];
         if (object->entry_count > 1)

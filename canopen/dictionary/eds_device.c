@@ -2,8 +2,9 @@
 #include <stdio.h>
 
 #include "canopen/dictionary/eds.h"
+#include "canopen/dictionary/rules.h"
 
-enum { KEY_SIZE = 24, HIGHEST_NODE_ID = 127, UNCONFIGURED = 255 };
+enum { KEY_SIZE = 24 };
 
 const uint16_t weft__eds_kbit_rates[] = {10, 20, 50, 125, 250, 500, 800, 1000};
 
@@ -37,7 +38,7 @@ static void read_commissioning(struct eds *eds, struct eds_section section)
     struct weft_dict_info *info = &eds->dict->info;
     const struct eds_key *key = weft__eds_key(section, "NodeID");
     uint8_t node_id = (uint8_t)weft__eds_constant(eds, key, WEFT_U8).raw;
-    if (key && node_id > HIGHEST_NODE_ID && node_id != UNCONFIGURED)
+    if (key && node_id && !weft__node_id_is_allowed(node_id))
         weft__eds_warn(eds, key->line, "NodeID %u is not 1 to 127, or 255; it is ignored", node_id);
     else
         info->node_id = node_id;

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "canopen/dictionary/eds.h"
-#include "canopen/dictionary/indices.h"
+#include "canopen/dictionary/rules.h"
 
 enum { SUB_COUNT = 256, NAME_SIZE = 256 };
 
@@ -247,8 +247,8 @@ static void add_compact_communication(struct eds *eds, uint16_t index, unsigned 
         {.sub = 6, .type = WEFT_U8, .name = "SYNC start value"},
     };
     weft__dict_add_object(eds->dict, index, WEFT_OBJECT_RECORD,
-                          index < OBJECT_TPDO ? "RPDO communication parameter"
-                                              : "TPDO communication parameter");
+                          index < WEFT_INDEX_TPDO ? "RPDO communication parameter"
+                                                  : "TPDO communication parameter");
     struct weft_entry entry = count_entry(index, 0, line);
     entry.default_value.present = false;
     weft__dict_add_entry(eds->dict, &entry);
@@ -264,12 +264,12 @@ static void add_compact_communication(struct eds *eds, uint16_t index, unsigned 
 static void add_compact_mapping(struct eds *eds, uint16_t index, uint32_t line)
 {
     weft__dict_add_object(eds->dict, index, WEFT_OBJECT_RECORD,
-                          index < OBJECT_TPDO ? "RPDO mapping parameter"
-                                              : "TPDO mapping parameter");
+                          index < WEFT_INDEX_TPDO ? "RPDO mapping parameter"
+                                                  : "TPDO mapping parameter");
     struct weft_entry entry = count_entry(index, 0, line);
     weft__dict_add_entry(eds->dict, &entry);
     entry.type = WEFT_U32;
-    for (entry.sub = 1; entry.sub <= PDO_MAX_BITS; entry.sub++) {
+    for (entry.sub = 1; entry.sub <= WEFT_PDO_BITS; entry.sub++) {
         entry.name = numbered_name(eds, "Application object ", entry.sub);
         weft__dict_add_entry(eds->dict, &entry);
     }
@@ -282,17 +282,17 @@ static void read_pdos(struct eds *eds, uint16_t first, const char *count_key)
     struct eds_section info = weft__eds_section(eds, SECTION_DEVICE_INFO);
     unsigned mask = (unsigned)weft__eds_number(eds, info, "CompactPDO", WEFT_U8).raw;
     int missing = mask ? (int)weft__eds_number(eds, info, count_key, WEFT_U16).raw : 0;
-    for (unsigned number = 0; number < PDOS_EACH_WAY; number++)
+    for (unsigned number = 0; number < WEFT_PDO_COUNT; number++)
         missing -= has_object(eds, first + number);
-    bool implied[PDOS_EACH_WAY] = {false};
-    for (unsigned offset = 0; offset < 2 * PDOS_EACH_WAY; offset++) {
+    bool implied[WEFT_PDO_COUNT] = {false};
+    for (unsigned offset = 0; offset < 2 * WEFT_PDO_COUNT; offset++) {
         uint16_t index = (uint16_t)(first + offset);
         if (has_object(eds, index)) {
             read_object(eds, index);
-        } else if (offset < PDOS_EACH_WAY && missing-- > 0) {
+        } else if (offset < WEFT_PDO_COUNT && missing-- > 0) {
             implied[offset] = true;
             add_compact_communication(eds, index, mask, info.line);
-        } else if (offset >= PDOS_EACH_WAY && implied[offset - PDOS_EACH_WAY]) {
+        } else if (offset >= WEFT_PDO_COUNT && implied[offset - WEFT_PDO_COUNT]) {
             add_compact_mapping(eds, index, info.line);
         }
     }
@@ -308,8 +308,8 @@ static void read_range(struct eds *eds, uint32_t first, int32_t last)
 
 void weft__eds_read_objects(struct eds *eds)
 {
-    read_range(eds, 0, OBJECT_RPDO - 1);
-    read_pdos(eds, OBJECT_RPDO, "NrOfRXPDO");
-    read_pdos(eds, OBJECT_TPDO, "NrOfTXPDO");
-    read_range(eds, OBJECT_PDO_END, UINT16_MAX);
+    read_range(eds, 0, WEFT_INDEX_RPDO - 1);
+    read_pdos(eds, WEFT_INDEX_RPDO, "NrOfRXPDO");
+    read_pdos(eds, WEFT_INDEX_TPDO, "NrOfTXPDO");
+    read_range(eds, WEFT_INDEX_PDO_END, UINT16_MAX);
 }

@@ -2,23 +2,12 @@
 #include <string.h>
 
 #include "canopen/dictionary/dict.h"
-#include "canopen/dictionary/indices.h"
+#include "canopen/dictionary/rules.h"
 
-/* The predefined connection set of CiA 301. */
-enum {
-    SYNC_ID = 0x80,
-    EMCY_BASE = 0x80,
-    TIME_ID = 0x100,
-    TPDO_BASE = 0x180,
-    RPDO_BASE = 0x200,
-    PDO_STEP = 0x100,
-    PREDEFINED_PDOS = 4,
-    SDO_RESPONSE_BASE = 0x580,
-    SDO_REQUEST_BASE = 0x600,
-};
+enum { LAST_SDO_CLIENT = 0x12FF };
 
 static const struct weft_constant absent;
-static const struct weft_constant unused_cob_id = {.present = true, .raw = UINT32_C(1) << 31};
+static const struct weft_constant unused_cob_id = {.present = true, .raw = WEFT_COB_INVALID};
 
 static struct weft_constant fixed(uint64_t raw)
 {
@@ -32,23 +21,22 @@ static struct weft_constant plus_node_id(uint64_t raw)
 
 static struct weft_constant predefined_cob_id(uint16_t index, uint8_t sub)
 {
-    if (weft__is_pdo_communication(index) && sub == 1) {
-        unsigned number = index % PDOS_EACH_WAY;
-        unsigned base = index < OBJECT_TPDO ? RPDO_BASE : TPDO_BASE;
-        return number < PREDEFINED_PDOS ? plus_node_id(base + number * PDO_STEP) : unused_cob_id;
+    if (weft__is_pdo_communication(index) && sub == WEFT_SUB_COB_ID) {
+        uint32_t base = weft__predefined_identifier(index, 0);
+        return base ? plus_node_id(base) : unused_cob_id;
     }
-    if (index >= OBJECT_SDO_SERVER && index <= OBJECT_SDO_LAST && (sub == 1 || sub == 2))
-        return index == OBJECT_SDO_SERVER
-                   ? plus_node_id(sub == 1 ? SDO_REQUEST_BASE : SDO_RESPONSE_BASE)
+    if (index >= WEFT_INDEX_SDO_SERVER && index <= LAST_SDO_CLIENT && (sub == 1 || sub == 2))
+        return index == WEFT_INDEX_SDO_SERVER
+                   ? plus_node_id(sub == 1 ? WEFT_COB_SDO_REQUEST : WEFT_COB_SDO_RESPONSE)
                    : unused_cob_id;
     switch (index) {
-    case OBJECT_SYNC_COB_ID:
-        return fixed(SYNC_ID);
-    case OBJECT_TIME_COB_ID:
-        return fixed(TIME_ID);
-    case OBJECT_EMCY_COB_ID:
-        return plus_node_id(EMCY_BASE);
-    case OBJECT_EMCY_CONSUMERS:
+    case WEFT_INDEX_SYNC_COB_ID:
+        return fixed(WEFT_COB_SYNC);
+    case WEFT_INDEX_TIME_COB_ID:
+        return fixed(WEFT_COB_TIME);
+    case WEFT_INDEX_EMCY_COB_ID:
+        return plus_node_id(WEFT_COB_EMCY);
+    case WEFT_INDEX_EMCY_CONSUMERS:
         return unused_cob_id;
     default:
         return absent;
@@ -58,7 +46,7 @@ static struct weft_constant predefined_cob_id(uint16_t index, uint8_t sub)
 static struct weft_constant fallback(const struct weft_dict_info *info,
                                      const struct weft_entry *entry)
 {
-    if (entry->index == OBJECT_DEVICE_NAME && entry->type == WEFT_VISIBLE_STRING &&
+    if (entry->index == WEFT_INDEX_DEVICE_NAME && entry->type == WEFT_VISIBLE_STRING &&
         *info->product_name)
         return (struct weft_constant){.present = true,
                                       .size = (uint32_t)strlen(info->product_name),
@@ -67,14 +55,14 @@ static struct weft_constant fallback(const struct weft_dict_info *info,
         return absent;
     const struct weft_constant *identity[] = {&absent, &info->vendor_id, &info->product_code,
                                               &info->revision_number, &info->serial_number};
-    if (entry->index == OBJECT_IDENTITY && entry->sub < sizeof identity / sizeof identity[0])
+    if (entry->index == WEFT_INDEX_IDENTITY && entry->sub < sizeof identity / sizeof identity[0])
         return *identity[entry->sub];
     return predefined_cob_id(entry->index, entry->sub);
 }
 
 static size_t sub_zero(const struct weft_dict_object *object)
 {
-    if (object->index == OBJECT_ERROR_HISTORY)
+    if (object->index == WEFT_INDEX_ERROR_HISTORY)
         return 0;
     if (!weft__is_pdo_mapping(object->index))
         return object->entries[object->entry_count - 1].sub;

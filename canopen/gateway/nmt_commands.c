@@ -1,11 +1,11 @@
 /* Network management and error control, through the master, which so knows what was commanded. */
 #include <errno.h>
 
+#include <weft/indices.h>
 #include <weft/objects.h>
 
 #include "canopen/gateway/scan.h"
 
-enum { HEARTBEAT_TIME = 0x1017 };
 enum { TIME_MS, FACTOR }; /* The request's numbers. */
 
 static void run_command(struct request *request)
@@ -55,7 +55,7 @@ static void run_own_heartbeat(struct request *request)
 {
     struct weft_node *node = weft_master_node(request->net->master);
     const struct weft_entry *entry =
-        node ? weft_dict_find(weft_node_dict(node), HEARTBEAT_TIME, 0) : NULL;
+        node ? weft_dict_find(weft_node_dict(node), WEFT_INDEX_HEARTBEAT, 0) : NULL;
     if (entry)
         weft__request_check(request, weft_node_set(node, entry, request->numbers[TIME_MS]));
     else

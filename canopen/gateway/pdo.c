@@ -23,12 +23,12 @@ static unsigned length_of(const struct client_pdo *pdo)
 
 static uint32_t frame_id(const struct client_pdo *pdo)
 {
-    return weft__cob_frame_id(pdo->layout.cob_id);
+    return weft_cob_frame_id(pdo->layout.cob_id);
 }
 
 static bool is_synchronous(const struct client_pdo *pdo)
 {
-    return pdo->layout.transmission <= PDO_SYNC_MAX;
+    return pdo->layout.transmission <= WEFT_PDO_SYNC_MAX;
 }
 
 static uint16_t lifetime_ms(const struct client_pdo *pdo)
@@ -51,13 +51,13 @@ static void transmit(struct client_pdo *pdo)
     const struct pdo_layout *layout = &pdo->layout;
     int64_t now_ns = weft__core_now(core);
     int64_t due_ns = now_ns + layout->timer_ms * WEFT_MS;
-    bool timed = layout->transmission == PDO_EVENT_PROFILE && layout->timer_ms;
+    bool timed = layout->transmission == WEFT_PDO_EVENT_PROFILE && layout->timer_ms;
     pdo->inhibited_until_ns = now_ns + layout->inhibit_100us * (100 * WEFT_US);
     if (due_ns < pdo->inhibited_until_ns)
         due_ns = pdo->inhibited_until_ns;
     weft__core_at(core, &pdo->deadline, timed ? due_ns : WEFT_NEVER);
-    pdo->valid = timed || (layout->transmission != PDO_EVENT_PROFILE &&
-                           layout->transmission != PDO_SYNC_ACYCLIC);
+    pdo->valid = timed || (layout->transmission != WEFT_PDO_EVENT_PROFILE &&
+                           layout->transmission != WEFT_PDO_SYNC_ACYCLIC);
 }
 
 static void on_transmission_due(struct weft_deadline *deadline)
@@ -69,7 +69,7 @@ static void on_transmission_due(struct weft_deadline *deadline)
 static void on_trigger(struct receiver *receiver, const struct weft_frame *frame)
 {
     struct client_pdo *pdo = WEFT_CONTAINER_OF(receiver, struct client_pdo, receiver);
-    bool cyclic = is_synchronous(pdo) && pdo->layout.transmission != PDO_SYNC_ACYCLIC;
+    bool cyclic = is_synchronous(pdo) && pdo->layout.transmission != WEFT_PDO_SYNC_ACYCLIC;
     if (!cyclic || weft__pdo_cycle_due(&pdo->cycle, frame->len > 0 ? frame->data[0] : 0))
         transmit(pdo);
 }
@@ -79,7 +79,7 @@ void weft__client_pdo_write(struct client_pdo *pdo, uint64_t payload)
     struct weft_core *core = pdo->net->core;
     pdo->payload = payload;
     pdo->valid = true;
-    if (pdo->layout.transmission != PDO_EVENT_PROFILE)
+    if (pdo->layout.transmission != WEFT_PDO_EVENT_PROFILE)
         return;
     if (weft__core_now(core) >= pdo->inhibited_until_ns)
         transmit(pdo);
@@ -123,7 +123,7 @@ static void on_received(struct receiver *receiver, const struct weft_frame *fram
 void weft__client_pdo_read(struct client_pdo *pdo, struct request *request)
 {
     pdo->reader = request;
-    if (pdo->layout.transmission != PDO_RTR_EVENT) {
+    if (pdo->layout.transmission != WEFT_PDO_RTR_EVENT) {
         if (!pdo->valid)
             weft__request_fail(request, ERROR_STATE, "the PDO has not been received yet");
         answer_reader(pdo);
@@ -172,7 +172,7 @@ struct client_pdo *weft__client_pdo_find(struct net *net, uint64_t client,
 static bool is_sent_by_another(struct net *net, const struct client_pdo *own, uint32_t cob_id)
 {
     for (const struct client_pdo *pdo = LIST_FIRST(&net->pdos); pdo; pdo = LIST_NEXT(pdo, entry))
-        if (pdo != own && pdo->layout.transmit && frame_id(pdo) == weft__cob_frame_id(cob_id))
+        if (pdo != own && pdo->layout.transmit && frame_id(pdo) == weft_cob_frame_id(cob_id))
             return true;
     return false;
 }
@@ -187,8 +187,8 @@ static void start(struct client_pdo *pdo)
     if (!layout->transmit)
         weft__core_listen(core, &pdo->receiver, frame_id(pdo));
     else if (is_synchronous(pdo))
-        weft__core_listen(core, &pdo->receiver, COB_SYNC);
-    else if (layout->transmission == PDO_RTR_EVENT)
+        weft__core_listen(core, &pdo->receiver, WEFT_COB_SYNC);
+    else if (layout->transmission == WEFT_PDO_RTR_EVENT)
         weft__core_listen(core, &pdo->receiver, frame_id(pdo) | WEFT_ID_REMOTE);
     LIST_INSERT_HEAD(&pdo->net->pdos, pdo, entry);
     pdo->net->pdo_count++;
@@ -197,7 +197,7 @@ static void start(struct client_pdo *pdo)
 int weft__client_pdo_define(struct net *net, uint64_t client, const struct pdo_layout *layout)
 {
     struct client_pdo *old = weft__client_pdo_find(net, client, layout);
-    if (!(layout->cob_id & COB_INVALID)) {
+    if (!(layout->cob_id & WEFT_COB_INVALID)) {
         if (layout->transmit && is_sent_by_another(net, old, layout->cob_id))
             return -EBUSY;
         if (!old && net->pdo_count == MAX_PDOS)

@@ -9,7 +9,8 @@
 #include <stdint.h>
 
 #include "canopen/gateway/gateway.h"
-#include "canopen/protocol/pdo_rules.h"
+#include "canopen/protocol/core.h"
+#include "canopen/protocol/pdo_cycle.h"
 
 struct request;
 
@@ -23,7 +24,7 @@ struct pdo_layout {
     uint16_t timer_ms;
     uint8_t bits;
     uint8_t count;
-    uint8_t types[PDO_MAX_BITS];
+    uint8_t types[WEFT_PDO_BITS];
 };
 
 struct client_pdo {
@@ -56,7 +57,7 @@ void weft__client_pdo_write(struct client_pdo *pdo, uint64_t payload);
 void weft__client_pdo_read(struct client_pdo *pdo, struct request *request);
 
 /* "COUNT 0x.. 0x..": 64 values at most, with 64 bits between them. */
-enum { MAX_PDO_TEXT = sizeof "64" + PDO_MAX_BITS * sizeof " 0x0" };
+enum { MAX_PDO_TEXT = sizeof "64" + WEFT_PDO_BITS * sizeof " 0x0" };
 void weft__client_pdo_format(const struct pdo_layout *layout, uint64_t payload,
                              char text[MAX_PDO_TEXT]);
 

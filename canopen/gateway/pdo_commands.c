@@ -15,53 +15,53 @@ static void parse_number(struct request *request)
 {
     request->pdo.layout.transmit = request->command->variant != RECEIVE;
     request->pdo.layout.number =
-        (uint16_t)weft__scan_number(request, "a PDO number", 1, PDO_MAX_COUNT);
+        (uint16_t)weft__scan_number(request, "a PDO number", 1, WEFT_PDO_COUNT);
 }
 
 static uint32_t scan_cob_id(struct request *request)
 {
     uint32_t cob_id = weft__scan_number(request, "a COB-ID", 0, UINT32_MAX);
-    if (cob_id & COB_INVALID)
+    if (cob_id & WEFT_COB_INVALID)
         return cob_id;
     if (weft__cob_is_malformed(cob_id))
         weft__request_fail(request, ERROR_SYNTAX, "a 29-bit COB-ID needs bit 29 (0x20000000) set");
-    if (weft__cob_is_restricted(cob_id) || weft__cob_frame_id(cob_id) == COB_SYNC)
+    if (weft__cob_is_restricted(cob_id) || weft_cob_frame_id(cob_id) == WEFT_COB_SYNC)
         weft__request_fail(request, ERROR_PDO_IN_USE, "0x%03X belongs to another service",
-                           weft__cob_frame_id(cob_id));
+                           weft_cob_frame_id(cob_id));
     return cob_id;
 }
 
 static uint8_t scan_transmission(struct request *request)
 {
     if (weft__scan_match(request, "event"))
-        return PDO_EVENT_PROFILE;
+        return WEFT_PDO_EVENT_PROFILE;
     if (weft__scan_match(request, "rtr"))
-        return PDO_RTR_EVENT;
+        return WEFT_PDO_RTR_EVENT;
     if (strncasecmp(request->rest, "sync", strlen("sync")) == 0)
         request->rest += strlen("sync");
     else
         weft__request_fail(request, ERROR_SYNTAX, "expected event, rtr, or sync0 to sync240");
-    return (uint8_t)weft__scan_number(request, "a number of SYNCs", 0, PDO_SYNC_MAX);
+    return (uint8_t)weft__scan_number(request, "a number of SYNCs", 0, WEFT_PDO_SYNC_MAX);
 }
 
 static void scan_timing(struct request *request)
 {
     struct pdo_layout *layout = &request->pdo.layout;
-    if (layout->transmission == PDO_EVENT_PROFILE)
+    if (layout->transmission == WEFT_PDO_EVENT_PROFILE)
         layout->inhibit_100us =
             (uint16_t)weft__scan_number(request, "an inhibit time", 0, UINT16_MAX);
-    if (layout->transmission > PDO_SYNC_MAX)
+    if (layout->transmission > WEFT_PDO_SYNC_MAX)
         layout->timer_ms = (uint16_t)weft__scan_number(request, "an event timer", 0, UINT16_MAX);
     else
         layout->sync_start =
-            (uint8_t)weft__scan_number(request, "a SYNC start value", 0, PDO_SYNC_MAX);
+            (uint8_t)weft__scan_number(request, "a SYNC start value", 0, WEFT_PDO_SYNC_MAX);
 }
 
 /* The gateway has no dictionary, so an index and sub-index only document the value. */
 static void scan_mapping(struct request *request)
 {
     struct pdo_layout *layout = &request->pdo.layout;
-    layout->count = (uint8_t)weft__scan_number(request, "a count of values", 0, PDO_MAX_BITS);
+    layout->count = (uint8_t)weft__scan_number(request, "a count of values", 0, WEFT_PDO_BITS);
     for (size_t i = 0; i < layout->count && !request->failed; i++) {
         if (weft__scan_at_number(request)) {
             weft__scan_number(request, "an index", 0, UINT16_MAX);
@@ -72,7 +72,7 @@ static void scan_mapping(struct request *request)
         layout->bits += type->bits;
         if (type->bits == 0)
             weft__request_fail(request, ERROR_SYNTAX, "a PDO holds only types of a fixed size");
-        if (layout->bits > PDO_MAX_BITS)
+        if (layout->bits > WEFT_PDO_BITS)
             weft__request_fail(request, ERROR_PDO_LENGTH, "a PDO holds at most 64 bits");
     }
 }
@@ -141,7 +141,7 @@ static void parse_write(struct request *request)
 static uint64_t scan_payload(struct request *request, const struct pdo_layout *layout)
 {
     request->rest = request->value;
-    if (weft__scan_number(request, "a count of values", 0, PDO_MAX_BITS) != layout->count)
+    if (weft__scan_number(request, "a count of values", 0, WEFT_PDO_BITS) != layout->count)
         weft__request_fail(request, ERROR_PDO_LENGTH, "the PDO has %u values; give them all",
                            layout->count);
     uint64_t payload = 0;

@@ -293,7 +293,7 @@ void weft__boot_write(struct slave *slave, const struct weft_write *write, uint3
         .index = write->index,
         .sub = write->sub,
         .write = true,
-        .block = write->index == OBJECT_PROGRAM,
+        .block = write->index == WEFT_INDEX_PROGRAM,
         .data = (void *)write->data,
         .size = write->size,
     };

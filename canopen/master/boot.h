@@ -10,9 +10,7 @@
 #include <weft/sdo.h>
 
 #include "canopen/protocol/monitor.h"
-#include "canopen/protocol/pdo_rules.h"
 
-enum { OBJECT_PROGRAM = 0x1F50 };
 enum { POLL_ONCE_MS = UINT16_MAX }; /* A guard time that no step of a boot outlasts. */
 
 struct slave;
@@ -27,7 +25,7 @@ enum pdo_field {
     FIELD_SYNC_START,
     FIELD_COUNT,
     FIELD_MAPPING,
-    PDO_FIELDS = FIELD_MAPPING + PDO_MAX_BITS,
+    PDO_FIELDS = FIELD_MAPPING + WEFT_PDO_BITS,
 };
 
 struct boot {

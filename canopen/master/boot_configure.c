@@ -5,10 +5,7 @@
 #include "canopen/master/master.h"
 
 enum {
-    OBJECT_RESTORE = 0x1011,
-    OBJECT_STAMP = 0x1020, /* 01: date, 02: time. */
     RESTORE_COMMUNICATION = 2,
-    SIGNATURE_LOAD = 0x64616F6C,
     RESTORE_TIMEOUT_MS = 10000,
 };
 
@@ -34,7 +31,7 @@ static void on_stamp_read(struct slave *slave)
     struct boot *boot = &slave->boot;
     bool same = boot->request.status == 0 && weft__boot_value(slave, 4) == stamp_part(slave);
     if (same && boot->item++ == 0) {
-        weft__boot_read(slave, OBJECT_STAMP, 2, on_stamp_read);
+        weft__boot_read(slave, WEFT_INDEX_CONFIGURATION_STAMP, 2, on_stamp_read);
         return;
     }
     boot->current = same;
@@ -44,7 +41,7 @@ static void on_stamp_read(struct slave *slave)
 void weft__boot_check_configuration(struct slave *slave)
 {
     if (has_stamp(slave))
-        weft__boot_read(slave, OBJECT_STAMP, 1, on_stamp_read);
+        weft__boot_read(slave, WEFT_INDEX_CONFIGURATION_STAMP, 1, on_stamp_read);
     else
         weft__boot_next(slave);
 }
@@ -69,8 +66,8 @@ void weft__boot_restore(struct slave *slave)
 {
     uint8_t sub = slave->plan->config->restore_sub;
     if (sub && !is_settled(slave))
-        weft__boot_write_number(slave, OBJECT_RESTORE, sub, 4, SIGNATURE_LOAD, RESTORE_TIMEOUT_MS,
-                                on_restored);
+        weft__boot_write_number(slave, WEFT_INDEX_RESTORE, sub, 4, WEFT_SIGNATURE_LOAD,
+                                RESTORE_TIMEOUT_MS, on_restored);
     else
         weft__boot_next(slave);
 }
@@ -156,8 +153,9 @@ static void on_stamp_written(struct slave *slave)
 void weft__boot_stamp(struct slave *slave)
 {
     if (slave->boot.item < 2 && has_stamp(slave) && !is_settled(slave))
-        weft__boot_write_number(slave, OBJECT_STAMP, (uint8_t)(slave->boot.item + 1), 4,
-                                stamp_part(slave), 0, on_stamp_written);
+        weft__boot_write_number(slave, WEFT_INDEX_CONFIGURATION_STAMP,
+                                (uint8_t)(slave->boot.item + 1), 4, stamp_part(slave), 0,
+                                on_stamp_written);
     else
         weft__boot_next(slave);
 }

@@ -6,11 +6,6 @@
 
 #include "canopen/master/master.h"
 
-enum {
-    OBJECT_CONTROL = 0x1F51,
-    OBJECT_VERSION = 0x1F56,
-    OBJECT_FLASH_STATUS = 0x1F57,
-};
 enum { CONTROL_STOP = 0, CONTROL_START = 1, CONTROL_CLEAR = 3 };
 enum { FLASH_BUSY = 0x01, FLASH_ERROR = 0xFE };
 enum { SLOW_MS = 60000, POLL_MS = 100, MAX_BOOT_UPS = 8 };
@@ -56,7 +51,7 @@ static void on_program_state(struct slave *slave)
 static void poll_program(struct slave *slave)
 {
     expect_boot_up(slave, poll_program);
-    weft__boot_read(slave, OBJECT_CONTROL, 1, on_program_state);
+    weft__boot_read(slave, WEFT_INDEX_PROGRAM_CONTROL, 1, on_program_state);
 }
 
 /* A node confirms before it resets, so it is given time to do that before the next stage. */
@@ -83,7 +78,7 @@ static void on_verified(struct slave *slave)
     }
     start_polling(slave);
     expect_boot_up(slave, poll_program);
-    weft__boot_write_number(slave, OBJECT_CONTROL, 1, 1, CONTROL_START, 0, on_started);
+    weft__boot_write_number(slave, WEFT_INDEX_PROGRAM_CONTROL, 1, 1, CONTROL_START, 0, on_started);
 }
 
 static void on_flash_status(struct slave *slave)
@@ -95,13 +90,13 @@ static void on_flash_status(struct slave *slave)
     else if (flash & FLASH_ERROR)
         weft__boot_fail(slave, weft__boot_mismatch(slave, 0, flash), "it rejected the program");
     else
-        weft__boot_read(slave, OBJECT_VERSION, 1, on_verified);
+        weft__boot_read(slave, WEFT_INDEX_PROGRAM_ID, 1, on_verified);
 }
 
 static void poll_flash(struct slave *slave)
 {
     expect_boot_up(slave, poll_flash);
-    weft__boot_read(slave, OBJECT_FLASH_STATUS, 1, on_flash_status);
+    weft__boot_read(slave, WEFT_INDEX_FLASH_STATUS, 1, on_flash_status);
 }
 
 static void on_downloaded(struct slave *slave)
@@ -115,7 +110,7 @@ static void on_downloaded(struct slave *slave)
 static void on_cleared(struct slave *slave)
 {
     const struct weft_node_config *config = slave->plan->config;
-    struct weft_write program = {OBJECT_PROGRAM, 1, config->software, config->software_size};
+    struct weft_write program = {WEFT_INDEX_PROGRAM, 1, config->software, config->software_size};
     if (!weft__boot_failed(slave))
         weft__boot_write(slave, &program, SLOW_MS, on_downloaded);
 }
@@ -123,7 +118,8 @@ static void on_cleared(struct slave *slave)
 static void clear(struct slave *slave)
 {
     expect_boot_up(slave, clear);
-    weft__boot_write_number(slave, OBJECT_CONTROL, 1, 1, CONTROL_CLEAR, SLOW_MS, on_cleared);
+    weft__boot_write_number(slave, WEFT_INDEX_PROGRAM_CONTROL, 1, 1, CONTROL_CLEAR, SLOW_MS,
+                            on_cleared);
 }
 
 static void on_version(struct slave *slave)
@@ -147,7 +143,8 @@ static void on_version(struct slave *slave)
         slave->boot.download = (struct download){0};
         expect_boot_up(slave, clear);
         /* A node without a program refuses to stop it; whether that matters shows next. */
-        weft__boot_write_number(slave, OBJECT_CONTROL, 1, 1, CONTROL_STOP, 0, await_reset);
+        weft__boot_write_number(slave, WEFT_INDEX_PROGRAM_CONTROL, 1, 1, CONTROL_STOP, 0,
+                                await_reset);
     }
 }
 
@@ -155,7 +152,7 @@ void weft__boot_update_software(struct slave *slave)
 {
     const struct weft_node_config *config = slave->plan->config;
     if (config->software_version)
-        weft__boot_read(slave, OBJECT_VERSION, 1, on_version);
+        weft__boot_read(slave, WEFT_INDEX_PROGRAM_ID, 1, on_version);
     else if (config->software)
         weft__boot_fail(slave, (struct weft_boot_result){.status = 'G'},
                         "`software_file` needs a `software_version` to compare with 1F56:01");

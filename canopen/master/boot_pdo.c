@@ -8,8 +8,6 @@
 
 #include "canopen/master/master.h"
 
-enum { MAPPING_OFFSET = 0x200 };
-
 static const struct {
     uint8_t sub;
     uint8_t size;
@@ -22,7 +20,7 @@ static const struct weft_pdo_plan *plan_of(const struct slave *slave)
 
 static struct weft_object object_of(const struct slave *slave, unsigned field)
 {
-    unsigned index = plan_of(slave)->index + (field >= FIELD_COUNT ? MAPPING_OFFSET : 0U);
+    unsigned index = plan_of(slave)->index + (field >= FIELD_COUNT ? WEFT_PDO_TO_MAPPING : 0U);
     unsigned sub = field < FIELD_MAPPING ? fields[field].sub : field - FIELD_MAPPING + 1;
     return (struct weft_object){(uint16_t)index, (uint8_t)sub};
 }
@@ -36,8 +34,8 @@ static struct weft_setting planned(const struct slave *slave, unsigned field)
 {
     const struct weft_pdo_plan *plan = plan_of(slave);
     uint32_t cob_id = slave->boot.pdo.found[FIELD_COB_ID];
-    if (plan->cob_id & COB_INVALID)
-        return (struct weft_setting){field == FIELD_COB_ID, cob_id | COB_INVALID};
+    if (plan->cob_id & WEFT_COB_INVALID)
+        return (struct weft_setting){field == FIELD_COB_ID, cob_id | WEFT_COB_INVALID};
     switch (field) {
     case FIELD_COB_ID:
         return (struct weft_setting){true, (cob_id & ~plan->cob_id_mask) |
@@ -124,9 +122,10 @@ static struct weft_setting value_at(const struct slave *slave, unsigned position
         value = (struct weft_setting){value.set && !setup->unknown[field], setup->found[field]};
     if (position == AT_DISABLE)
         return (struct weft_setting){!setup->disabled && !setup->undoing,
-                                     setup->found[FIELD_COB_ID] | COB_INVALID};
+                                     setup->found[FIELD_COB_ID] | WEFT_COB_INVALID};
     if (position == AT_ENABLE)
-        value.set &= !(value.value & COB_INVALID) && (setup->disabled || differs(slave, field));
+        value.set &=
+            !(value.value & WEFT_COB_INVALID) && (setup->disabled || differs(slave, field));
     else if (position == FIELD_COUNT)
         value = (struct weft_setting){setup->remap, 0};
     else /* Some devices clear the entries with the count, so all of them are written. */
@@ -206,7 +205,7 @@ static void compare(struct slave *slave)
 {
     struct pdo_setup *setup = &slave->boot.pdo;
     setup->field = AT_DISABLE;
-    setup->disabled = setup->found[FIELD_COB_ID] & COB_INVALID;
+    setup->disabled = setup->found[FIELD_COB_ID] & WEFT_COB_INVALID;
     setup->remap = first_difference(slave, FIELD_COUNT) < PDO_FIELDS;
     if (first_difference(slave, FIELD_COB_ID) < PDO_FIELDS)
         write_next(slave);
@@ -231,7 +230,7 @@ static void on_read(struct slave *slave)
         return;
     }
     if (status < 0 && setup->field == FIELD_COB_ID) {
-        if (plan_of(slave)->cob_id & COB_INVALID)
+        if (plan_of(slave)->cob_id & WEFT_COB_INVALID)
             next_pdo(slave, false); /* What is not there needs no disabling. */
         else
             give_up(slave, weft__boot_refusal(slave));

@@ -73,5 +73,5 @@ void weft__commands_init(struct weft_master *master)
 {
     master->queue.pause.expire = send_queued;
     master->nmt.on_frame = on_nmt;
-    weft__core_listen(master->core, &master->nmt, COB_NMT);
+    weft__core_listen(master->core, &master->nmt, WEFT_COB_NMT);
 }

@@ -24,8 +24,8 @@ static void publish(struct hook *hook)
 
 static bool is_cyclic(const struct input *input)
 {
-    return input->plan->transmission > PDO_SYNC_ACYCLIC &&
-           input->plan->transmission <= PDO_SYNC_MAX;
+    return input->plan->transmission > WEFT_PDO_SYNC_ACYCLIC &&
+           input->plan->transmission <= WEFT_PDO_SYNC_MAX;
 }
 
 static void stop_awaiting(struct input *input)
@@ -122,7 +122,7 @@ void weft__exchange_update(struct slave *slave)
         struct input *input = &slave->pdos.inputs[i];
         if (listening && !input->unusable)
             weft__core_listen(master->core, &input->receiver,
-                              weft__cob_frame_id(input->plan->cob_id));
+                              weft_cob_frame_id(input->plan->cob_id));
         else
             weft__core_unlisten(master->core, &input->receiver);
         if (!listening || !alive) {
@@ -181,5 +181,5 @@ void weft__inputs_init(struct weft_master *master)
 {
     master->exchange.publish.call = publish;
     master->exchange.sync.on_frame = on_sync;
-    weft__core_listen(master->core, &master->exchange.sync, COB_SYNC);
+    weft__core_listen(master->core, &master->exchange.sync, WEFT_COB_SYNC);
 }

@@ -6,7 +6,7 @@
 
 static bool in_use(const struct weft_pdo_plan *plan)
 {
-    return !(plan->cob_id & COB_INVALID) && plan->mapping_count > 0 && !plan->producer;
+    return !(plan->cob_id & WEFT_COB_INVALID) && plan->mapping_count > 0 && !plan->producer;
 }
 
 static uint64_t hash(uint64_t state, uint32_t word)
@@ -35,7 +35,7 @@ static unsigned measure(const struct weft_pdo_plan *plan, uint64_t *objects)
     unsigned shift = 0;
     *objects = 0;
     for (unsigned i = 0; i < plan->mapping_count; i++) {
-        struct mapped mapped = weft__mapped(plan->mapping[i]);
+        struct weft_mapped mapped = weft_mapped_by(plan->mapping[i]);
         if (mapped.bits && !weft__pdo_dummy_bits(mapped.index, mapped.sub))
             *objects |= weft__mask(mapped.bits) << shift;
         shift += mapped.bits;
@@ -130,7 +130,7 @@ static bool add_places(struct weft_var *var, const struct weft_entry *entry,
 {
     unsigned shift = 0;
     for (unsigned i = 0; i < plan->mapping_count; i++) {
-        struct mapped mapped = weft__mapped(plan->mapping[i]);
+        struct weft_mapped mapped = weft_mapped_by(plan->mapping[i]);
         if (mapped.index == entry->index && mapped.sub == entry->sub && mapped.bits) {
             uint64_t mask = weft__mask(mapped.bits);
             if (var->places == WEFT_VAR_PLACES || (var->places > 0 && mask != var->mask))
@@ -138,7 +138,7 @@ static bool add_places(struct weft_var *var, const struct weft_entry *entry,
             if (var->places == 0)
                 var->pdo = weft__pdo_number(plan);
             var->mask = mask;
-            var->event_driven |= plan->transmission > PDO_SYNC_MAX;
+            var->event_driven |= plan->transmission > WEFT_PDO_SYNC_MAX;
             var->slot[var->places] = (uint16_t)slot;
             var->shift[var->places++] = (uint8_t)shift;
         }

@@ -6,7 +6,7 @@
 
 static bool is_synchronous(const struct output *output)
 {
-    return output->plan->transmission <= PDO_SYNC_MAX;
+    return output->plan->transmission <= WEFT_PDO_SYNC_MAX;
 }
 
 static bool may_leave(const struct output *output)
@@ -67,7 +67,7 @@ static void start_cycle(struct output *output)
 
 void weft__output_init(struct output *output)
 {
-    output->id = weft__cob_frame_id(output->plan->cob_id);
+    output->id = weft_cob_frame_id(output->plan->cob_id);
     output->timer.expire = on_timer;
     start_cycle(output);
 }
@@ -91,13 +91,13 @@ void weft__outputs_update(struct slave *slave)
     }
 }
 
-static struct mapped first_unset(const struct output *output)
+static struct weft_mapped first_unset(const struct output *output)
 {
     unsigned unset = (unsigned)__builtin_ctzll(output->required & ~output->set);
     const uint32_t *entry = output->plan->mapping;
-    for (unsigned end = weft__mapped(*entry).bits; end <= unset;)
-        end += weft__mapped(*++entry).bits;
-    return weft__mapped(*entry);
+    for (unsigned end = weft_mapped_by(*entry).bits; end <= unset;)
+        end += weft_mapped_by(*++entry).bits;
+    return weft_mapped_by(*entry);
 }
 
 static void hold(struct output *output, enum held held)
@@ -176,7 +176,7 @@ void weft__outputs_sync(struct weft_master *master, uint8_t counter)
         struct output *output = exchange->outputs[slot];
         if (!output || !output->set || !is_synchronous(output))
             continue;
-        bool acyclic = output->plan->transmission == PDO_SYNC_ACYCLIC;
+        bool acyclic = output->plan->transmission == WEFT_PDO_SYNC_ACYCLIC;
         if (!acyclic && !weft__pdo_cycle_due(&output->cycle, counter))
             continue;
         if ((!acyclic || output->pending) && may_leave(output))

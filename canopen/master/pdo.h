@@ -6,7 +6,7 @@
 #include <weft/view.h>
 
 #include "canopen/protocol/core.h"
-#include "canopen/protocol/pdo_rules.h"
+#include "canopen/protocol/pdo_cycle.h"
 
 struct slave;
 
@@ -82,25 +82,14 @@ struct exchange {
     struct output *outputs[WEFT_MAX_PDOS]; /* By slot. */
 };
 
-struct mapped {
-    uint16_t index;
-    uint8_t sub;
-    uint8_t bits;
-};
-
-static inline struct mapped weft__mapped(uint32_t entry)
-{
-    return (struct mapped){(uint16_t)(entry >> 16), (uint8_t)(entry >> 8), (uint8_t)entry};
-}
-
 static inline uint16_t weft__pdo_number(const struct weft_pdo_plan *plan)
 {
-    return (uint16_t)(plan->index % PDO_MAX_COUNT + 1);
+    return weft_pdo_number(plan->index);
 }
 
 static inline bool weft__pdo_is_input(const struct weft_pdo_plan *plan)
 {
-    return plan->index >= 0x1800;
+    return weft_is_tpdo(plan->index);
 }
 
 /* layout.c: slots and variables. */

@@ -4,7 +4,7 @@
 
 #include "canopen/master/master.h"
 
-enum { OBJECT_HEARTBEAT = 0x1017, STARTUP_IS_MASTER = 1 };
+enum { STARTUP_IS_MASTER = 1 };
 
 static struct weft_entry entry(uint16_t index, uint8_t sub, enum weft_type type, uint32_t value,
                                const char *name)
@@ -38,11 +38,11 @@ int weft__self_open(struct weft_master *master, struct weft_error *error)
         entry(0x1001, 0, WEFT_U8, 0, "Error register"),
         entry(0x1006, 0, WEFT_U32, config->sync_period_us, "Communication cycle period"),
         entry(0x1007, 0, WEFT_U32, config->sync_window_us, "Synchronous window length"),
-        entry(0x1012, 0, WEFT_U32, config->time_cob_id ? config->time_cob_id : COB_TIME,
+        entry(0x1012, 0, WEFT_U32, config->time_cob_id ? config->time_cob_id : WEFT_COB_TIME,
               "COB-ID TIME"),
-        entry(0x1014, 0, WEFT_U32, COB_EMCY + config->id, "COB-ID EMCY"),
+        entry(0x1014, 0, WEFT_U32, WEFT_COB_EMCY + config->id, "COB-ID EMCY"),
         entry(0x1015, 0, WEFT_U16, config->emcy_inhibit_100us, "Inhibit time EMCY"),
-        entry(OBJECT_HEARTBEAT, 0, WEFT_U16, config->heartbeat_ms, "Producer heartbeat time"),
+        entry(WEFT_INDEX_HEARTBEAT, 0, WEFT_U16, config->heartbeat_ms, "Producer heartbeat time"),
         entry(0x1018, 1, WEFT_U32, config->vendor_id, "Vendor-ID"),
         entry(0x1018, 2, WEFT_U32, config->product_code, "Product code"),
         entry(0x1018, 3, WEFT_U32, config->revision_number, "Revision number"),
@@ -74,8 +74,8 @@ void weft__self_enter(struct weft_master *master, enum weft_nmt_state state)
     if (state == WEFT_STOPPED)
         weft__sync_producer_stop(&master->sync);
     else if (before == WEFT_BOOT_UP || before == WEFT_STOPPED)
-        weft__sync_producer_start(&master->sync, master->core, COB_SYNC, config->sync_period_us,
-                                  config->sync_overflow);
+        weft__sync_producer_start(&master->sync, master->core, WEFT_COB_SYNC,
+                                  config->sync_period_us, config->sync_overflow);
     FOR_EACH_ASSIGNED (slave, master)
         weft__exchange_update(slave);
 }
@@ -86,6 +86,7 @@ void weft__self_beat(struct weft_master *master)
     if (!master->node)
         return;
     bool silent = master->stalled || master->phase == PHASE_ENDED;
-    weft_node_set(master->node, weft_dict_find(weft_node_dict(master->node), OBJECT_HEARTBEAT, 0),
+    weft_node_set(master->node,
+                  weft_dict_find(weft_node_dict(master->node), WEFT_INDEX_HEARTBEAT, 0),
                   silent ? 0 : master->config->heartbeat_ms);
 }

@@ -11,7 +11,7 @@ void weft__shutdown_command(struct weft_master *master, uint8_t node_id)
     };
     if (master->config->on_exit >= sizeof commands)
         return;
-    struct weft_frame *frame = weft__core_frame(master->core, COB_NMT, 2, 0);
+    struct weft_frame *frame = weft__core_frame(master->core, WEFT_COB_NMT, 2, 0);
     frame->data[0] = commands[master->config->on_exit];
     frame->data[1] = node_id;
 }
@@ -20,7 +20,7 @@ void weft__shutdown_command(struct weft_master *master, uint8_t node_id)
 static void send_last_sync(struct weft_master *master)
 {
     uint8_t overflow = master->config->sync_overflow;
-    struct weft_frame *frame = weft__core_frame(master->core, COB_SYNC, overflow > 1, 0);
+    struct weft_frame *frame = weft__core_frame(master->core, WEFT_COB_SYNC, overflow > 1, 0);
     frame->data[0] = master->sync.counter < overflow ? master->sync.counter + 1 : 1;
     frame->lifetime_ms = OUTPUT_LIFETIME_MS;
 }

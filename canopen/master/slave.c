@@ -150,9 +150,9 @@ static void on_emcy(struct receiver *receiver, const struct weft_frame *frame)
 
 static void listen_for_emcy(struct slave *slave, uint32_t cob_id)
 {
-    if (cob_id & COB_INVALID)
-        cob_id = COB_EMCY + slave->id; /* Many devices send it although their EDS says not. */
-    weft__core_listen(slave->master->core, &slave->emcy, weft__cob_frame_id(cob_id));
+    if (cob_id & WEFT_COB_INVALID)
+        cob_id = WEFT_COB_EMCY + slave->id; /* Many devices send it although their EDS says not. */
+    weft__core_listen(slave->master->core, &slave->emcy, weft_cob_frame_id(cob_id));
 }
 
 void weft__slave_init(struct slave *slave, struct weft_master *master, uint8_t id)
@@ -165,7 +165,7 @@ void weft__slave_init(struct slave *slave, struct weft_master *master, uint8_t i
     weft__boot_init(slave);
     if (id != 0 && id != master->config->id) {
         weft__slave_watch(slave, false);
-        listen_for_emcy(slave, COB_INVALID);
+        listen_for_emcy(slave, WEFT_COB_INVALID);
     }
 }
 
@@ -204,7 +204,7 @@ void weft__slave_unassign(struct slave *slave)
 {
     weft__slave_down(slave);
     weft__layout_release(slave);
-    listen_for_emcy(slave, COB_INVALID);
+    listen_for_emcy(slave, WEFT_COB_INVALID);
     slave->plan = NULL;
     slave->lost = false;
     slave->timeout_ms = 0;

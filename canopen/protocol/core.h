@@ -10,32 +10,7 @@
 #include <weft/deadline.h>
 #include <weft/task.h>
 
-/* The predefined connection set. Those of one node are offset by its node-ID. */
-enum {
-    COB_NMT = 0x000,
-    COB_SYNC = 0x080,
-    COB_EMCY = 0x080,
-    COB_TIME = 0x100,
-    COB_TPDO = 0x180,
-    COB_RPDO = 0x200,
-    COB_SDO_RESPONSE = 0x580,
-    COB_SDO_REQUEST = 0x600,
-    COB_HEARTBEAT = 0x700,
-    COB_LSS_RESPONSE = 0x7E4,
-    COB_LSS_REQUEST = 0x7E5,
-};
-
-/* Bits of a COB-ID object. */
-#define COB_INVALID 0x80000000U
-#define COB_BIT_30 0x40000000U /* No RTR for a PDO; producer for SYNC and TIME. */
-#define COB_EXTENDED 0x20000000U
-
-/* The frame identifier that a COB-ID object names. */
-static inline uint32_t weft__cob_frame_id(uint32_t cob_id)
-{
-    return cob_id & COB_EXTENDED ? (cob_id & WEFT_ID_MASK) | WEFT_ID_EXTENDED
-                                 : cob_id & WEFT_ID_STANDARD_MASK;
-}
+#include "canopen/dictionary/rules.h"
 
 /*
  * Hears the classic frames with one `id`; remote frames need WEFT_ID_REMOTE in it. Frames sent in

@@ -56,7 +56,7 @@ static void on_silence(struct weft_deadline *deadline)
 static void on_poll(struct weft_deadline *deadline)
 {
     struct monitor *monitor = WEFT_CONTAINER_OF(deadline, struct monitor, poll);
-    uint32_t id = (COB_HEARTBEAT + monitor->node_id) | WEFT_ID_REMOTE;
+    uint32_t id = (WEFT_COB_HEARTBEAT + monitor->node_id) | WEFT_ID_REMOTE;
     weft__core_frame(monitor->core, id, 1, WEFT_FRAME_URGENT)->lifetime_ms = monitor->guard_ms;
     weft__core_at(monitor->core, deadline,
                   weft__core_now(monitor->core) + monitor->guard_ms * WEFT_MS);
@@ -73,7 +73,7 @@ void weft__monitor_start(struct monitor *monitor, struct weft_core *core, uint8_
     monitor->guard_ms = guard_ms;
     monitor->node_id = node_id;
     forget(monitor);
-    weft__core_listen(core, &monitor->receiver, COB_HEARTBEAT + node_id);
+    weft__core_listen(core, &monitor->receiver, WEFT_COB_HEARTBEAT + node_id);
     weft__core_at(core, &monitor->poll, guard_ms ? weft__core_now(core) : WEFT_NEVER);
     if (guard_ms)
         weft__monitor_expect(monitor);

@@ -9,8 +9,10 @@ int weft_nmt_send(struct weft_core *core, enum weft_nmt_command command, uint8_t
 {
     if (node_id > WEFT_MAX_NODE_ID)
         return -EINVAL;
-    struct weft_frame frame = {
-        .id = COB_NMT, .len = 2, .flags = WEFT_FRAME_URGENT, .data = {(uint8_t)command, node_id}};
+    struct weft_frame frame = {.id = WEFT_COB_NMT,
+                               .len = 2,
+                               .flags = WEFT_FRAME_URGENT,
+                               .data = {(uint8_t)command, node_id}};
     return weft_core_send(core, &frame);
 }
 

@@ -52,8 +52,9 @@ static void close_lines(struct line *lines)
 static bool is_from_master(uint32_t id, unsigned master_id)
 {
     uint32_t function = id & ~(uint32_t)WEFT_MAX_NODE_ID;
-    return id == COB_NMT || id == COB_SYNC || function == COB_SDO_REQUEST || id & WEFT_ID_REMOTE ||
-           id == COB_HEARTBEAT + master_id || id == COB_EMCY + master_id;
+    return id == WEFT_COB_NMT || id == WEFT_COB_SYNC || function == WEFT_COB_SDO_REQUEST ||
+           id & WEFT_ID_REMOTE || id == WEFT_COB_HEARTBEAT + master_id ||
+           id == WEFT_COB_EMCY + master_id;
 }
 
 static void count_master_frames(void *arg, const struct weft_frame *frames, size_t count)

@@ -41,6 +41,7 @@
 #include <weft/driver.h>
 #include <weft/event.h>
 #include <weft/gateway.h>
+#include <weft/indices.h>
 #include <weft/lss.h>
 #include <weft/master.h>
 #include <weft/network.h>

@@ -2,24 +2,11 @@
 #include <stdio.h>
 #include <time.h>
 
+#include <weft/indices.h>
+
 #include "../names.h"
 #include "../output.h"
 #include "dump.h"
-
-/* Identifiers, or where a node-ID is added, their bases. */
-enum {
-    NMT = 0x000,
-    SYNC = 0x080,
-    EMCY = 0x080,
-    TIME = 0x100,
-    FIRST_PDO = 0x180,
-    SDO_RESPONSE = 0x580,
-    SDO_REQUEST = 0x600,
-    HEARTBEAT = 0x700,
-    LSS_RESPONSE = 0x7E4,
-    LSS_REQUEST = 0x7E5,
-    PDO_STEP = 0x100,
-};
 
 enum { SECONDS_PER_DAY = 86400, DAYS_FROM_1970_TO_1984 = 5113 };
 
@@ -104,7 +91,7 @@ static void show_heartbeat(struct dump_bus *bus, const struct weft_frame *frame,
 static void show_lss(const struct dump_bus *bus, const struct weft_frame *frame)
 {
     line_begin(bus, frame, "lss", 0);
-    line_word("phase", frame->id == LSS_REQUEST ? "request" : "answer");
+    line_word("phase", frame->id == WEFT_COB_LSS_REQUEST ? "request" : "answer");
     line_word("command", name_of(lss_commands, frame->data[0]));
     line_code("value", (uint32_t)little_endian(frame->data + 1, 4), 8);
     if (little_endian(frame->data + 5, 3))
@@ -123,17 +110,17 @@ static void show_error(const struct dump_bus *bus, const struct weft_frame *fram
 
 static void show_broadcast(const struct dump_bus *bus, const struct weft_frame *frame)
 {
-    if (frame->id == NMT && frame->len == 2 && name_of(nmt_commands, frame->data[0]) &&
+    if (frame->id == WEFT_COB_NMT && frame->len == 2 && name_of(nmt_commands, frame->data[0]) &&
         frame->data[1] <= WEFT_MAX_NODE_ID) {
         show_nmt(bus, frame);
-    } else if (frame->id == SYNC && frame->len <= 1) {
+    } else if (frame->id == WEFT_COB_SYNC && frame->len <= 1) {
         line_begin(bus, frame, "sync", 0);
         if (frame->len)
             line_number("counter", frame->data[0]);
-    } else if (frame->id == TIME && frame->len >= 6) {
+    } else if (frame->id == WEFT_COB_TIME && frame->len >= 6) {
         show_time(bus, frame);
-    } else if ((frame->id == LSS_REQUEST || frame->id == LSS_RESPONSE) && frame->len == 8 &&
-               name_of(lss_commands, frame->data[0])) {
+    } else if ((frame->id == WEFT_COB_LSS_REQUEST || frame->id == WEFT_COB_LSS_RESPONSE) &&
+               frame->len == 8 && name_of(lss_commands, frame->data[0])) {
         show_lss(bus, frame);
     } else {
         begin_with_bytes(bus, frame, "unknown", 0);
@@ -151,19 +138,21 @@ void dump_frame(struct dump_bus *bus, const struct weft_frame *frame)
         show_error(bus, frame);
     } else if (pdo) {
         show_pdo(bus, frame, pdo);
-    } else if (base >= FIRST_PDO && base < SDO_RESPONSE) {
-        show_pdo(bus, frame,
-                 &(struct dump_pdo){.node_id = node_id,
-                                    .number = (uint16_t)((base - FIRST_PDO) / PDO_STEP + 1),
-                                    .transmit = (base - FIRST_PDO) % PDO_STEP == 0});
-    } else if ((base == SDO_REQUEST || base == SDO_RESPONSE) && !remote && frame->len) {
-        dump_sdo(bus, frame, node_id, base == SDO_REQUEST);
+    } else if (base >= WEFT_COB_TPDO && base < WEFT_COB_SDO_RESPONSE) {
+        show_pdo(
+            bus, frame,
+            &(struct dump_pdo){.node_id = node_id,
+                               .number = (uint16_t)((base - WEFT_COB_TPDO) / WEFT_COB_PDO_STEP + 1),
+                               .transmit = (base - WEFT_COB_TPDO) % WEFT_COB_PDO_STEP == 0});
+    } else if ((base == WEFT_COB_SDO_REQUEST || base == WEFT_COB_SDO_RESPONSE) && !remote &&
+               frame->len) {
+        dump_sdo(bus, frame, node_id, base == WEFT_COB_SDO_REQUEST);
         return;
-    } else if (base == HEARTBEAT && remote) {
+    } else if (base == WEFT_COB_HEARTBEAT && remote) {
         line_begin(bus, frame, "guard", node_id);
-    } else if (base == HEARTBEAT && frame->len == 1) {
+    } else if (base == WEFT_COB_HEARTBEAT && frame->len == 1) {
         show_heartbeat(bus, frame, node_id);
-    } else if (base == EMCY && !remote && frame->len >= 3) {
+    } else if (base == WEFT_COB_EMCY && !remote && frame->len >= 3) {
         show_emcy(bus, frame, node_id);
     } else {
         show_broadcast(bus, frame);

@@ -9,8 +9,6 @@
 #include "../command.h"
 #include "dump.h"
 
-enum { FIRST_TPDO = 0x1800, PDOS_EACH_WAY = 0x200, DISABLED_BIT = 31, EXTENDED_BIT = 29 };
-
 char *dump_entry_name(const struct weft_dict *dict, const struct weft_entry *entry)
 {
     const char *object = entry->sub ? weft_dict_find_object(dict, entry->index)->name : "";
@@ -32,18 +30,17 @@ static bool has_field_named(const struct dump_pdo *pdo, const char *name)
 static struct dump_field describe(const struct dump_pdo *pdo, const struct weft_dict *dict,
                                   uint32_t slot)
 {
-    uint16_t index = (uint16_t)(slot >> 16);
-    uint8_t sub = (uint8_t)(slot >> 8);
-    struct dump_field field = {.type = WEFT_U64, .bits = (uint8_t)slot};
-    if (weft_type_info(index))
+    struct weft_mapped mapped = weft_mapped_by(slot);
+    struct dump_field field = {.type = WEFT_U64, .bits = mapped.bits};
+    if (weft_type_info(mapped.index))
         return field;
-    const struct weft_entry *entry = dict ? weft_dict_find(dict, index, sub) : NULL;
+    const struct weft_entry *entry = dict ? weft_dict_find(dict, mapped.index, mapped.sub) : NULL;
     if (entry && weft_type_info(entry->type)->bits == field.bits)
         field.type = entry->type;
     field.name = entry ? dump_entry_name(dict, entry) : NULL;
     if (!field.name || !*field.name || has_field_named(pdo, field.name)) {
         char address[sizeof "1018:01"];
-        snprintf(address, sizeof address, "%04X:%02X", index, sub);
+        snprintf(address, sizeof address, "%04X:%02X", mapped.index, mapped.sub);
         free(field.name);
         field.name = need(strdup(address));
     }
@@ -53,12 +50,10 @@ static struct dump_field describe(const struct dump_pdo *pdo, const struct weft_
 static struct dump_pdo compile(const struct weft_pdo_plan *plan,
                                const struct weft_node_config *node)
 {
-    struct dump_pdo pdo = {.id = plan->cob_id >> EXTENDED_BIT & 1
-                                     ? (plan->cob_id & WEFT_ID_MASK) | WEFT_ID_EXTENDED
-                                     : plan->cob_id & WEFT_ID_STANDARD_MASK,
+    struct dump_pdo pdo = {.id = weft_cob_frame_id(plan->cob_id),
                            .node_id = node->id,
-                           .number = (uint16_t)(plan->index % PDOS_EACH_WAY + 1),
-                           .transmit = plan->index >= FIRST_TPDO,
+                           .number = weft_pdo_number(plan->index),
+                           .transmit = weft_is_tpdo(plan->index),
                            .fields = need(weft_alloc(plan->mapping_count * sizeof *pdo.fields))};
     for (; pdo.field_count < plan->mapping_count; pdo.field_count++) {
         pdo.fields[pdo.field_count] = describe(&pdo, node->dict, plan->mapping[pdo.field_count]);
@@ -100,7 +95,7 @@ int dump_learn_network(struct dump_bus *bus, const struct weft_bus_config *confi
         bus->pdos = need(weft_grow(bus->pdos, &capacity, bus->pdo_count + planned->pdo_count,
                                    sizeof *bus->pdos));
         for (size_t j = 0; j < planned->pdo_count; j++)
-            if (!(planned->pdos[j].cob_id >> DISABLED_BIT))
+            if (!(planned->pdos[j].cob_id & WEFT_COB_INVALID))
                 bus->pdos[bus->pdo_count++] = compile(&planned->pdos[j], node);
     }
     weft_plan_close(plan);

@@ -10,12 +10,6 @@
 #include "../command.h"
 #include "../output.h"
 
-enum { TPDO = 0x1800, PDO_COUNT = 0x200, TO_MAPPING = 0x200, RESTORE = 0x1011, STAMP = 0x1020 };
-enum { COB_ID = 1, TRANSMISSION = 2, INHIBIT = 3, TIMER = 5, SYNC_START = 6 };
-enum { SIGNATURE_LOAD = 0x64616F6C, FIRST_VENDOR_OBJECT = 0x2000 };
-
-#define COB_ID_DISABLED 0x80000000U
-
 struct listing {
     const struct weft_node_config *node;
     json_t *writes; /* NULL for text. */
@@ -35,7 +29,7 @@ static void list_write(const struct listing *listing, const struct weft_write *w
     }
     printf("    %04X:%02X = ", write->index, write->sub);
     uint32_t word;
-    if (type == WEFT_U32 && write->index < FIRST_VENDOR_OBJECT && write->size == sizeof word) {
+    if (type == WEFT_U32 && write->index < WEFT_INDEX_MANUFACTURER && write->size == sizeof word) {
         memcpy(&word, write->data, sizeof word); /* These are bit fields, for the most part. */
         printf("0x%08X  %s\n", le32toh(word), name);
         return;
@@ -65,39 +59,40 @@ static struct weft_setting always(uint32_t value)
 
 static void list_pdo(const struct listing *listing, const struct weft_pdo_plan *pdo)
 {
-    unsigned mapping = pdo->index + TO_MAPPING;
-    list_number(listing, pdo->index, COB_ID, always(pdo->cob_id | COB_ID_DISABLED));
-    if (pdo->cob_id & COB_ID_DISABLED)
+    unsigned mapping = pdo->index + WEFT_PDO_TO_MAPPING;
+    list_number(listing, pdo->index, WEFT_SUB_COB_ID, always(pdo->cob_id | WEFT_COB_INVALID));
+    if (pdo->cob_id & WEFT_COB_INVALID)
         return;
-    list_number(listing, pdo->index, TRANSMISSION, always(pdo->transmission));
-    list_number(listing, pdo->index, INHIBIT, pdo->inhibit_100us);
-    list_number(listing, pdo->index, TIMER, pdo->timer_ms);
-    list_number(listing, pdo->index, SYNC_START, pdo->sync_start);
+    list_number(listing, pdo->index, WEFT_SUB_TRANSMISSION, always(pdo->transmission));
+    list_number(listing, pdo->index, WEFT_SUB_INHIBIT, pdo->inhibit_100us);
+    list_number(listing, pdo->index, WEFT_SUB_EVENT_TIMER, pdo->timer_ms);
+    list_number(listing, pdo->index, WEFT_SUB_SYNC_START, pdo->sync_start);
     list_number(listing, mapping, 0, always(0));
     for (unsigned i = 0; i < pdo->mapping_count; i++)
         list_number(listing, mapping, i + 1, always(pdo->mapping[i]));
     list_number(listing, mapping, 0, always(pdo->mapping_count));
-    list_number(listing, pdo->index, COB_ID, always(pdo->cob_id));
+    list_number(listing, pdo->index, WEFT_SUB_COB_ID, always(pdo->cob_id));
 }
 
 static void describe_pdo(const struct weft_pdo_plan *pdo, json_t *pdos)
 {
     char name[16];
-    snprintf(name, sizeof name, "%cPDO %u", pdo->index >= TPDO ? 'T' : 'R',
-             pdo->index % PDO_COUNT + 1U);
+    snprintf(name, sizeof name, "%cPDO %u", weft_is_tpdo(pdo->index) ? 'T' : 'R',
+             weft_pdo_number(pdo->index));
     if (pdos) {
         json_t *mapping = need(json_array());
         for (unsigned i = 0; i < pdo->mapping_count; i++)
             append_json(mapping, json_integer(pdo->mapping[i]));
         append_json(pdos, json_pack("{ss,sI,si,so}", "pdo", name, "cob_id", (json_int_t)pdo->cob_id,
                                     "transmission", pdo->transmission, "mapping", mapping));
-    } else if (pdo->cob_id & COB_ID_DISABLED) {
+    } else if (pdo->cob_id & WEFT_COB_INVALID) {
         printf("  %s is disabled\n", name);
     } else {
         printf("  %s on 0x%03X, type %u%s:", name, pdo->cob_id & WEFT_ID_MASK, pdo->transmission,
                pdo->mentioned ? "" : ", as in its EDS");
         for (unsigned i = 0; i < pdo->mapping_count; i++)
-            printf(" %04X:%02X", pdo->mapping[i] >> 16, pdo->mapping[i] >> 8 & UINT8_MAX);
+            printf(" %04X:%02X", weft_mapped_by(pdo->mapping[i]).index,
+                   weft_mapped_by(pdo->mapping[i]).sub);
         putchar('\n');
     }
 }
@@ -108,14 +103,14 @@ static void list_node(const struct listing *listing, const struct weft_node_plan
 {
     const struct weft_node_config *node = plan->config;
     bool booted = !node->skip_boot;
-    list_number(listing, RESTORE, node->restore_sub,
-                (struct weft_setting){booted && node->restore_sub, SIGNATURE_LOAD});
+    list_number(listing, WEFT_INDEX_RESTORE, node->restore_sub,
+                (struct weft_setting){booted && node->restore_sub, WEFT_SIGNATURE_LOAD});
     for (size_t i = 0; i < plan->setting_count; i++)
         list_write(listing, &plan->settings[i]);
     for (const struct weft_pdo_plan *pdo = plan->pdos;
          plan->pdo_count && pdo < plan->pdos + plan->pdo_count; pdo++) {
         describe_pdo(pdo, pdos);
-        if (booted && !node->trust_pdos && (pdo->mentioned || pdo->cob_id & COB_ID_DISABLED))
+        if (booted && !node->trust_pdos && (pdo->mentioned || pdo->cob_id & WEFT_COB_INVALID))
             list_pdo(listing, pdo);
     }
     bool stamped = booted && (node->configuration_date || node->configuration_time);
@@ -123,8 +118,10 @@ static void list_node(const struct listing *listing, const struct weft_node_plan
         puts("  then");
     for (size_t i = 0; booted && i < node->write_count; i++)
         list_write(listing, &node->writes[i]);
-    list_number(listing, STAMP, 1, (struct weft_setting){stamped, node->configuration_date});
-    list_number(listing, STAMP, 2, (struct weft_setting){stamped, node->configuration_time});
+    list_number(listing, WEFT_INDEX_CONFIGURATION_STAMP, 1,
+                (struct weft_setting){stamped, node->configuration_date});
+    list_number(listing, WEFT_INDEX_CONFIGURATION_STAMP, 2,
+                (struct weft_setting){stamped, node->configuration_time});
 }
 
 static void print_node(const char *bus, const struct weft_node_plan *plan)

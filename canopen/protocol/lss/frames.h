@@ -31,11 +31,6 @@ enum lss_command {
 enum { LSS_IDENTIFY_FRAMES = 6, LSS_FASTSCAN_RESET = 0x80 };
 enum { LSS_DONE, LSS_UNSUPPORTED, LSS_STORAGE_FAILED };
 
-static inline bool weft__node_id_is_allowed(unsigned id)
-{
-    return (id >= 1 && id <= WEFT_MAX_NODE_ID) || id == WEFT_UNCONFIGURED;
-}
-
 /* `rest` is the seven bytes after the command, as a little-endian number. */
 static inline struct weft_frame *weft__lss_send(struct weft_core *core, uint32_t id,
                                                 unsigned command, uint64_t rest)

@@ -81,7 +81,7 @@ static void on_timer(struct weft_deadline *timer)
         question->answer || question->silence_ms ? question->silence_ms * WEFT_MS + timeout_ns : 0;
     int64_t now_ns = lss->core->now_ns;
     struct weft_frame *frame =
-        weft__lss_send(lss->core, COB_LSS_REQUEST, question->frames[lss->sent].command,
+        weft__lss_send(lss->core, WEFT_COB_LSS_REQUEST, question->frames[lss->sent].command,
                        question->frames[lss->sent].rest);
     frame->lifetime_ms = weft__period_lifetime_ms(timeout_ns);
     lss->paused_until_ns = now_ns + lss->options.pause_us * WEFT_US;
@@ -183,7 +183,7 @@ int weft_lss_run(struct weft_lss *lss, struct weft_lss_request *request)
 static int listen_on_strand(void *arg)
 {
     struct weft_lss *lss = arg;
-    weft__core_listen(lss->core, &lss->receiver, COB_LSS_RESPONSE);
+    weft__core_listen(lss->core, &lss->receiver, WEFT_COB_LSS_RESPONSE);
     return 0;
 }
 

@@ -19,12 +19,12 @@ static uint32_t bit_rate_of(const struct weft_node *node, uint8_t timing)
 
 static void answer(struct weft_node *node, unsigned command, uint32_t value)
 {
-    weft__lss_send(node->objects.core, COB_LSS_RESPONSE, command, value);
+    weft__lss_send(node->objects.core, WEFT_COB_LSS_RESPONSE, command, value);
 }
 
 static uint32_t address_part(const struct weft_node *node, unsigned part)
 {
-    return (uint32_t)weft__objects_raw(&node->objects, NODE_IDENTITY, (uint8_t)(part + 1), 0);
+    return (uint32_t)weft__objects_raw(&node->objects, WEFT_INDEX_IDENTITY, (uint8_t)(part + 1), 0);
 }
 
 static bool is_unconfigured(const struct weft_node *node)
@@ -214,7 +214,7 @@ void weft__lss_slave_start(struct weft_node *node)
 {
     node->lss.receiver.on_frame = on_frame;
     node->lss.switching.expire = on_switch_delay;
-    weft__core_listen(node->objects.core, &node->lss.receiver, COB_LSS_REQUEST);
+    weft__core_listen(node->objects.core, &node->lss.receiver, WEFT_COB_LSS_REQUEST);
 }
 
 void weft__lss_slave_stop(struct weft_node *node)

@@ -21,8 +21,8 @@ static void remove_first(struct weft_emcy *list, size_t *count)
 /* Files often give the bare base of the identifier, which is that of SYNC. */
 static uint32_t producer_cob_id(const struct weft_node *node)
 {
-    uint32_t cob_id = weft__node_setting(node, NODE_EMCY_COB_ID, COB_EMCY);
-    return cob_id == COB_EMCY ? cob_id + node->id : cob_id;
+    uint32_t cob_id = weft__node_setting(node, WEFT_INDEX_EMCY_COB_ID, WEFT_COB_EMCY);
+    return cob_id == WEFT_COB_EMCY ? cob_id + node->id : cob_id;
 }
 
 static void send_waiting(struct weft_node *node)
@@ -31,14 +31,15 @@ static void send_waiting(struct weft_node *node)
     while (emcy->waiting_count > 0 && node->level >= LEVEL_PRE_OPERATIONAL &&
            !weft_deadline_is_set(&emcy->inhibit)) {
         uint32_t cob_id = producer_cob_id(node);
-        if (!(cob_id & COB_INVALID) && weft__cob_is_usable(cob_id)) {
+        if (weft__cob_is_active(cob_id)) {
             struct weft_frame *frame = weft__core_frame(
-                node->objects.core, weft__cob_frame_id(cob_id), 8, WEFT_FRAME_URGENT);
+                node->objects.core, weft_cob_frame_id(cob_id), 8, WEFT_FRAME_URGENT);
             weft__store(frame->data, 2, emcy->waiting->code);
             frame->data[2] = emcy->waiting->error_register;
             memcpy(frame->data + 3, emcy->waiting->data, sizeof emcy->waiting->data);
             weft__node_after(node, &emcy->inhibit,
-                             weft__node_setting(node, NODE_EMCY_INHIBIT, 0) * (100 * WEFT_US));
+                             weft__node_setting(node, WEFT_INDEX_EMCY_INHIBIT, 0) *
+                                 (100 * WEFT_US));
         }
         remove_first(emcy->waiting, &emcy->waiting_count);
     }
@@ -54,7 +55,7 @@ static uint8_t update_register(struct weft_node *node)
     uint8_t bits = 0;
     for (size_t i = 0; i < node->emcy.active_count; i++)
         bits |= node->emcy.active[i].error_register | REGISTER_GENERIC;
-    put(node, weft_dict_find(node->objects.dict, NODE_ERROR_REGISTER, 0), bits);
+    put(node, weft_dict_find(node->objects.dict, WEFT_INDEX_ERROR_REGISTER, 0), bits);
     if (node->objects.mapped)
         weft__tpdos_changed(node);
     return bits;
@@ -77,24 +78,26 @@ static void announce(struct weft_node *node, struct weft_emcy message)
 static void remember(struct weft_node *node, const struct weft_emcy *error)
 {
     size_t capacity;
-    const struct weft_entry *history = weft__node_members(node, NODE_ERROR_HISTORY, &capacity);
+    const struct weft_entry *history =
+        weft__node_members(node, WEFT_INDEX_ERROR_HISTORY, &capacity);
     if (capacity == 0)
         return;
-    size_t count = weft__node_setting(node, NODE_ERROR_HISTORY, 0);
+    size_t count = weft__node_setting(node, WEFT_INDEX_ERROR_HISTORY, 0);
     count = count < capacity ? count + 1 : capacity;
     for (size_t i = count - 1; i > 0; i--)
         put(node, &history[i], weft__node_value(node, &history[i - 1]));
     put(node, history, error->code | weft__load(error->data, 2) << 16);
-    put(node, weft_dict_find(node->objects.dict, NODE_ERROR_HISTORY, 0), count);
+    put(node, weft_dict_find(node->objects.dict, WEFT_INDEX_ERROR_HISTORY, 0), count);
 }
 
 static void forget_history(struct weft_node *node)
 {
     size_t capacity;
-    const struct weft_entry *history = weft__node_members(node, NODE_ERROR_HISTORY, &capacity);
+    const struct weft_entry *history =
+        weft__node_members(node, WEFT_INDEX_ERROR_HISTORY, &capacity);
     for (size_t i = 0; i < capacity; i++)
         put(node, &history[i], 0);
-    put(node, weft_dict_find(node->objects.dict, NODE_ERROR_HISTORY, 0), 0);
+    put(node, weft_dict_find(node->objects.dict, WEFT_INDEX_ERROR_HISTORY, 0), 0);
 }
 
 static size_t position_of(const struct emcy *emcy, uint16_t code)
@@ -175,9 +178,8 @@ static void update_consumers(struct weft_node *node)
     for (size_t i = 0; i < node->emcy.consumer_count; i++) {
         struct emcy_consumer *consumer = &node->emcy.consumers[i];
         uint32_t cob_id = (uint32_t)weft__node_value(node, consumer->entry);
-        if (node->level >= LEVEL_PRE_OPERATIONAL && !(cob_id & COB_INVALID) &&
-            weft__cob_is_usable(cob_id))
-            weft__core_listen(node->objects.core, &consumer->receiver, weft__cob_frame_id(cob_id));
+        if (node->level >= LEVEL_PRE_OPERATIONAL && weft__cob_is_active(cob_id))
+            weft__core_listen(node->objects.core, &consumer->receiver, weft_cob_frame_id(cob_id));
         else
             weft__core_unlisten(node->objects.core, &consumer->receiver);
     }
@@ -189,7 +191,7 @@ int weft__emcy_open(struct weft_node *node)
     emcy->inhibit.expire = on_inhibit_over;
     weft__emcy_reset(node, true);
     size_t count;
-    const struct weft_entry *entries = weft__node_members(node, NODE_EMCY_CONSUMERS, &count);
+    const struct weft_entry *entries = weft__node_members(node, WEFT_INDEX_EMCY_CONSUMERS, &count);
     if (count == 0 || !node->options.on_emcy)
         return 0;
     emcy->consumers = weft_alloc(count * sizeof *emcy->consumers);
@@ -220,7 +222,7 @@ void weft__emcy_stop(struct weft_node *node)
 
 void weft__emcy_written(struct weft_node *node, const struct weft_entry *entry)
 {
-    if (entry->index == NODE_EMCY_CONSUMERS)
+    if (entry->index == WEFT_INDEX_EMCY_CONSUMERS)
         update_consumers(node);
     else if (entry->sub == 0 && weft__node_value(node, entry) == 0)
         forget_history(node);

@@ -11,7 +11,7 @@ enum { TOGGLE_BIT = 0x80 };
 static void send_state(struct weft_node *node, unsigned state, int64_t lifetime_ns)
 {
     struct weft_frame *frame =
-        weft__core_frame(node->objects.core, COB_HEARTBEAT + node->id, 1, WEFT_FRAME_URGENT);
+        weft__core_frame(node->objects.core, WEFT_COB_HEARTBEAT + node->id, 1, WEFT_FRAME_URGENT);
     frame->lifetime_ms = weft__period_lifetime_ms(lifetime_ns);
     frame->data[0] = (uint8_t)state;
 }
@@ -55,8 +55,8 @@ static void regain(struct weft_node *node, bool *lost)
 
 static int64_t life_time_ns(const struct weft_node *node)
 {
-    return (uint16_t)weft__node_setting(node, NODE_GUARD_TIME, 0) * WEFT_MS *
-           (uint8_t)weft__node_setting(node, NODE_LIFE_FACTOR, 0);
+    return (uint16_t)weft__node_setting(node, WEFT_INDEX_GUARD_TIME, 0) * WEFT_MS *
+           (uint8_t)weft__node_setting(node, WEFT_INDEX_LIFE_FACTOR, 0);
 }
 
 static void on_guard(struct receiver *receiver, const struct weft_frame *frame)
@@ -128,7 +128,8 @@ static int make_consumers(struct weft_node *node)
     if (heartbeat->consumers)
         return 0;
     size_t count;
-    const struct weft_entry *entries = weft__node_members(node, NODE_HEARTBEAT_CONSUMERS, &count);
+    const struct weft_entry *entries =
+        weft__node_members(node, WEFT_INDEX_HEARTBEAT_CONSUMERS, &count);
     heartbeat->consumers = weft_alloc(count * sizeof *heartbeat->consumers);
     if (!heartbeat->consumers)
         return -ENOMEM;
@@ -145,7 +146,8 @@ weft_abort weft__heartbeat_check(struct weft_node *node, const struct weft_entry
     if (entry->sub == 0 || !producer_of(value))
         return 0;
     size_t count;
-    const struct weft_entry *entries = weft__node_members(node, NODE_HEARTBEAT_CONSUMERS, &count);
+    const struct weft_entry *entries =
+        weft__node_members(node, WEFT_INDEX_HEARTBEAT_CONSUMERS, &count);
     for (const struct weft_entry *other = entries; other < entries + count; other++)
         if (other != entry && producer_of(weft__node_value(node, other)) == producer_of(value))
             return WEFT_ABORT_PARAMETER;
@@ -159,7 +161,8 @@ int weft__heartbeat_open(struct weft_node *node)
     node->heartbeat.life.expire = on_life_time;
     node->heartbeat.guard.on_frame = on_guard;
     size_t count;
-    const struct weft_entry *entries = weft__node_members(node, NODE_HEARTBEAT_CONSUMERS, &count);
+    const struct weft_entry *entries =
+        weft__node_members(node, WEFT_INDEX_HEARTBEAT_CONSUMERS, &count);
     for (size_t i = 0; i < count; i++)
         if (weft__node_value(node, &entries[i]) || entries[i].initial.raw)
             return make_consumers(node);
@@ -179,9 +182,9 @@ static void set_period(struct weft_node *node, uint32_t period_ms)
 
 void weft__heartbeat_start(struct weft_node *node)
 {
-    set_period(node, weft__node_setting(node, NODE_HEARTBEAT_TIME, 0));
+    set_period(node, weft__node_setting(node, WEFT_INDEX_HEARTBEAT, 0));
     weft__core_listen(node->objects.core, &node->heartbeat.guard,
-                      (COB_HEARTBEAT + node->id) | WEFT_ID_REMOTE);
+                      (WEFT_COB_HEARTBEAT + node->id) | WEFT_ID_REMOTE);
     for (size_t i = 0; i < node->heartbeat.consumer_count; i++)
         start_consumer(&node->heartbeat.consumers[i]);
 }
@@ -198,14 +201,14 @@ void weft__heartbeat_stop(struct weft_node *node)
 void weft__heartbeat_written(struct weft_node *node, const struct weft_entry *entry)
 {
     struct heartbeat *heartbeat = &node->heartbeat;
-    if (entry->index == NODE_HEARTBEAT_CONSUMERS) {
+    if (entry->index == WEFT_INDEX_HEARTBEAT_CONSUMERS) {
         for (size_t i = 0; i < heartbeat->consumer_count; i++)
             if (heartbeat->consumers[i].entry == entry)
                 start_consumer(&heartbeat->consumers[i]);
         return;
     }
-    if (entry->index == NODE_HEARTBEAT_TIME) {
-        set_period(node, weft__node_setting(node, NODE_HEARTBEAT_TIME, 0));
+    if (entry->index == WEFT_INDEX_HEARTBEAT) {
+        set_period(node, weft__node_setting(node, WEFT_INDEX_HEARTBEAT, 0));
         weft__heartbeat_announce(node);
     }
     if (heartbeat->period_ns || !life_time_ns(node))

@@ -11,7 +11,7 @@ enum { ON_ERROR_PRE_OPERATIONAL, ON_ERROR_NO_CHANGE, ON_ERROR_STOPPED };
 
 static bool starts_itself(const struct weft_node *node)
 {
-    uint32_t startup = weft__node_setting(node, NODE_STARTUP, STARTUP_WAIT_FOR_START);
+    uint32_t startup = weft__node_setting(node, WEFT_INDEX_STARTUP, STARTUP_WAIT_FOR_START);
     return !node->options.managed && !(startup & (STARTUP_MASTER | STARTUP_WAIT_FOR_START));
 }
 
@@ -50,7 +50,7 @@ static void on_command(struct receiver *receiver, const struct weft_frame *frame
 void weft__nmt_on_error(struct weft_node *node)
 {
     uint64_t behaviour =
-        weft__objects_raw(&node->objects, NODE_ERROR_BEHAVIOUR, 1, ON_ERROR_PRE_OPERATIONAL);
+        weft__objects_raw(&node->objects, WEFT_INDEX_ERROR_BEHAVIOR, 1, ON_ERROR_PRE_OPERATIONAL);
     if (behaviour == ON_ERROR_STOPPED)
         change_state(node, WEFT_STOPPED);
     else if (behaviour != ON_ERROR_NO_CHANGE && node->state == WEFT_OPERATIONAL)
@@ -100,7 +100,7 @@ void weft__nmt_join_network(struct weft_node *node)
     node->nmt.on_frame = on_command;
     node->link.call = on_link;
     if (!node->options.managed)
-        weft__core_listen(node->objects.core, &node->nmt, COB_NMT);
+        weft__core_listen(node->objects.core, &node->nmt, WEFT_COB_NMT);
     weft__core_hook(node->objects.core, HOOK_LINK, &node->link);
     weft__heartbeat_boot_up(node);
     set_state(node, WEFT_PRE_OPERATIONAL);
@@ -121,8 +121,8 @@ static void reset(struct weft_node *node, enum weft_nmt_command command)
     bool all = command == WEFT_NMT_RESET;
     weft__nmt_leave_network(node);
     node->id = node->lss.pending_id;
-    weft__objects_reset(&node->objects, node->id, all ? 0 : FIRST_COMMUNICATION_OBJECT,
-                        all ? UINT16_MAX : LAST_COMMUNICATION_OBJECT);
+    weft__objects_reset(&node->objects, node->id, all ? 0 : WEFT_INDEX_DEVICE_TYPE,
+                        all ? UINT16_MAX : WEFT_INDEX_MANUFACTURER - 1);
     weft__emcy_reset(node, all);
     uint32_t epoch = node->epoch;
     if (node->options.on_reset)

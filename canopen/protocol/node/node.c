@@ -3,8 +3,6 @@
 
 #include <errno.h>
 
-#include "canopen/protocol/lss/frames.h"
-
 const struct weft_entry *weft__node_members(const struct weft_node *node, uint16_t index,
                                             size_t *count)
 {

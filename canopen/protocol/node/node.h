@@ -17,27 +17,6 @@
 #include "canopen/protocol/objects/objects.h"
 #include "canopen/protocol/pdo/pdo.h"
 
-/* The objects that the services follow. */
-enum node_object {
-    NODE_ERROR_REGISTER = 0x1001,
-    NODE_ERROR_HISTORY = 0x1003,
-    NODE_SYNC_COB_ID = 0x1005,
-    NODE_SYNC_PERIOD = 0x1006,
-    NODE_SYNC_WINDOW = 0x1007,
-    NODE_GUARD_TIME = 0x100C,
-    NODE_LIFE_FACTOR = 0x100D,
-    NODE_TIME_COB_ID = 0x1012,
-    NODE_EMCY_COB_ID = 0x1014,
-    NODE_EMCY_INHIBIT = 0x1015,
-    NODE_HEARTBEAT_CONSUMERS = 0x1016,
-    NODE_HEARTBEAT_TIME = 0x1017,
-    NODE_IDENTITY = 0x1018,
-    NODE_SYNC_OVERFLOW = 0x1019,
-    NODE_EMCY_CONSUMERS = 0x1028,
-    NODE_ERROR_BEHAVIOUR = 0x1029,
-    NODE_STARTUP = 0x1F80,
-};
-
 /* Which services run. Each level includes those before it. */
 enum node_level {
     LEVEL_SILENT,
@@ -109,11 +88,6 @@ static inline uint32_t weft__node_setting(const struct weft_node *node, uint16_t
                                           uint32_t fallback)
 {
     return (uint32_t)weft__objects_raw(&node->objects, index, 0, fallback);
-}
-
-static inline bool weft__node_is_communication(uint16_t index)
-{
-    return index >= FIRST_COMMUNICATION_OBJECT && index <= LAST_COMMUNICATION_OBJECT;
 }
 
 /* Sets a deadline `delay_ns` from now; 0 cancels it. */

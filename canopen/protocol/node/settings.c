@@ -3,18 +3,14 @@
 
 enum { LAST_ERROR_BEHAVIOUR = 2, FIRST_VENDOR_BEHAVIOUR = 0x80 };
 
-static bool is_pdo_object(uint16_t index)
-{
-    return index >= PDO_RECEIVE_OBJECTS && index < PDO_END_OF_OBJECTS;
-}
-
 bool weft__node_is_cob_id(const struct weft_entry *entry)
 {
     uint16_t index = entry->index;
-    if (is_pdo_object(index))
-        return !(index & PDO_MAPPING_DISTANCE) && entry->sub == PDO_SUB_COB_ID;
-    return index == NODE_SYNC_COB_ID || index == NODE_TIME_COB_ID || index == NODE_EMCY_COB_ID ||
-           (index == NODE_EMCY_CONSUMERS && entry->sub > 0);
+    if (weft__is_pdo_communication(index))
+        return entry->sub == WEFT_SUB_COB_ID;
+    return index == WEFT_INDEX_SYNC_COB_ID || index == WEFT_INDEX_TIME_COB_ID ||
+           index == WEFT_INDEX_EMCY_COB_ID ||
+           (index == WEFT_INDEX_EMCY_CONSUMERS && entry->sub > 0);
 }
 
 static weft_abort value_if(bool allowed)
@@ -24,40 +20,41 @@ static weft_abort value_if(bool allowed)
 
 static weft_abort check_sync_overflow(const struct weft_node *node, uint64_t overflow)
 {
-    if (weft__node_setting(node, NODE_SYNC_PERIOD, 0) != 0)
+    if (weft__node_setting(node, WEFT_INDEX_SYNC_PERIOD, 0) != 0)
         return WEFT_ABORT_STATE;
-    return value_if(overflow != 1 && overflow <= PDO_SYNC_MAX);
+    return value_if(overflow != 1 && overflow <= WEFT_PDO_SYNC_MAX);
 }
 
 static weft_abort check_cob_id(uint16_t index, uint32_t before, uint32_t after)
 {
-    if (index == NODE_SYNC_COB_ID) /* Always in use, but only a producer is held to it. */
-        return value_if(weft__cob_may_become(before, before & after & COB_BIT_30, after, true));
-    if (index == NODE_TIME_COB_ID) {
-        uint32_t roles = COB_INVALID | COB_BIT_30; /* Bit 31 makes it a consumer. */
+    if (index == WEFT_INDEX_SYNC_COB_ID) /* Always in use, but only a producer is held to it. */
+        return value_if(
+            weft__cob_may_become(before, before & after & WEFT_COB_BIT_30, after, true));
+    if (index == WEFT_INDEX_TIME_COB_ID) {
+        uint32_t roles = WEFT_COB_INVALID | WEFT_COB_BIT_30; /* Bit 31 makes it a consumer. */
         return value_if(weft__cob_may_become(before, before & roles, after, after & roles));
     }
-    return value_if(
-        weft__cob_may_become(before, !(before & COB_INVALID), after, !(after & COB_INVALID)));
+    return value_if(weft__cob_may_become(before, !(before & WEFT_COB_INVALID), after,
+                                         !(after & WEFT_COB_INVALID)));
 }
 
 weft_abort weft__node_check(struct weft_node *node, const struct weft_entry *entry, uint64_t raw)
 {
     uint64_t before = weft__node_value(node, entry);
-    if (entry->index == NODE_ERROR_HISTORY)
+    if (entry->index == WEFT_INDEX_ERROR_HISTORY)
         return value_if(entry->sub > 0 || raw == 0);
     if (raw == before)
         return 0;
-    if (is_pdo_object(entry->index))
+    if (weft__is_pdo_object(entry->index))
         return weft__pdo_check(node, entry, raw);
     if (weft__node_is_cob_id(entry))
         return check_cob_id(entry->index, (uint32_t)before, (uint32_t)raw);
     switch (entry->index) {
-    case NODE_HEARTBEAT_CONSUMERS:
+    case WEFT_INDEX_HEARTBEAT_CONSUMERS:
         return weft__heartbeat_check(node, entry, raw);
-    case NODE_SYNC_OVERFLOW:
+    case WEFT_INDEX_SYNC_OVERFLOW:
         return check_sync_overflow(node, raw);
-    case NODE_ERROR_BEHAVIOUR:
+    case WEFT_INDEX_ERROR_BEHAVIOR:
         return value_if(entry->sub != 1 || raw <= LAST_ERROR_BEHAVIOUR ||
                         raw >= FIRST_VENDOR_BEHAVIOUR);
     default:
@@ -68,33 +65,33 @@ weft_abort weft__node_check(struct weft_node *node, const struct weft_entry *ent
 static void follow_setting(struct weft_node *node, const struct weft_entry *entry)
 {
     switch (entry->index) {
-    case NODE_ERROR_HISTORY:
-    case NODE_EMCY_CONSUMERS:
+    case WEFT_INDEX_ERROR_HISTORY:
+    case WEFT_INDEX_EMCY_CONSUMERS:
         weft__emcy_written(node, entry);
         break;
-    case NODE_GUARD_TIME:
-    case NODE_LIFE_FACTOR:
-    case NODE_HEARTBEAT_CONSUMERS:
-    case NODE_HEARTBEAT_TIME:
+    case WEFT_INDEX_GUARD_TIME:
+    case WEFT_INDEX_LIFE_FACTOR:
+    case WEFT_INDEX_HEARTBEAT_CONSUMERS:
+    case WEFT_INDEX_HEARTBEAT:
         if (node->level >= LEVEL_STOPPED)
             weft__heartbeat_written(node, entry);
         break;
-    case NODE_SYNC_COB_ID:
-    case NODE_SYNC_PERIOD:
-    case NODE_SYNC_OVERFLOW:
+    case WEFT_INDEX_SYNC_COB_ID:
+    case WEFT_INDEX_SYNC_PERIOD:
+    case WEFT_INDEX_SYNC_OVERFLOW:
         if (node->level >= LEVEL_PRE_OPERATIONAL)
             weft__sync_start(node);
         weft__pdos_arrange(node);
         break;
-    case NODE_SYNC_WINDOW:
+    case WEFT_INDEX_SYNC_WINDOW:
         weft__pdos_arrange(node);
         break;
-    case NODE_TIME_COB_ID:
+    case WEFT_INDEX_TIME_COB_ID:
         if (node->level >= LEVEL_PRE_OPERATIONAL)
             weft__time_start(node);
         break;
     default:
-        if (is_pdo_object(entry->index) && node->level == LEVEL_OPERATIONAL)
+        if (weft__is_pdo_object(entry->index) && node->level == LEVEL_OPERATIONAL)
             weft__pdos_written(node, entry);
     }
 }
@@ -103,6 +100,6 @@ void weft__node_written(struct weft_node *node, const struct weft_entry *entry)
 {
     if (node->pdos.event_filter >> entry->offset % 64 & 1)
         weft__tpdos_changed(node);
-    if (weft__node_is_communication(entry->index))
+    if (weft__is_communication(entry->index))
         follow_setting(node, entry);
 }

@@ -25,7 +25,7 @@ static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
     node->sync.last_ns = core->now_ns;
 
     for (struct pdo *pdo = node->pdos.synchronous; pdo; pdo = pdo->next) {
-        if (pdo->transmission == PDO_SYNC_ACYCLIC || pdo->transmission > PDO_SYNC_MAX)
+        if (pdo->transmission == WEFT_PDO_SYNC_ACYCLIC || pdo->transmission > WEFT_PDO_SYNC_MAX)
             weft__tpdo_on_sync(pdo);
         else if (weft__pdo_cycle_due(&pdo->cycle, counter))
             weft__tpdo_send(core, pdo, weft__pdo_pack(&pdo->plan, node->objects.block));
@@ -43,10 +43,11 @@ static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
 void weft__sync_start(struct weft_node *node)
 {
     struct sync *sync = &node->sync;
-    uint32_t cob_id = weft__node_setting(node, NODE_SYNC_COB_ID, COB_SYNC);
-    const struct weft_entry *limit = weft_dict_find(node->objects.dict, NODE_SYNC_OVERFLOW, 0);
+    uint32_t cob_id = weft__node_setting(node, WEFT_INDEX_SYNC_COB_ID, WEFT_COB_SYNC);
+    const struct weft_entry *limit =
+        weft_dict_find(node->objects.dict, WEFT_INDEX_SYNC_OVERFLOW, 0);
     uint8_t overflow = limit ? (uint8_t)weft__node_value(node, limit) : 0;
-    uint32_t id = weft__cob_is_usable(cob_id) ? weft__cob_frame_id(cob_id) : COB_SYNC;
+    uint32_t id = weft__cob_is_usable(cob_id) ? weft_cob_frame_id(cob_id) : WEFT_COB_SYNC;
     sync->receiver.on_frame = on_frame;
     sync->on_sync = node->options.on_sync;
     sync->arg = node->options.arg;
@@ -55,9 +56,9 @@ void weft__sync_start(struct weft_node *node)
                     : overflow > 1 ? WITH_COUNTER
                                    : WITHOUT_COUNTER;
     weft__core_listen(node->objects.core, &sync->receiver, id);
-    if (cob_id & COB_BIT_30)
+    if (cob_id & WEFT_COB_BIT_30)
         weft__sync_producer_start(&node->sync_producer, node->objects.core, id,
-                                  weft__node_setting(node, NODE_SYNC_PERIOD, 0), overflow);
+                                  weft__node_setting(node, WEFT_INDEX_SYNC_PERIOD, 0), overflow);
     else
         weft__sync_producer_stop(&node->sync_producer);
 }

@@ -23,10 +23,11 @@ static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
 
 void weft__time_start(struct weft_node *node)
 {
-    uint32_t cob_id = node->options.on_time ? weft__node_setting(node, NODE_TIME_COB_ID, 0) : 0;
+    uint32_t cob_id =
+        node->options.on_time ? weft__node_setting(node, WEFT_INDEX_TIME_COB_ID, 0) : 0;
     node->time.receiver.on_frame = on_frame;
     if (cob_id & TIME_CONSUMER && weft__cob_is_usable(cob_id))
-        weft__core_listen(node->objects.core, &node->time.receiver, weft__cob_frame_id(cob_id));
+        weft__core_listen(node->objects.core, &node->time.receiver, weft_cob_frame_id(cob_id));
     else
         weft__time_stop(node);
 }
@@ -44,12 +45,12 @@ struct send_call {
 static int send_on_strand(void *arg)
 {
     const struct send_call *call = arg;
-    uint32_t cob_id = weft__node_setting(call->node, NODE_TIME_COB_ID, 0);
-    if (call->node->level < LEVEL_PRE_OPERATIONAL || !(cob_id & COB_BIT_30) ||
+    uint32_t cob_id = weft__node_setting(call->node, WEFT_INDEX_TIME_COB_ID, 0);
+    if (call->node->level < LEVEL_PRE_OPERATIONAL || !(cob_id & WEFT_COB_BIT_30) ||
         !weft__cob_is_usable(cob_id))
         return -ENOTCONN;
-    struct weft_frame *frame = weft__core_frame(
-        call->node->objects.core, weft__cob_frame_id(cob_id), TIME_LENGTH, WEFT_FRAME_URGENT);
+    struct weft_frame *frame = weft__core_frame(call->node->objects.core, weft_cob_frame_id(cob_id),
+                                                TIME_LENGTH, WEFT_FRAME_URGENT);
     frame->lifetime_ms = 100; /* A time that has waited longer would set clocks wrong. */
     weft__store(frame->data, 4, (uint64_t)(call->since_epoch_ns % DAY_NS / WEFT_MS));
     weft__store(frame->data + 4, 2, (uint64_t)(call->since_epoch_ns / DAY_NS));

@@ -101,8 +101,8 @@ static int set_raw_on_strand(void *arg)
 /* Whether every value that fits its type may be written, as is usual for process data. */
 static bool is_plain(const struct weft_entry *entry)
 {
-    return entry->index > LAST_COMMUNICATION_OBJECT && !entry->low.present &&
-           !entry->high.present && entry->type != WEFT_BOOL;
+    return entry->index >= WEFT_INDEX_MANUFACTURER && !entry->low.present && !entry->high.present &&
+           entry->type != WEFT_BOOL;
 }
 
 static int set_raw(struct weft_node *node, const struct weft_entry *entry, uint64_t raw)

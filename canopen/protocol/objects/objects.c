@@ -102,18 +102,8 @@ weft_abort weft__objects_check_limits(const struct objects *objects, const struc
         return 0;
     if ((type == WEFT_R32 || type == WEFT_R64) && isnan(weft_raw_to_real(type, raw)))
         return WEFT_ABORT_VALUE;
-    if (entry->low.present &&
-        weft_raw_less(type, raw, weft_constant_raw(&entry->low, objects->node_id)))
-        return WEFT_ABORT_TOO_LOW;
-    if (entry->high.present &&
-        weft_raw_less(type, weft_constant_raw(&entry->high, objects->node_id), raw))
-        return WEFT_ABORT_TOO_HIGH;
-    return 0;
-}
-
-static bool is_communication(const struct weft_entry *entry)
-{
-    return entry->index >= FIRST_COMMUNICATION_OBJECT && entry->index <= LAST_COMMUNICATION_OBJECT;
+    int side = weft__beyond_limits(entry, raw, objects->node_id);
+    return side < 0 ? WEFT_ABORT_TOO_LOW : side > 0 ? WEFT_ABORT_TOO_HIGH : 0;
 }
 
 weft_abort weft__objects_check(struct objects *objects, const struct weft_entry *entry,
@@ -122,7 +112,7 @@ weft_abort weft__objects_check(struct objects *objects, const struct weft_entry 
     if (weft__store_is_command(entry))
         return weft__store_check(entry, raw);
     weft_abort abort = weft__objects_check_limits(objects, entry, raw);
-    if (abort || !is_communication(entry))
+    if (abort || !weft__is_communication(entry->index))
         return abort;
     return weft__channel_is_parameter(entry)
                ? weft__channel_check(objects, entry, raw)
@@ -136,7 +126,7 @@ void weft__objects_put(struct objects *objects, const struct weft_entry *entry, 
     weft__store_small(value, entry->size, raw);
     if (weft__channel_is_parameter(entry))
         weft__channels_update(objects);
-    else if (is_communication(entry) || (changed && objects->mapped))
+    else if (weft__is_communication(entry->index) || (changed && objects->mapped))
         weft__node_written(weft__objects_node(objects), entry);
 }
 

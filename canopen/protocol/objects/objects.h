@@ -7,11 +7,6 @@
 #include "canopen/dictionary/bytes.h"
 #include "canopen/protocol/core.h"
 
-enum {
-    FIRST_COMMUNICATION_OBJECT = 0x1000,
-    LAST_COMMUNICATION_OBJECT = 0x1FFF,
-};
-
 /* A string or domain that has been written. An upload holds on to the one that it began with. */
 struct blob {
     size_t references;

@@ -8,10 +8,8 @@
 #include "canopen/protocol/objects/store_file.h"
 
 enum {
-    SIGNATURE_SAVE = 0x65766173, /* "save" */
-    SIGNATURE_LOAD = 0x64616F6C, /* "load" */
-    ON_COMMAND = 1,              /* What 1010 and 1011 read as when they work. */
-    LSS_RECORD = 0,              /* No object has this index. The value: node-ID, bit rate. */
+    ON_COMMAND = 1, /* What 1010 and 1011 read as when they work. */
+    LSS_RECORD = 0, /* No object has this index. The value: node-ID, bit rate. */
 };
 
 /* It outlives its node while the worker has it. */
@@ -57,7 +55,9 @@ static bool is_within(struct range range, uint16_t index)
 /* Whether it is a setting: not a result, and not an order such as those of a program download. */
 static bool is_parameter(const struct weft_entry *entry)
 {
-    static const uint16_t orders[] = {0x1003, STORE_OBJECT, RESTORE_OBJECT, 0x1200, 0x1F50, 0x1F51};
+    static const uint16_t orders[] = {WEFT_INDEX_ERROR_HISTORY, WEFT_INDEX_STORE,
+                                      WEFT_INDEX_RESTORE,       WEFT_INDEX_SDO_SERVER,
+                                      WEFT_INDEX_PROGRAM,       WEFT_INDEX_PROGRAM_CONTROL};
     for (size_t i = 0; i < sizeof orders / sizeof *orders; i++) {
         if (entry->index == orders[i])
             return false;
@@ -140,11 +140,11 @@ static void show_abilities(struct objects *objects)
     size_t count;
     const struct weft_entry *end = weft_dict_entries(objects->dict, &count);
     end += count;
-    for (const struct weft_entry *entry = weft_dict_seek(objects->dict, STORE_OBJECT);
-         entry && entry < end && entry->index <= RESTORE_OBJECT; entry++) {
+    for (const struct weft_entry *entry = weft_dict_seek(objects->dict, WEFT_INDEX_STORE);
+         entry && entry < end && entry->index <= WEFT_INDEX_RESTORE; entry++) {
         if (entry->size && entry->sub > 0)
             weft__store(objects->block + entry->offset, entry->size,
-                        objects->store || entry->index == RESTORE_OBJECT ? ON_COMMAND : 0);
+                        objects->store || entry->index == WEFT_INDEX_RESTORE ? ON_COMMAND : 0);
     }
 }
 
@@ -275,7 +275,8 @@ static int add_entry(const struct objects *objects, const struct weft_entry *ent
     if (entry->size && entry->initial.plus_node_id) {
         uint64_t raw = weft__load(record.value, entry->size);
         uint64_t initial = weft_constant_raw(&entry->initial, objects->node_id);
-        record.plus_node_id = ((raw ^ initial) & ~(uint64_t)(COB_INVALID | COB_BIT_30)) == 0;
+        record.plus_node_id =
+            ((raw ^ initial) & ~(uint64_t)(WEFT_COB_INVALID | WEFT_COB_BIT_30)) == 0;
         weft__store(relative, entry->size, raw - (record.plus_node_id ? objects->node_id : 0U));
         record.value = relative;
     }
@@ -298,14 +299,15 @@ static int add_values(const struct objects *objects, struct range range)
 
 weft_abort weft__store_check(const struct weft_entry *entry, uint64_t raw)
 {
-    uint64_t signature = entry->index == STORE_OBJECT ? SIGNATURE_SAVE : SIGNATURE_LOAD;
+    uint64_t signature =
+        entry->index == WEFT_INDEX_STORE ? WEFT_SIGNATURE_SAVE : WEFT_SIGNATURE_LOAD;
     return raw == signature ? 0 : WEFT_ABORT_STORE;
 }
 
 weft_abort weft__store_command(struct objects *objects, const struct weft_entry *entry,
                                store_done_fn *done, uint64_t ticket)
 {
-    bool saving = entry->index == STORE_OBJECT;
+    bool saving = entry->index == WEFT_INDEX_STORE;
     if (!objects->store)
         return saving ? WEFT_ABORT_STORE : 0;
     if (objects->store->busy)

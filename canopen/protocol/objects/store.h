@@ -4,12 +4,11 @@
 
 #include "canopen/protocol/objects/objects.h"
 
-enum { STORE_OBJECT = 0x1010, RESTORE_OBJECT = 0x1011 };
-
 /* Whether a write to the entry is an order rather than a value. */
 static inline bool weft__store_is_command(const struct weft_entry *entry)
 {
-    return (entry->index == STORE_OBJECT || entry->index == RESTORE_OBJECT) && entry->sub > 0;
+    return (entry->index == WEFT_INDEX_STORE || entry->index == WEFT_INDEX_RESTORE) &&
+           entry->sub > 0;
 }
 
 /* Reads the file, if the options name one, and logs the values that no longer fit. */

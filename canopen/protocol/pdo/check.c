@@ -8,23 +8,22 @@
 weft_abort weft__pdo_compile(const struct weft_node *node, uint16_t index, unsigned count,
                              struct pdo_plan *plan)
 {
-    if (count == MPDO_SOURCE || count == MPDO_DESTINATION)
+    if (count == WEFT_MPDO_SOURCE || count == WEFT_MPDO_DESTINATION)
         return 0;
     size_t capacity;
-    const struct weft_entry *slots =
-        weft__node_members(node, (uint16_t)(index + PDO_MAPPING_DISTANCE), &capacity);
-    if (count > PDO_MAX_BITS || count > capacity || (count && slots[count - 1].sub != count))
+    const struct weft_entry *slots = weft__node_members(node, weft__mapping_of(index), &capacity);
+    if (count > WEFT_PDO_BITS || count > capacity || (count && slots[count - 1].sub != count))
         return WEFT_ABORT_PDO_LENGTH;
     unsigned bits = 0;
     for (unsigned i = 0; i < count; i++) {
         struct pdo_field field;
         weft_abort abort =
             weft__pdo_field(node->objects.dict, (uint32_t)weft__node_value(node, &slots[i]),
-                            weft__pdo_transmits(index), &field);
+                            weft_is_tpdo(index), &field);
         if (abort)
             return abort;
         bits += field.bits;
-        if (bits > PDO_MAX_BITS)
+        if (bits > WEFT_PDO_BITS)
             return WEFT_ABORT_PDO_LENGTH;
         if (plan)
             weft__pdo_plan_add(plan, &field);
@@ -32,49 +31,38 @@ weft_abort weft__pdo_compile(const struct weft_node *node, uint16_t index, unsig
     return 0;
 }
 
-bool weft__pdo_has_transmission(uint16_t index, uint64_t transmission)
-{
-    unsigned first_after_sync = weft__pdo_transmits(index) ? PDO_RTR_SYNC : PDO_EVENT_VENDOR;
-    return transmission <= PDO_SYNC_MAX ||
-           (transmission >= first_after_sync && transmission <= PDO_EVENT_PROFILE);
-}
-
-static bool is_writable(const struct weft_entry *entry)
-{
-    return entry && entry->access != WEFT_RO && entry->access != WEFT_CONST;
-}
-
 static bool must_be_made_invalid(const struct weft_node *node, uint16_t index)
 {
-    const struct weft_entry *cob_id = weft_dict_find(node->objects.dict, index, PDO_SUB_COB_ID);
-    return is_writable(cob_id) && !(weft__node_value(node, cob_id) & COB_INVALID);
+    const struct weft_entry *cob_id = weft_dict_find(node->objects.dict, index, WEFT_SUB_COB_ID);
+    return weft__is_writable(cob_id) && !(weft__node_value(node, cob_id) & WEFT_COB_INVALID);
 }
 
 static weft_abort check_cob_id(const struct weft_node *node, const struct weft_entry *entry,
                                uint32_t cob_id)
 {
     uint32_t before = (uint32_t)weft__node_value(node, entry);
-    if (!weft__cob_may_become(before, !(before & COB_INVALID), cob_id, !(cob_id & COB_INVALID)))
+    if (!weft__cob_may_become(before, !(before & WEFT_COB_INVALID), cob_id,
+                              !(cob_id & WEFT_COB_INVALID)))
         return WEFT_ABORT_VALUE;
-    if (cob_id & COB_INVALID)
+    if (cob_id & WEFT_COB_INVALID)
         return 0;
-    uint16_t mapping = (uint16_t)(entry->index + PDO_MAPPING_DISTANCE);
+    uint16_t mapping = weft__mapping_of(entry->index);
     return weft__pdo_compile(node, entry->index, weft__node_setting(node, mapping, 0), NULL);
 }
 
 static weft_abort check_parameter(const struct weft_node *node, const struct weft_entry *entry,
                                   uint64_t raw)
 {
-    bool fixed = weft__pdo_transmits(entry->index) && must_be_made_invalid(node, entry->index);
+    bool fixed = weft_is_tpdo(entry->index) && must_be_made_invalid(node, entry->index);
     switch (entry->sub) {
-    case PDO_SUB_COB_ID:
+    case WEFT_SUB_COB_ID:
         return check_cob_id(node, entry, (uint32_t)raw);
-    case PDO_SUB_TRANSMISSION:
+    case WEFT_SUB_TRANSMISSION:
         return weft__pdo_has_transmission(entry->index, raw) ? 0 : WEFT_ABORT_VALUE;
-    case PDO_SUB_INHIBIT:
+    case WEFT_SUB_INHIBIT:
         return fixed ? WEFT_ABORT_VALUE : 0;
-    case PDO_SUB_SYNC_START:
-        return fixed || raw > PDO_SYNC_MAX ? WEFT_ABORT_VALUE : 0;
+    case WEFT_SUB_SYNC_START:
+        return fixed || raw > WEFT_PDO_SYNC_MAX ? WEFT_ABORT_VALUE : 0;
     default:
         return 0;
     }
@@ -83,21 +71,21 @@ static weft_abort check_parameter(const struct weft_node *node, const struct wef
 static weft_abort check_mapping(const struct weft_node *node, const struct weft_entry *entry,
                                 uint64_t raw)
 {
-    uint16_t index = (uint16_t)(entry->index - PDO_MAPPING_DISTANCE);
+    uint16_t index = (uint16_t)(entry->index - WEFT_PDO_TO_MAPPING);
     if (must_be_made_invalid(node, index))
         return WEFT_ABORT_ACCESS;
     if (entry->sub == 0)
         return weft__pdo_compile(node, index, (unsigned)raw, NULL);
     const struct weft_entry *count = weft_dict_find(node->objects.dict, entry->index, 0);
-    if (is_writable(count) && weft__node_value(node, count) != 0)
+    if (weft__is_writable(count) && weft__node_value(node, count) != 0)
         return WEFT_ABORT_ACCESS;
     struct pdo_field field;
-    return weft__pdo_field(node->objects.dict, (uint32_t)raw, weft__pdo_transmits(index), &field);
+    return weft__pdo_field(node->objects.dict, (uint32_t)raw, weft_is_tpdo(index), &field);
 }
 
 weft_abort weft__pdo_check(const struct weft_node *node, const struct weft_entry *entry,
                            uint64_t raw)
 {
-    return entry->index & PDO_MAPPING_DISTANCE ? check_mapping(node, entry, raw)
-                                               : check_parameter(node, entry, raw);
+    return entry->index & WEFT_PDO_TO_MAPPING ? check_mapping(node, entry, raw)
+                                              : check_parameter(node, entry, raw);
 }

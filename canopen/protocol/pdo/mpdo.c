@@ -54,7 +54,7 @@ static uint32_t dispatch(const struct weft_node *node, uint8_t producer, uint32_
 {
     size_t count;
     const struct weft_entry *list =
-        list_of(node, FIRST_DISPATCHER, LAST_COMMUNICATION_OBJECT + 1, &count);
+        list_of(node, FIRST_DISPATCHER, WEFT_INDEX_MANUFACTURER, &count);
     for (size_t i = 0; i < count; i++) {
         uint64_t row = weft__node_value(node, &list[i]);
         uint32_t first = (uint32_t)row >> 8;
@@ -71,8 +71,7 @@ static const struct weft_entry *carried(const struct weft_node *node, uint32_t o
 {
     const struct weft_entry *entry =
         weft_dict_find(node->objects.dict, (uint16_t)(object >> 8), (uint8_t)object);
-    return entry && entry->size <= VALUE_SIZE && weft__pdo_may_carry(entry, transmit) ? entry
-                                                                                      : NULL;
+    return weft__pdo_may_carry(entry, transmit) && entry->size <= VALUE_SIZE ? entry : NULL;
 }
 
 static void take_value(struct weft_node *node, const struct weft_entry *entry, uint64_t value)
@@ -92,7 +91,7 @@ void weft__mpdo_receive(const struct pdo *pdo, const uint8_t *data)
     uint8_t node_id = data[0] & (TO_DESTINATION - 1);
     uint16_t index = (uint16_t)weft__load(data + 1, 2);
     uint32_t object = object_of(index, data[3]);
-    if (addressed != (pdo->multiplex == MPDO_DESTINATION) ||
+    if (addressed != (pdo->multiplex == WEFT_MPDO_DESTINATION) ||
         (addressed && node_id != WEFT_ALL_NODES && node_id != node->id))
         return;
     const struct weft_entry *entry =
@@ -121,7 +120,7 @@ static int send_on_strand(void *arg)
         return -ENOTCONN;
     uint64_t address = TO_DESTINATION | mpdo->node_id;
     uint64_t value = mpdo->value;
-    if (pdo->multiplex == MPDO_SOURCE) {
+    if (pdo->multiplex == WEFT_MPDO_SOURCE) {
         uint32_t object = object_of(mpdo->index, mpdo->sub);
         const struct weft_entry *entry = carried(node, object, true);
         if (!entry || !is_scanned(node, object))

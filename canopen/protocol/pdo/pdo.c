@@ -10,29 +10,24 @@
 /* For synchronous TPDOs if neither 1006 nor 1007 says how soon they are stale. */
 #define DEFAULT_LIFETIME_NS (500 * WEFT_MS)
 
-static bool is_pdo(uint16_t index)
-{
-    return index >= PDO_RECEIVE_OBJECTS && !(index & PDO_MAPPING_DISTANCE);
-}
-
 static size_t capacity_of(const struct weft_node *node, uint16_t index)
 {
     size_t count;
-    weft__node_members(node, (uint16_t)(index + PDO_MAPPING_DISTANCE), &count);
-    return count < PDO_MAX_BITS ? count : PDO_MAX_BITS;
+    weft__node_members(node, weft__mapping_of(index), &count);
+    return count < WEFT_PDO_BITS ? count : WEFT_PDO_BITS;
 }
 
 /* One allocation holds the PDOs, then all their copies, then all their entries. */
 int weft__pdos_open(struct weft_node *node)
 {
-    uint16_t indices[2 * PDO_MAX_COUNT];
-    uint8_t capacities[2 * PDO_MAX_COUNT];
+    uint16_t indices[2 * WEFT_PDO_COUNT];
+    uint8_t capacities[2 * WEFT_PDO_COUNT];
     size_t count = 0;
     size_t fields = 0;
     size_t object_count;
     const struct weft_dict_object *objects = weft_dict_objects(node->objects.dict, &object_count);
-    for (size_t i = 0; i < object_count && objects[i].index < PDO_END_OF_OBJECTS; i++) {
-        if (!is_pdo(objects[i].index))
+    for (size_t i = 0; i < object_count && objects[i].index < WEFT_INDEX_PDO_END; i++) {
+        if (!weft__is_pdo_communication(objects[i].index))
             continue;
         indices[count] = objects[i].index;
         capacities[count] = (uint8_t)capacity_of(node, objects[i].index);
@@ -77,32 +72,33 @@ static struct pdo *find(const struct pdos *pdos, uint16_t index)
 
 struct pdo *weft__pdos_active_tpdo(struct weft_node *node, unsigned number)
 {
-    if (number < 1 || number > PDO_MAX_COUNT)
+    if (number < 1 || number > WEFT_PDO_COUNT)
         return NULL;
-    struct pdo *pdo = find(&node->pdos, (uint16_t)(PDO_TRANSMIT_OBJECTS + number - 1));
+    struct pdo *pdo = find(&node->pdos, (uint16_t)(WEFT_INDEX_TPDO + number - 1));
     return pdo && pdo->active ? pdo : NULL;
 }
 
-static uint32_t parameter(const struct pdo *pdo, enum pdo_parameter sub, uint32_t fallback)
+static uint32_t parameter(const struct pdo *pdo, uint8_t sub, uint32_t fallback)
 {
-    return (uint32_t)weft__objects_raw(&pdo->node->objects, pdo->index, (uint8_t)sub, fallback);
+    return (uint32_t)weft__objects_raw(&pdo->node->objects, pdo->index, sub, fallback);
 }
 
 /* Reads all but the COB-ID, and returns what is wrong with it or NULL. */
 static const char *configure(struct pdo *pdo)
 {
-    uint32_t transmission = parameter(pdo, PDO_SUB_TRANSMISSION, PDO_EVENT_PROFILE);
-    uint32_t count =
-        weft__node_setting(pdo->node, (uint16_t)(pdo->index + PDO_MAPPING_DISTANCE), 0);
-    pdo->multiplex = count == MPDO_SOURCE || count == MPDO_DESTINATION ? (uint8_t)count : 0;
+    uint32_t transmission = parameter(pdo, WEFT_SUB_TRANSMISSION, WEFT_PDO_EVENT_PROFILE);
+    uint32_t count = weft__node_setting(pdo->node, weft__mapping_of(pdo->index), 0);
+    pdo->multiplex =
+        count == WEFT_MPDO_SOURCE || count == WEFT_MPDO_DESTINATION ? (uint8_t)count : 0;
     if (!weft__pdo_has_transmission(pdo->index, transmission) ||
-        (pdo->multiplex && transmission < PDO_EVENT_VENDOR))
+        (pdo->multiplex && transmission < WEFT_PDO_EVENT_VENDOR))
         return "its transmission type is not allowed";
     pdo->transmission = (uint8_t)transmission;
-    pdo->cycle = weft__pdo_cycle(pdo->transmission, (uint8_t)parameter(pdo, PDO_SUB_SYNC_START, 0));
-    pdo->inhibit_100us = (uint16_t)parameter(pdo, PDO_SUB_INHIBIT, 0);
-    pdo->event_ms = (uint16_t)parameter(pdo, PDO_SUB_EVENT_TIMER, 0);
-    pdo->plan.bits = pdo->multiplex ? PDO_MAX_BITS : 0;
+    pdo->cycle =
+        weft__pdo_cycle(pdo->transmission, (uint8_t)parameter(pdo, WEFT_SUB_SYNC_START, 0));
+    pdo->inhibit_100us = (uint16_t)parameter(pdo, WEFT_SUB_INHIBIT, 0);
+    pdo->event_ms = (uint16_t)parameter(pdo, WEFT_SUB_EVENT_TIMER, 0);
+    pdo->plan.bits = pdo->multiplex ? WEFT_PDO_BITS : 0;
     weft_abort abort = weft__pdo_compile(pdo->node, pdo->index, count, &pdo->plan);
     return abort ? weft_abort_text(abort) : NULL;
 }
@@ -111,10 +107,9 @@ static const char *configure(struct pdo *pdo)
 static void count_echoes(struct pdo *pdo, int change)
 {
     const struct pdos *pdos = &pdo->node->pdos;
-    bool transmits = weft__pdo_transmits(pdo->index);
+    bool transmits = weft_is_tpdo(pdo->index);
     for (struct pdo *other = pdos->all; other < pdos->all + pdos->count; other++) {
-        if (other->active && other->id == pdo->id &&
-            weft__pdo_transmits(other->index) != transmits) {
+        if (other->active && other->id == pdo->id && weft_is_tpdo(other->index) != transmits) {
             struct pdo *rpdo = transmits ? other : pdo;
             rpdo->echoes = (uint16_t)(rpdo->echoes + change);
         }
@@ -123,21 +118,21 @@ static void count_echoes(struct pdo *pdo, int change)
 
 static void activate(struct pdo *pdo)
 {
-    uint32_t cob_id = parameter(pdo, PDO_SUB_COB_ID, COB_INVALID);
-    if (cob_id & COB_INVALID)
+    uint32_t cob_id = parameter(pdo, WEFT_SUB_COB_ID, WEFT_COB_INVALID);
+    if (cob_id & WEFT_COB_INVALID)
         return;
-    bool transmits = weft__pdo_transmits(pdo->index);
+    bool transmits = weft_is_tpdo(pdo->index);
     const char *fault = weft__cob_is_usable(cob_id) ? configure(pdo) : "its COB-ID is not allowed";
     if (fault)
         weft_log(WEFT_LOG_INFO, "node %u: %cPDO %u is left unused: %s", pdo->node->id,
-                 transmits ? 'T' : 'R', weft__pdo_number(pdo->index), fault);
+                 transmits ? 'T' : 'R', weft_pdo_number(pdo->index), fault);
     if (fault || pdo->plan.bits == 0)
         return;
-    pdo->id = weft__cob_frame_id(cob_id);
+    pdo->id = weft_cob_frame_id(cob_id);
     pdo->active = true;
     count_echoes(pdo, 1);
     if (transmits)
-        weft__tpdo_start(pdo, !(cob_id & COB_BIT_30));
+        weft__tpdo_start(pdo, !(cob_id & WEFT_COB_BIT_30));
     else
         weft__rpdo_start(pdo);
 }
@@ -147,7 +142,7 @@ static void deactivate(struct pdo *pdo)
     pdo->plan = (struct pdo_plan){.copies = pdo->plan.copies, .entries = pdo->plan.entries};
     if (!pdo->active)
         return;
-    if (!weft__pdo_transmits(pdo->index))
+    if (!weft_is_tpdo(pdo->index))
         weft__rpdo_stop(pdo);
     weft__core_unlisten(pdo->node->objects.core, &pdo->receiver);
     weft__node_after(pdo->node, &pdo->timer, 0);
@@ -168,16 +163,16 @@ static uint16_t synchronous_lifetime_ms(const struct pdo *pdo, int64_t period_ns
 static void arrange_tpdo(struct pdos *pdos, struct pdo *pdo, int64_t period_ns)
 {
     pdo->lifetime_ms = 0;
-    if (pdo->transmission >= PDO_EVENT_VENDOR) {
+    if (pdo->transmission >= WEFT_PDO_EVENT_VENDOR) {
         /* Only a frame that the event timer repeats may be dropped. */
         pdo->lifetime_ms = pdo->event_ms;
         for (unsigned i = 0; i < pdo->plan.entry_count; i++)
             pdos->event_filter |= UINT64_C(1) << pdo->plan.entries[i]->offset % 64;
         pdo->next = pdos->event_driven;
         pdos->event_driven = pdo;
-    } else if (pdo->transmission != PDO_RTR_EVENT && pdo->id != pdo->node->sync.receiver.id) {
+    } else if (pdo->transmission != WEFT_PDO_RTR_EVENT && pdo->id != pdo->node->sync.receiver.id) {
         /* One on the identifier of SYNC would set itself off for ever. */
-        if (pdo->transmission != PDO_RTR_SYNC)
+        if (pdo->transmission != WEFT_PDO_RTR_SYNC)
             pdo->lifetime_ms = synchronous_lifetime_ms(pdo, period_ns);
         pdo->next = pdos->synchronous;
         pdos->synchronous = pdo;
@@ -187,14 +182,14 @@ static void arrange_tpdo(struct pdos *pdos, struct pdo *pdo, int64_t period_ns)
 void weft__pdos_arrange(struct weft_node *node)
 {
     struct pdos *pdos = &node->pdos;
-    int64_t period_ns = weft__node_setting(node, NODE_SYNC_PERIOD, 0) * WEFT_US;
-    pdos->window_ns = weft__node_setting(node, NODE_SYNC_WINDOW, 0) * WEFT_US;
+    int64_t period_ns = weft__node_setting(node, WEFT_INDEX_SYNC_PERIOD, 0) * WEFT_US;
+    pdos->window_ns = weft__node_setting(node, WEFT_INDEX_SYNC_WINDOW, 0) * WEFT_US;
     pdos->synchronous = NULL;
     pdos->event_driven = NULL;
     pdos->event_filter = 0;
     for (size_t i = pdos->count; i > 0; i--) {
         struct pdo *pdo = &pdos->all[i - 1];
-        if (pdo->active && weft__pdo_transmits(pdo->index) && !pdo->multiplex)
+        if (pdo->active && weft_is_tpdo(pdo->index) && !pdo->multiplex)
             arrange_tpdo(pdos, pdo, period_ns);
     }
     node->objects.mapped = pdos->event_filter != 0;
@@ -217,12 +212,12 @@ void weft__pdos_stop(struct weft_node *node)
 
 void weft__pdos_written(struct weft_node *node, const struct weft_entry *entry)
 {
-    struct pdo *pdo = find(&node->pdos, (uint16_t)(entry->index & ~PDO_MAPPING_DISTANCE));
+    struct pdo *pdo = find(&node->pdos, (uint16_t)(entry->index & ~WEFT_PDO_TO_MAPPING));
     if (!pdo)
         return;
-    if (pdo->active && entry->index == pdo->index && entry->sub == PDO_SUB_EVENT_TIMER) {
+    if (pdo->active && entry->index == pdo->index && entry->sub == WEFT_SUB_EVENT_TIMER) {
         pdo->event_ms = (uint16_t)weft__node_value(node, entry);
-        if (weft__pdo_transmits(pdo->index))
+        if (weft_is_tpdo(pdo->index))
             weft__tpdo_restart_timer(pdo);
         else
             weft__node_after(node, &pdo->timer, 0);

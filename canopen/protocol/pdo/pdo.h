@@ -5,25 +5,9 @@
 #include <weft/alloc.h>
 #include <weft/node.h>
 
+#include "canopen/protocol/core.h"
 #include "canopen/protocol/pdo/plan.h"
-#include "canopen/protocol/pdo_rules.h"
-
-/* Each of these is the first of PDO_MAX_COUNT objects. */
-enum { PDO_RECEIVE_OBJECTS = 0x1400, PDO_TRANSMIT_OBJECTS = 0x1800, PDO_END_OF_OBJECTS = 0x1C00 };
-
-/* From a communication object to its mapping object. */
-enum { PDO_MAPPING_DISTANCE = 0x200 };
-
-enum pdo_parameter {
-    PDO_SUB_COB_ID = 1,
-    PDO_SUB_TRANSMISSION = 2,
-    PDO_SUB_INHIBIT = 3,     /* In 100 us. */
-    PDO_SUB_EVENT_TIMER = 5, /* In ms. */
-    PDO_SUB_SYNC_START = 6,
-};
-
-/* Mapping counts that make a PDO multiplexed, in source or destination address mode. */
-enum { MPDO_SOURCE = 254, MPDO_DESTINATION = 255 };
+#include "canopen/protocol/pdo_cycle.h"
 
 struct pdo {
     /* What a SYNC needs of a cyclic TPDO comes first, within one cache line. */
@@ -34,7 +18,7 @@ struct pdo {
     uint16_t lifetime_ms;
     uint8_t transmission;
     struct pdo_cycle cycle;
-    uint8_t multiplex; /* MPDO_SOURCE, MPDO_DESTINATION or 0. */
+    uint8_t multiplex; /* WEFT_MPDO_SOURCE, WEFT_MPDO_DESTINATION or 0. */
     bool active;
     bool pending; /* TPDO: an event waits, or for type 252 a sample. RPDO: `data` waits. */
     bool too_short;
@@ -64,17 +48,6 @@ struct pdos {
     unsigned late;
 };
 
-static inline bool weft__pdo_transmits(uint16_t index)
-{
-    return index >= PDO_TRANSMIT_OBJECTS;
-}
-
-/* The number from 1, for a communication or mapping object. */
-static inline uint16_t weft__pdo_number(uint16_t index)
-{
-    return (uint16_t)(index % PDO_MAX_COUNT + 1);
-}
-
 /* pdo.c */
 
 int weft__pdos_open(struct weft_node *node);
@@ -96,7 +69,6 @@ struct pdo *weft__pdos_active_tpdo(struct weft_node *node, unsigned number);
 /* Checks the first `count` entries of a PDO's mapping and, if `plan` is given, adds them to it. */
 weft_abort weft__pdo_compile(const struct weft_node *node, uint16_t index, unsigned count,
                              struct pdo_plan *plan);
-bool weft__pdo_has_transmission(uint16_t index, uint64_t transmission);
 weft_abort weft__pdo_check(const struct weft_node *node, const struct weft_entry *entry,
                            uint64_t raw);
 

@@ -1,16 +1,12 @@
 #include "canopen/protocol/pdo/plan.h"
 
-#include "canopen/protocol/node/node.h"
+#include "canopen/dictionary/rules.h"
 
 /* An RPDO would get round the checks on communication objects, so it maps none. */
 bool weft__pdo_may_carry(const struct weft_entry *entry, bool transmit)
 {
-    if (!entry->mappable || !entry->size)
-        return false;
-    if (transmit)
-        return entry->access != WEFT_WO;
-    return entry->access != WEFT_RO && entry->access != WEFT_CONST &&
-           !weft__node_is_communication(entry->index);
+    return !weft__pdo_refusal(entry, transmit) &&
+           (transmit || !weft__is_communication(entry->index));
 }
 
 static bool suits_length(const struct weft_entry *entry, unsigned bits)
@@ -24,15 +20,14 @@ static bool suits_length(const struct weft_entry *entry, unsigned bits)
 weft_abort weft__pdo_field(const struct weft_dict *dict, uint32_t mapping, bool transmit,
                            struct pdo_field *field)
 {
-    uint16_t index = (uint16_t)(mapping >> 16);
-    uint8_t sub = (uint8_t)(mapping >> 8);
-    *field = (struct pdo_field){.bits = (uint8_t)mapping};
+    struct weft_mapped mapped = weft_mapped_by(mapping);
+    *field = (struct pdo_field){.bits = mapped.bits};
     if (mapping == 0)
         return 0;
-    unsigned dummy_bits = weft__pdo_dummy_bits(index, sub);
+    unsigned dummy_bits = weft__pdo_dummy_bits(mapped.index, mapped.sub);
     if (dummy_bits)
         return field->bits <= (dummy_bits + 7) / 8 * 8 ? 0 : WEFT_ABORT_NOT_MAPPABLE;
-    field->entry = weft_dict_find(dict, index, sub);
+    field->entry = weft_dict_find(dict, mapped.index, mapped.sub);
     if (!field->entry)
         return WEFT_ABORT_NO_OBJECT;
     return weft__pdo_may_carry(field->entry, transmit) && suits_length(field->entry, field->bits)

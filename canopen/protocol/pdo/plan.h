@@ -32,14 +32,14 @@ struct pdo_field {
     unsigned bits;
 };
 
-/* Whether a PDO in this direction may carry the entry. */
+/* Whether a PDO in this direction may carry the entry, which may be NULL. */
 bool weft__pdo_may_carry(const struct weft_entry *entry, bool transmit);
 
 /* Reads a mapping entry: index, sub-index and length in bits, from the top down. */
 weft_abort weft__pdo_field(const struct weft_dict *dict, uint32_t mapping, bool transmit,
                            struct pdo_field *field);
 
-/* The caller sees to it that the plan stays within PDO_MAX_BITS. */
+/* The caller sees to it that the plan stays within 64 bits. */
 void weft__pdo_plan_add(struct pdo_plan *plan, const struct pdo_field *field);
 
 /* Both use whole words, for which the block has spare bytes at its end. */

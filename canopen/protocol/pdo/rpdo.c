@@ -12,7 +12,7 @@ static void set_fault(struct pdo *pdo, enum emcy_code code, bool present)
     *flag = present;
     if (present) {
         ++*count;
-        weft__emcy_raise(pdo->node, code, weft__pdo_number(pdo->index));
+        weft__emcy_raise(pdo->node, code, weft_pdo_number(pdo->index));
     } else if (--*count == 0) {
         weft__emcy_clear(pdo->node, (uint16_t)code);
     }
@@ -89,7 +89,7 @@ static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
         weft__node_after(pdo->node, &pdo->timer, pdo->event_ms * WEFT_MS);
     if (pdo->multiplex)
         weft__mpdo_receive(pdo, frame->data);
-    else if (pdo->transmission <= PDO_SYNC_MAX)
+    else if (pdo->transmission <= WEFT_PDO_SYNC_MAX)
         keep_for_sync(pdo, weft__load(frame->data, 8));
     else
         apply(pdo, weft__load(frame->data, 8));

@@ -32,7 +32,7 @@ static void on_event(struct pdo *pdo)
 
 void weft__tpdo_restart_timer(struct pdo *pdo)
 {
-    if (pdo->transmission >= PDO_EVENT_VENDOR && !pdo->multiplex && !pdo->pending)
+    if (pdo->transmission >= WEFT_PDO_EVENT_VENDOR && !pdo->multiplex && !pdo->pending)
         weft__node_after(pdo->node, &pdo->timer, pdo->event_ms * WEFT_MS);
 }
 
@@ -56,8 +56,8 @@ void weft__tpdos_changed(struct weft_node *node)
 
 static bool signal_event(struct pdo *pdo)
 {
-    bool event_driven = pdo->transmission >= PDO_EVENT_VENDOR;
-    if (pdo->multiplex || (!event_driven && pdo->transmission != PDO_SYNC_ACYCLIC))
+    bool event_driven = pdo->transmission >= WEFT_PDO_EVENT_VENDOR;
+    if (pdo->multiplex || (!event_driven && pdo->transmission != WEFT_PDO_SYNC_ACYCLIC))
         return false;
     pdo->pending = true;
     if (event_driven)
@@ -69,9 +69,9 @@ static void on_request(struct receiver *receiver, const struct weft_frame *frame
 {
     (void)frame;
     struct pdo *pdo = WEFT_CONTAINER_OF(receiver, struct pdo, receiver);
-    if (pdo->transmission == PDO_RTR_EVENT)
+    if (pdo->transmission == WEFT_PDO_RTR_EVENT)
         send_now(pdo);
-    else if (pdo->transmission != PDO_RTR_SYNC)
+    else if (pdo->transmission != WEFT_PDO_RTR_SYNC)
         signal_event(pdo);
     else if (pdo->pending)
         weft__tpdo_send(pdo->node->objects.core, pdo, pdo->data);
@@ -79,7 +79,7 @@ static void on_request(struct receiver *receiver, const struct weft_frame *frame
 
 void weft__tpdo_on_sync(struct pdo *pdo)
 {
-    if (pdo->transmission == PDO_RTR_SYNC) {
+    if (pdo->transmission == WEFT_PDO_RTR_SYNC) {
         pdo->data = sample(pdo);
         pdo->pending = true;
     } else if (pdo->pending || sample(pdo) != pdo->data) {

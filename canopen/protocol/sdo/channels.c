@@ -1,7 +1,6 @@
 /* A node's SDO channels: the default one, and those that objects 1201 to 127F describe. */
 #include <errno.h>
 
-#include "canopen/protocol/pdo_rules.h"
 #include "canopen/protocol/sdo/server.h"
 
 enum { SUB_REQUEST_ID = 1, SUB_RESPONSE_ID = 2 };
@@ -22,12 +21,13 @@ static void obey(struct hook *hook)
 int weft__channels_open(struct objects *objects)
 {
     size_t count = 0;
-    for (uint16_t index = SDO_SERVER_OBJECT; index; index = next_channel(objects->dict, index))
+    for (uint16_t index = WEFT_INDEX_SDO_SERVER; index; index = next_channel(objects->dict, index))
         count++;
     objects->servers = weft_alloc(count * sizeof *objects->servers);
     if (!objects->servers)
         return -ENOMEM;
-    for (uint16_t index = SDO_SERVER_OBJECT; index; index = next_channel(objects->dict, index)) {
+    for (uint16_t index = WEFT_INDEX_SDO_SERVER; index;
+         index = next_channel(objects->dict, index)) {
         struct server *server = &objects->servers[objects->server_count++];
         weft__transfer_init(&server->transfer, objects->core, &weft__server_role);
         server->transfer.timeout_ms = objects->sdo_timeout_ms;
@@ -48,16 +48,10 @@ void weft__channels_close(struct objects *objects)
 /* The default channel cannot be moved, whatever its object says. */
 static uint32_t cob_id_of(const struct objects *objects, uint16_t index, uint8_t sub)
 {
-    if (index != SDO_SERVER_OBJECT)
-        return (uint32_t)weft__objects_raw(objects, index, sub, COB_INVALID);
+    if (index != WEFT_INDEX_SDO_SERVER)
+        return (uint32_t)weft__objects_raw(objects, index, sub, WEFT_COB_INVALID);
     return (uint32_t)objects->node_id +
-           (sub == SUB_REQUEST_ID ? COB_SDO_REQUEST : COB_SDO_RESPONSE);
-}
-
-static bool is_usable(uint32_t cob_id)
-{
-    return !(cob_id & COB_INVALID) && !weft__cob_is_malformed(cob_id) &&
-           !weft__cob_is_restricted(cob_id);
+           (sub == SUB_REQUEST_ID ? WEFT_COB_SDO_REQUEST : WEFT_COB_SDO_RESPONSE);
 }
 
 weft_abort weft__channel_check(const struct objects *objects, const struct weft_entry *entry,
@@ -67,16 +61,16 @@ weft_abort weft__channel_check(const struct objects *objects, const struct weft_
         return 0;
     uint32_t wanted = (uint32_t)raw;
     uint32_t present = cob_id_of(objects, entry->index, entry->sub);
-    if (entry->index == SDO_SERVER_OBJECT)
+    if (entry->index == WEFT_INDEX_SDO_SERVER)
         return wanted == present ? 0 : WEFT_ABORT_VALUE;
-    if (wanted & COB_INVALID)
+    if (wanted & WEFT_COB_INVALID)
         return 0;
-    uint32_t id = weft__cob_frame_id(wanted);
+    uint32_t id = weft_cob_frame_id(wanted);
     uint32_t other =
         cob_id_of(objects, entry->index, SUB_REQUEST_ID + SUB_RESPONSE_ID - entry->sub);
-    bool moves_while_valid = is_usable(present) && id != weft__cob_frame_id(present);
-    bool hears_itself = is_usable(other) && id == weft__cob_frame_id(other);
-    return !is_usable(wanted) || moves_while_valid || hears_itself ? WEFT_ABORT_VALUE : 0;
+    bool moves_while_valid = weft__cob_is_active(present) && id != weft_cob_frame_id(present);
+    bool hears_itself = weft__cob_is_active(other) && id == weft_cob_frame_id(other);
+    return !weft__cob_is_active(wanted) || moves_while_valid || hears_itself ? WEFT_ABORT_VALUE : 0;
 }
 
 static void update(struct objects *objects, struct server *server)
@@ -84,11 +78,11 @@ static void update(struct objects *objects, struct server *server)
     struct transfer *transfer = &server->transfer;
     uint32_t request = cob_id_of(objects, server->index, SUB_REQUEST_ID);
     uint32_t response = cob_id_of(objects, server->index, SUB_RESPONSE_ID);
-    bool valid = is_usable(request) && is_usable(response) &&
-                 weft__cob_frame_id(request) != weft__cob_frame_id(response);
-    if (objects->serving && (valid || server->index == SDO_SERVER_OBJECT)) {
-        transfer->send_id = weft__cob_frame_id(response);
-        weft__core_listen(objects->core, &transfer->receiver, weft__cob_frame_id(request));
+    bool valid = weft__cob_is_active(request) && weft__cob_is_active(response) &&
+                 weft_cob_frame_id(request) != weft_cob_frame_id(response);
+    if (objects->serving && (valid || server->index == WEFT_INDEX_SDO_SERVER)) {
+        transfer->send_id = weft_cob_frame_id(response);
+        weft__core_listen(objects->core, &transfer->receiver, weft_cob_frame_id(request));
     } else {
         weft__core_unlisten(objects->core, &transfer->receiver);
         weft__server_drop(server, WEFT_ABORT_STATE);
@@ -107,10 +101,10 @@ void weft__objects_serve(struct objects *objects, uint8_t node_id)
     objects->serving = true;
     for (int i = SUB_REQUEST_ID; i <= SUB_RESPONSE_ID; i++) {
         uint8_t sub = (uint8_t)i;
-        const struct weft_entry *entry = weft_dict_find(objects->dict, SDO_SERVER_OBJECT, sub);
+        const struct weft_entry *entry = weft_dict_find(objects->dict, WEFT_INDEX_SDO_SERVER, sub);
         if (entry && entry->size)
             weft__store(objects->block + entry->offset, entry->size,
-                        cob_id_of(objects, SDO_SERVER_OBJECT, sub));
+                        cob_id_of(objects, WEFT_INDEX_SDO_SERVER, sub));
     }
     weft__channels_update(objects);
 }

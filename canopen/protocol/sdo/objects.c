@@ -4,8 +4,6 @@
 #include "canopen/protocol/objects/store.h"
 #include "canopen/protocol/sdo/server.h"
 
-enum { ERROR_HISTORY = 0x1003 };
-
 static void on_ended(struct transfer *transfer, int status, weft_abort abort)
 {
     struct server *server = weft__server_of(transfer);
@@ -52,9 +50,9 @@ static weft_abort check_access(const struct server *server)
         return entry && entry->index == index ? WEFT_ABORT_NO_SUB : WEFT_ABORT_NO_OBJECT;
     }
     if (server->writing)
-        return entry->access == WEFT_RO || entry->access == WEFT_CONST ? WEFT_ABORT_READ_ONLY : 0;
-    if (entry->index == ERROR_HISTORY &&
-        entry->sub > weft__objects_raw(server->objects, ERROR_HISTORY, 0, UINT8_MAX))
+        return weft__is_writable(entry) ? 0 : WEFT_ABORT_READ_ONLY;
+    if (entry->index == WEFT_INDEX_ERROR_HISTORY &&
+        entry->sub > weft__objects_raw(server->objects, WEFT_INDEX_ERROR_HISTORY, 0, UINT8_MAX))
         return WEFT_ABORT_NO_DATA;
     return entry->access == WEFT_WO ? WEFT_ABORT_WRITE_ONLY : 0;
 }

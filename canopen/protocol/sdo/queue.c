@@ -1,10 +1,9 @@
 /* A client's life and its queue of requests. */
 #include <errno.h>
 
-#include "canopen/protocol/pdo_rules.h"
 #include "canopen/protocol/sdo/client.h"
 
-enum { DEFAULT_TIMEOUT_MS = 1000, MAX_NODE_ID = 127 };
+enum { DEFAULT_TIMEOUT_MS = 1000 };
 
 /* Starts the next request if there is nothing else to do. One marked as cancelled never starts. */
 static void proceed(struct weft_sdo *sdo)
@@ -183,16 +182,16 @@ struct open_call {
 static int listen_on_strand(void *arg)
 {
     const struct open_call *call = arg;
-    weft__sdo_listen(call->sdo, call->core, weft__cob_frame_id(call->request_id),
-                     weft__cob_frame_id(call->response_id));
+    weft__sdo_listen(call->sdo, call->core, weft_cob_frame_id(call->request_id),
+                     weft_cob_frame_id(call->response_id));
     return 0;
 }
 
 static int check_channel(const struct open_call *call, struct weft_error *error)
 {
-    if ((call->request_id | call->response_id) & COB_INVALID ||
+    if ((call->request_id | call->response_id) & WEFT_COB_INVALID ||
         weft__cob_is_malformed(call->request_id) || weft__cob_is_malformed(call->response_id) ||
-        weft__cob_frame_id(call->request_id) == weft__cob_frame_id(call->response_id))
+        weft_cob_frame_id(call->request_id) == weft_cob_frame_id(call->response_id))
         return WEFT_FAIL(error, -EINVAL,
                          "an SDO channel needs two different valid COB-IDs, not %X and %X",
                          call->request_id, call->response_id);
@@ -203,12 +202,13 @@ int weft_sdo_open(struct weft_core *core, const struct weft_sdo_options *options
                   struct weft_sdo **sdo, struct weft_error *error)
 {
     unsigned id = options ? options->node_id : 0;
-    if (!options || id > MAX_NODE_ID || (id == 0 && !(options->request_id && options->response_id)))
+    if (!options || id > WEFT_MAX_NODE_ID ||
+        (id == 0 && !(options->request_id && options->response_id)))
         return WEFT_FAIL(error, -EINVAL, "an SDO client needs a node-ID from 1 to 127, not %u", id);
     struct open_call call = {
         .core = core,
-        .request_id = options->request_id ? options->request_id : COB_SDO_REQUEST + id,
-        .response_id = options->response_id ? options->response_id : COB_SDO_RESPONSE + id,
+        .request_id = options->request_id ? options->request_id : WEFT_COB_SDO_REQUEST + id,
+        .response_id = options->response_id ? options->response_id : WEFT_COB_SDO_RESPONSE + id,
     };
     int status = check_channel(&call, error);
     if (status)

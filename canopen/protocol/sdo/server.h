@@ -8,8 +8,6 @@
 #include "canopen/protocol/objects/objects.h"
 #include "canopen/protocol/sdo/transfer.h"
 
-enum { SDO_SERVER_OBJECT = 0x1200, LAST_SDO_SERVER_OBJECT = 0x127F };
-
 struct server {
     struct transfer transfer;
     struct objects *objects;
@@ -35,7 +33,7 @@ static inline struct server *weft__server_of(struct transfer *transfer)
 
 static inline bool weft__channel_is_parameter(const struct weft_entry *entry)
 {
-    return entry->index >= SDO_SERVER_OBJECT && entry->index <= LAST_SDO_SERVER_OBJECT;
+    return entry->index >= WEFT_INDEX_SDO_SERVER && entry->index < WEFT_INDEX_SDO_CLIENT;
 }
 
 int weft__channels_open(struct objects *objects);
