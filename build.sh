@@ -17,7 +17,7 @@ END
 
 build_packages=(gcc libc6-dev cmake ninja-build pkg-config liburcu-dev libjemalloc-dev libinih-dev
     libyaml-dev libmnl-dev libjansson-dev libncurses-dev)
-test_packages=(g++ libcriterion-dev python3-pytest)
+test_packages=(g++ libcriterion-dev python3-pytest strace)
 deb_packages=(dpkg-dev file)
 bench_packages=(libuv1-dev libevent-dev)
 check_packages=(clang-format clang-tidy shellcheck python3-venv git groff-base
@@ -100,8 +100,8 @@ lint() {
         failed+=(clang-format)
     grep -rlZE '^#!.*\b(ba)?sh$' build.sh .ci "${folders[@]}" | xargs -0 shellcheck ||
         failed+=(shellcheck)
-    build/venv/bin/ruff check --quiet "${folders[@]}" || failed+=(ruff)
-    find "${folders[@]}" -name '*.py' -exec build/venv/bin/mypy {} + || failed+=(mypy)
+    build/venv/bin/ruff check --quiet bench/report "${folders[@]}" || failed+=(ruff)
+    find "${folders[@]}" -name '*.py' -exec build/venv/bin/mypy bench/report {} + || failed+=(mypy)
     tidy || failed+=(clang-tidy)
     ((${#failed[@]} == 0)) || fail "see above for the complaints of ${failed[*]}"
 }

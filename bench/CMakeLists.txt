@@ -2,8 +2,9 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(weft-bench ${sources})
 target_include_directories(weft-bench PRIVATE .)
 target_link_libraries(weft-bench PRIVATE weft-canopen weft-malloc Threads::Threads)
-target_compile_definitions(weft-bench PRIVATE
-                           DEFAULT_EDS="${PROJECT_SOURCE_DIR}/docs/examples/drive.eds")
+target_compile_definitions(weft-bench PRIVATE EXAMPLES="${PROJECT_SOURCE_DIR}/docs/examples"
+                           WEFT_COMMAND="$<TARGET_FILE:weft-command>")
+add_dependencies(weft-bench weft-command)
 
 # The drivers peers/NAME*.c are built if pkg-config finds the modules.
 macro(weft_peer name)

@@ -20,8 +20,10 @@ enum {
     VALUE_BITS = 16,
     SYNC_ID = 0x80,
     TPDO_ID = 0x180,
+    RPDO_ID = 0x200,
     VALUE_INDEX = 0x2000,
     CONSTANT_INDEX = 0x2001,
+    OUTPUT_INDEX = 0x2002,
     DOMAIN_INDEX = 0x3000,
     ON_EVERY_SYNC = 1,
     ON_EVENT = 0xFF,
@@ -78,9 +80,15 @@ struct feed {
 
 struct feed *open_feeds(const struct job *job, bool by_address);
 
+/* Sends the bus's next PDO. Returns false if the socket is full and `flags` forbid waiting. */
+bool send_next(struct feed *feed, int flags);
+
 /* `drain` returns once every tally has reached its target. These time it, and check the sums. */
 void measure_full(const struct job *job, struct result *result, void (*drain)(void));
 void measure_paced(const struct job *job, struct result *result, void (*drain)(void));
+
+/* The pace of measure_paced(), with the time from each frame's sending to its count. */
+void measure_delay(const struct job *job, struct result *result, void (*drain)(void));
 
 /* pdo-core: `deliver` hands over CORE_BATCH PDOs from the n-th, where n is below CORE_FRAMES. */
 enum { CORE_BATCH = 64, CORE_FRAMES = 2 * DEVICES };
@@ -109,5 +117,8 @@ uint8_t *make_block(void);
 
 /* nodes: the process's private memory, in KiB. */
 double resident_kib(void);
+
+/* eds: `load` reads the file, frees what it made, and returns how many objects it found. */
+void measure_loads(const struct job *job, struct result *result, size_t (*load)(const char *path));
 
 #endif

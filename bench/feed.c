@@ -9,6 +9,8 @@
 #include <string.h>
 #include <sys/socket.h>
 
+#include <weft/task.h>
+
 #include "canopen_work.h"
 
 enum {
@@ -20,6 +22,20 @@ enum {
 };
 
 static struct feed *feeds;
+
+/* For measure_delay(): by bus and frame, when it was sent, and later how long it took. */
+static struct {
+    int64_t *times_ns;
+    uint64_t each;
+    void (*on_last)(struct tally *tally);
+    uint64_t first[MAX_BUSES];
+} delay;
+
+static int64_t *time_of(const struct feed *feed, uint64_t n)
+{
+    size_t bus = (size_t)(feed - feeds);
+    return &delay.times_ns[bus * delay.each + n - delay.first[bus]];
+}
 
 static int open_can_socket(const char *interface)
 {
@@ -68,8 +84,7 @@ struct feed *open_feeds(const struct job *job, bool by_address)
     return feeds;
 }
 
-/* Returns false if the socket is full and `flags` forbid waiting. */
-static bool send_next(struct feed *feed, int flags)
+bool send_next(struct feed *feed, int flags)
 {
     struct can_frame frame = {.can_id = pdo_id(feed->sent), .can_dlc = CAN_MAX_DLEN};
     uint64_t payload = htole64(pdo_payload(feed->sent));
@@ -139,19 +154,22 @@ static void *pace(void *arg)
         spin_until(start_ns + (int64_t)(n * PACE_NS / buses));
         while (pacer->job->interfaces && feed->sent - feed->tally.frames >= CAN_BACKLOG)
             sleep_until(weft_now_ns() + PACE_NS);
+        if (delay.times_ns)
+            __atomic_store_n(time_of(feed, feed->sent), weft_now_ns(), __ATOMIC_RELEASE);
         send_next(feed, 0);
     }
     pacer->cpu_ns = thread_cpu_ns();
     return NULL;
 }
 
-void measure_paced(const struct job *job, struct result *result, void (*drain)(void))
+static uint64_t paced_frames(const struct job *job)
 {
-    warm_up(job, drain);
-    uint64_t each = (uint64_t)(job->duration_ns / PACE_NS);
-    for (unsigned i = 0; i < job->buses; i++)
-        feeds[i].tally.target += each;
-    struct pacer pacer = {job, each * job->buses, 0};
+    return (uint64_t)(job->duration_ns / PACE_NS);
+}
+
+static void run_paced(const struct job *job, struct result *result, void (*drain)(void))
+{
+    struct pacer pacer = {job, paced_frames(job) * job->buses, 0};
     pthread_t thread;
     start_timing(result);
     if (job->threads == 1) /* Left alone, the kernel may wake the reader on the sender's CPU. */
@@ -165,4 +183,39 @@ void measure_paced(const struct job *job, struct result *result, void (*drain)(v
     result->ops = pacer.frames;
     result->cpu_ns -= pacer.cpu_ns;
     check_tallies(job);
+}
+
+void measure_paced(const struct job *job, struct result *result, void (*drain)(void))
+{
+    warm_up(job, drain);
+    for (unsigned i = 0; i < job->buses; i++)
+        feeds[i].tally.target += paced_frames(job);
+    run_paced(job, result, drain);
+}
+
+/* The target is always the next frame. The subject hears only of the last. */
+static void note_delay(struct tally *tally)
+{
+    struct feed *feed = WEFT_CONTAINER_OF(tally, struct feed, tally);
+    int64_t *time_ns = time_of(feed, tally->frames - 1);
+    int64_t sent_ns = __atomic_load_n(time_ns, __ATOMIC_ACQUIRE);
+    *time_ns = weft_now_ns() - sent_ns;
+    if (tally->frames < delay.first[feed - feeds] + delay.each)
+        tally->target++;
+    else
+        delay.on_last(tally);
+}
+
+void measure_delay(const struct job *job, struct result *result, void (*drain)(void))
+{
+    warm_up(job, drain);
+    delay.each = paced_frames(job);
+    delay.times_ns = allocate(delay.each * job->buses, sizeof *delay.times_ns);
+    delay.on_last = feeds->tally.on_target;
+    for (unsigned i = 0; i < job->buses; i++) {
+        delay.first[i] = feeds[i].tally.target++;
+        feeds[i].tally.on_target = note_delay;
+    }
+    run_paced(job, result, drain);
+    note_latencies(result, delay.times_ns, result->ops);
 }

@@ -1,4 +1,4 @@
-/* The work of tasks, strands, chain and wake, which is the same for every subject. */
+/* The work of tasks, strands, chain, wake and echo, which is the same for every subject. */
 #ifndef BENCH_LOOP_WORK_H
 #define BENCH_LOOP_WORK_H
 
@@ -44,5 +44,13 @@ struct sleeper {
 
 void woken(void);
 void measure_wake(const struct job *job, struct result *result, const struct sleeper *sleeper);
+
+enum { CLIENTS = 16 };
+
+/* Connects the clients. Returns the server's ends, which do not block. */
+const int *open_echo(void);
+
+/* Runs the clients against a server that is running on other threads. */
+void measure_echo(const struct job *job, struct result *result);
 
 #endif

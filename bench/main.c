@@ -18,7 +18,7 @@ static struct {
     const char *subject;
     const char *interfaces;
     const char *eds;
-} options = {.eds = DEFAULT_EDS};
+} options = {.eds = EXAMPLES "/drive.eds"};
 
 static void print_help(void)
 {
@@ -29,9 +29,9 @@ static void print_help(void)
          "  --ms N               length of a run (1000)\n"
          "  --brief              one short, small run, to check that the work is done\n"
          "  --subject NAME       only this one, as for profiling\n"
-         "  --interfaces PREFIX  pdo-rx and pdo-paced flood PREFIX0, PREFIX1, ... instead of\n"
-         "                       socket pairs: use vcan, never a bus with machines on it\n"
-         "  --eds FILE           the device for nodes (docs/examples/drive.eds)\n"
+         "  --interfaces PREFIX  pdo-rx, -paced and -delay flood PREFIX0, PREFIX1, ... instead\n"
+         "                       of socket pairs: use vcan, never a bus with machines on it\n"
+         "  --eds FILE           the device for nodes and eds (docs/examples/drive.eds)\n"
          "  --json               one object per line\n"
          "workloads:");
     for (size_t i = 0; i < workload_count; i++)

@@ -1,4 +1,4 @@
-/* pdo-rx and pdo-paced: PDOs from sockets into the process image. */
+/* pdo-rx, pdo-paced and pdo-delay: PDOs from sockets into the process image. */
 #include <endian.h>
 #include <linux/can.h>
 #include <stdlib.h>
@@ -76,6 +76,11 @@ void pdo_rx_weft(const struct job *job, struct result *result)
 void pdo_paced_weft(const struct job *job, struct result *result)
 {
     run_weft(job, result, measure_paced);
+}
+
+void pdo_delay_weft(const struct job *job, struct result *result)
+{
+    run_weft(job, result, measure_delay);
 }
 
 /* The floors only read and sum. Thread t has the buses t, t + threads, and so on. */
@@ -176,7 +181,7 @@ static void drain_by_waiting(void)
     run_threads(current.threads, current.variant ? tick_share : poll_share);
 }
 
-void pdo_paced_floor(const struct job *job, struct result *result)
+static void run_waiting_floor(const struct job *job, struct result *result, measure_fn *measure)
 {
     open_readers(job);
     for (unsigned thread = 0; thread < job->threads && !job->variant; thread++) {
@@ -184,5 +189,15 @@ void pdo_paced_floor(const struct job *job, struct result *result)
         for (unsigned i = thread; i < job->buses; i += job->threads)
             arm(&readers[thread], EPOLL_CTL_ADD, &feeds[i]);
     }
-    measure_paced(job, result, drain_by_waiting);
+    measure(job, result, drain_by_waiting);
+}
+
+void pdo_paced_floor(const struct job *job, struct result *result)
+{
+    run_waiting_floor(job, result, measure_paced);
+}
+
+void pdo_delay_floor(const struct job *job, struct result *result)
+{
+    run_waiting_floor(job, result, measure_delay);
 }

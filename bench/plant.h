@@ -8,6 +8,20 @@
 
 #include "canopen_work.h"
 
+/* How the devices differ from those of canopen_work.h. Set it before anything is opened. */
+extern struct design {
+    uint8_t bits[VALUES];  /* Mapped of each value. 0: all. */
+    unsigned gap;          /* Other objects between one value and the next. */
+    bool extended;         /* The TPDO has a 29-bit identifier. */
+    bool outputs;          /* An event-driven RPDO carries 2002:01 to 04. */
+    uint16_t heartbeat_ms; /* The master watches it. */
+} design;
+
+static inline unsigned value_sub(unsigned value)
+{
+    return 1 + value * (design.gap + 1);
+}
+
 /* Its TPDO has this transmission type. */
 struct weft_dict *open_device_dict(uint8_t transmission);
 
@@ -33,6 +47,9 @@ void close_controller(struct controller *controller);
 
 /* Waits, while the loop runs, until the master has started the network. */
 void await_ready(const struct controller *controller);
+
+/* Finds a node's inputs (VALUE_INDEX) or outputs (OUTPUT_INDEX). */
+void find_values(struct weft_view *view, uint8_t node_id, unsigned index, struct weft_var *values);
 
 /* Checks that the process image has the last of the first `count` PDOs of pdo_payload(). */
 void check_image(struct controller *controller, uint64_t count);

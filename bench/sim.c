@@ -1,6 +1,7 @@
-/* sim and skew: whole networks inside the process. */
+/* sim, mappings and skew: whole networks inside the process. */
 #include "sim.h"
 
+#include <endian.h>
 #include <stdlib.h>
 
 #include <weft/objects.h>
@@ -8,7 +9,7 @@
 #include "plant.h"
 #include "subjects.h"
 
-enum { SKEW_SHARE = 8, SKEW_MS = 100 };
+enum { SKEW_SHARE = 8, SKEW_MS = 100, READERS = 16, HEARTBEAT_MS = 10 };
 
 struct device {
     struct weft_node *node;
@@ -23,9 +24,18 @@ static struct line {
     struct weft_bus *bus;
     struct controller controller;
     struct device devices[DEVICES];
+    struct reading {
+        struct weft_sdo_request request;
+        struct weft_sdo *client;
+        uint32_t value;
+        bool busy;
+    } readings[READERS];
+    uint64_t reads;
+    uint64_t frames;
 } * lines;
 
 static unsigned line_count;
+static bool with_reads;
 static struct weft_dict *dict;
 static const struct weft_entry *first_value;
 
@@ -39,6 +49,34 @@ uint64_t check_cycles(const struct tally *tally)
     return cycles * (DEVICES + 1);
 }
 
+static void on_read(struct weft_sdo_request *request)
+{
+    struct reading *reading = WEFT_CONTAINER_OF(request, struct reading, request);
+    REQUIRE(request->status == 0 && le32toh(reading->value) == constant_value(request->sub));
+    ((struct line *)request->arg)->reads++;
+    reading->busy = false;
+}
+
+static void start_reads(struct line *line)
+{
+    for (unsigned i = 0; i < READERS; i++) {
+        struct reading *reading = &line->readings[i];
+        if (reading->busy)
+            continue;
+        if (!reading->client)
+            REQUIRE(weft_master_sdo(line->controller.master, (uint8_t)(i + 1), &reading->client) ==
+                    0);
+        reading->request = (struct weft_sdo_request){.index = CONSTANT_INDEX,
+                                                     .sub = 1 + i % VALUES,
+                                                     .data = &reading->value,
+                                                     .capacity = sizeof reading->value,
+                                                     .on_done = on_read,
+                                                     .arg = line};
+        reading->busy = true;
+        REQUIRE(weft_sdo_submit(reading->client, &reading->request) == 0);
+    }
+}
+
 static void next_cycle(struct tally *tally)
 {
     struct line *line = WEFT_CONTAINER_OF(tally, struct line, tally);
@@ -48,6 +86,8 @@ static void next_cycle(struct tally *tally)
     }
     static const struct weft_frame sync = {.id = SYNC_ID};
     tally->target += DEVICES;
+    if (with_reads)
+        start_reads(line);
     REQUIRE(weft_core_send(line->core, &sync) == 0);
 }
 
@@ -65,7 +105,8 @@ static int open_devices(void *arg)
         struct weft_node_options options = {
             .dict = dict, .id = (uint8_t)(i + 1), .on_sync = on_sync, .arg = device};
         REQUIRE_WEFT(weft_node_open(line->core, &options, &device->node, &last_error));
-        REQUIRE(weft_node_set(device->node, first_value + VALUES - 1, options.id) == 0);
+        REQUIRE(weft_node_set(device->node, first_value + value_sub(VALUES - 1) - 1, options.id) ==
+                0);
         REQUIRE(weft_node_start(device->node) == 0);
     }
     return 0;
@@ -117,11 +158,25 @@ void stop_sim(void)
             sleep_until(weft_now_ns() + 50 * WEFT_US);
 }
 
+/* The bus's own count includes heartbeats and SDO. */
+static int count_line(void *arg)
+{
+    struct line *line = arg;
+    struct weft_can_stats stats;
+    weft_bus_stats(line->bus, &stats);
+    uint64_t cyclic = check_cycles(&line->tally);
+    REQUIRE(stats.tx_frames >= cyclic + 2 * line->reads && (line->reads > 0) == with_reads);
+    line->frames = with_reads ? stats.tx_frames : cyclic;
+    return 0;
+}
+
 uint64_t count_sim_frames(void)
 {
     uint64_t frames = 0;
-    for (unsigned i = 0; i < line_count; i++)
-        frames += check_cycles(&lines[i].tally);
+    for (unsigned i = 0; i < line_count; i++) {
+        REQUIRE(weft_core_call(lines[i].core, count_line, &lines[i]) == 0);
+        frames += lines[i].frames;
+    }
     return frames;
 }
 
@@ -166,6 +221,32 @@ static void measure(const struct job *job, struct result *result, unsigned share
 void sim_weft(const struct job *job, struct result *result)
 {
     measure(job, result, job->buses, job->duration_ns);
+}
+
+/* No value but the first starts or ends on a byte's edge. */
+void sim_packed(const struct job *job, struct result *result)
+{
+    design = (struct design){.bits = {VALUE_BITS, 3, 11, 7}};
+    sim_weft(job, result);
+}
+
+void sim_sparse(const struct job *job, struct result *result)
+{
+    design.gap = WEFT_CACHE_LINE / sizeof(uint16_t);
+    sim_weft(job, result);
+}
+
+void sim_extended(const struct job *job, struct result *result)
+{
+    design.extended = true;
+    sim_weft(job, result);
+}
+
+void sim_mixed(const struct job *job, struct result *result)
+{
+    design.heartbeat_ms = HEARTBEAT_MS;
+    with_reads = true;
+    sim_weft(job, result);
 }
 
 /* The variant is what stealing avoids: a loop per thread, each with a fixed part of the buses. */

@@ -1,10 +1,11 @@
-/* sdo, sdo-block and nodes on Lely. */
+/* sdo, sdo-block, nodes and eds on Lely. */
 #include <string.h>
 
 #include <lely/co/csdo.h>
 #include <lely/co/dcf.h>
 #include <lely/co/dev.h>
 #include <lely/co/obj.h>
+#include <lely/util/diag.h>
 #include <lely/util/endian.h>
 
 #include "lely.h"
@@ -116,4 +117,21 @@ void nodes_lely(const struct job *job, struct result *result)
     } while (result->ops < job->buses * DEVICES && !time_is_up);
     stop_timing(result);
     result->notes[0] = (resident_kib() - kib_before) / (double)result->ops;
+}
+
+static size_t load_device(const char *path)
+{
+    co_dev_t *device = co_dev_create_from_dcf_file(path);
+    if (!device)
+        fail("Lely cannot read %s", path);
+    size_t objects = co_dev_get_idx(device, 0, NULL);
+    co_dev_destroy(device);
+    return objects;
+}
+
+void eds_lely(const struct job *job, struct result *result)
+{
+    diag_set_handler(NULL, NULL);
+    diag_at_set_handler(NULL, NULL);
+    measure_loads(job, result, load_device);
 }

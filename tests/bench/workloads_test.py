@@ -12,13 +12,21 @@ WORKLOADS = {
     "wake": ({"weft", "weft-spin", "floor"}, 0),
     "pdo-rx": ({"weft", "floor"}, 0),
     "pdo-paced": ({"weft", "floor", "weft-delay", "floor-delay"}, GROWTH),
+    "pdo-delay": ({"weft", "floor", "weft-delay", "floor-delay"}, GROWTH),
+    "pdo-tx": ({"weft", "floor"}, 0),
+    "cycle": ({"weft", "floor"}, GROWTH),
     "pdo-core": ({"weft", "floor"}, 0),
     "sim": ({"weft"}, 0),
+    "mappings": ({"weft", "weft-packed", "weft-sparse", "weft-29bit", "weft-mixed"}, GROWTH),
     "skew": ({"weft", "fixed-split"}, 0),
     "jitter": ({"weft", "floor"}, 0),
     "sdo": ({"weft", "weft-apart"}, GROWTH),
     "sdo-block": ({"weft", "weft-apart"}, None),
     "nodes": ({"weft"}, None),
+    "echo": ({"weft"}, 0),
+    "gateway": ({"weft"}, None),
+    "eds": ({"weft"}, None),
+    "dump": ({"weft", "weft-json"}, None),
 }
 
 
