@@ -87,7 +87,7 @@ static void on_pdo(void *arg, unsigned number, uint64_t payload)
 static void on_event(void *arg, const struct weft_event *event)
 {
     if (event->kind == WEFT_EVENT_BOOT && event->boot.status)
-        fail("node %u did not boot: %s", event->node, event->message);
+        fail("node %u did not boot: %s", event->node_id, event->message);
     if (event->kind == WEFT_EVENT_READY)
         ((struct controller *)arg)->ready = true;
 }

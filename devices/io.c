@@ -73,11 +73,12 @@ static void deliver(struct weft_waker *waker, unsigned bits)
 int weft_io_open(struct weft_strand *strand, const struct weft_io_options *options,
                  struct weft_io **out, struct weft_error *error)
 {
+    *out = NULL;
     if (options->fd < 0)
         return weft__open_failed(error, -EBADF, "a watch");
     struct weft_io *io = weft_alloc(sizeof *io);
     if (!io)
-        return weft__open_failed(error, -ENOMEM, "a watch");
+        return WEFT_NO_MEMORY(error);
     weft__waker_init(&io->waker, strand, deliver);
     io->watch = (struct weft_watch){on_event, on_removed, options->edge};
     io->service = (struct weft_service){.on_shutdown = on_shutdown, .on_fork = on_fork};

@@ -74,9 +74,10 @@ static void free_timer(struct weft_timer *timer)
 int weft_timer_open(struct weft_strand *strand, const struct weft_timer_options *options,
                     struct weft_timer **out, struct weft_error *error)
 {
+    *out = NULL;
     struct weft_timer *timer = weft_alloc(sizeof *timer);
     if (!timer)
-        return weft__open_failed(error, -ENOMEM, "a timer");
+        return WEFT_NO_MEMORY(error);
     timer->strand = strand;
     timer->options = *options;
     timer->deadline_ns = WEFT_NEVER;

@@ -38,7 +38,7 @@ static void on_expire(void *arg, uint64_t overruns)
     queue->expiring = true;
     struct weft_deadline *deadline;
     while ((deadline = weft_deadlines_take(&queue->deadlines, slice.read_ns))) {
-        deadline->expire(deadline);
+        deadline->on_expire(deadline);
         if (weft__slice_is_over(&slice))
             break;
     }
@@ -52,9 +52,10 @@ static void on_expire(void *arg, uint64_t overruns)
 int weft_timer_queue_open(struct weft_strand *strand, struct weft_timer_queue **out,
                           struct weft_error *error)
 {
+    *out = NULL;
     struct weft_timer_queue *queue = weft_alloc(sizeof *queue);
     if (!queue)
-        return weft__open_failed(error, -ENOMEM, "a timer queue");
+        return WEFT_NO_MEMORY(error);
     queue->strand = strand;
     queue->armed_ns = WEFT_NEVER;
     struct weft_timer_options options = {.on_expire = on_expire, .arg = queue};

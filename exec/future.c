@@ -66,9 +66,10 @@ static int settle(struct weft_future *future, struct future_result result)
 
 int weft_future_open(struct weft_future **future, struct weft_error *error)
 {
+    *future = NULL;
     struct weft_future *made = weft_alloc(sizeof *made);
     if (!made)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory for a future");
+        return WEFT_NO_MEMORY(error);
     atomic_init(&made->references, 1);
     weft__condition_init(&made->state);
     CDS_INIT_LIST_HEAD(&made->listeners);

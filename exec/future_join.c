@@ -62,7 +62,7 @@ static int open_join(struct weft_future *const *futures, size_t count, bool firs
     struct join *join = fits ? weft_alloc(sizeof *join + count * sizeof(struct input)) : NULL;
     if (!join || weft_future_open(&join->output, NULL) < 0) {
         weft_free(join);
-        return WEFT_FAIL(error, -ENOMEM, "out of memory to combine %zu futures", count);
+        return WEFT_NO_MEMORY(error);
     }
     atomic_init(&join->holds, count + 1);
     atomic_init(&join->missing, count);

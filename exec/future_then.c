@@ -54,7 +54,7 @@ int weft_future_then(struct weft_future *future, struct weft_strand *strand, wef
     struct step *step = weft_alloc(sizeof *step);
     if (!step || (next && weft_future_open(&step->next, NULL) < 0)) {
         weft_free(step);
-        return WEFT_FAIL(error, -ENOMEM, "out of memory for a chain of futures");
+        return WEFT_NO_MEMORY(error);
     }
     atomic_init(&step->holds, next ? 2 : 1);
     step->source = weft_future_retain(future);

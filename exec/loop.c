@@ -70,6 +70,7 @@ static struct weft_loop *make_loop(const struct weft_loop_options *options, unsi
 int weft_loop_open(const struct weft_loop_options *options, struct weft_loop **out,
                    struct weft_error *error)
 {
+    *out = NULL;
     static const struct weft_loop_options defaults;
     if (!options)
         options = &defaults;
@@ -79,7 +80,7 @@ int weft_loop_open(const struct weft_loop_options *options, struct weft_loop **o
         return result;
     struct weft_loop *loop = make_loop(options, threads);
     if (!loop)
-        return weft__open_failed(error, -ENOMEM, "a loop");
+        return WEFT_NO_MEMORY(error);
     result = weft_poll_open(&(struct weft_poll_options){options->wake_signal}, &loop->poll, error);
     for (unsigned i = 0; i < threads && !result; i++)
         result = weft_waiter_open(loop->poll, &loop->threads[i].waiter, error);
@@ -211,16 +212,16 @@ static int leave(struct weft_loop *loop, int result)
 static int launch(struct weft_loop *loop, unsigned first, struct weft_error *error)
 {
     reap(loop);
-    int phase = atomic_exchange(&loop->phase, WEFT_RUNNING);
-    if (phase == WEFT_RUNNING)
+    int phase = atomic_exchange(&loop->phase, LOOP_RUNNING);
+    if (phase == LOOP_RUNNING)
         return WEFT_FAIL(error, -EALREADY, "the loop is already running");
     loop->failure = 0;
     int result = 0;
-    bool cancelled = first && phase == WEFT_STOPPED_AHEAD;
+    bool cancelled = first && phase == LOOP_STOPPED_AHEAD;
     for (unsigned i = first; i < loop->thread_count - loop->lent && !result && !cancelled; i++)
         result = spawn(&loop->threads[i], error);
     if (result || cancelled) {
-        loop->phase = WEFT_STOPPED;
+        loop->phase = LOOP_STOPPED;
         reap(loop);
     }
     return result;
@@ -267,8 +268,8 @@ int weft_loop_run(struct weft_loop *loop, struct weft_error *error)
         if (result)
             weft_loop_stop(loop);
         reap(loop);
-        int ahead = WEFT_STOPPED_AHEAD; /* Further stops meanwhile were meant for this run. */
-        atomic_compare_exchange_strong(&loop->phase, &ahead, WEFT_STOPPED);
+        int ahead = LOOP_STOPPED_AHEAD; /* Further stops meanwhile were meant for this run. */
+        atomic_compare_exchange_strong(&loop->phase, &ahead, LOOP_STOPPED);
     }
     return leave(loop, result);
 }
@@ -293,7 +294,7 @@ void weft_loop_stop(struct weft_loop *loop)
     loop->context->users++;
     int phase = loop->phase;
     while (!atomic_compare_exchange_weak(&loop->phase, &phase,
-                                         phase == WEFT_RUNNING ? WEFT_STOPPED : WEFT_STOPPED_AHEAD))
+                                         phase == LOOP_RUNNING ? LOOP_STOPPED : LOOP_STOPPED_AHEAD))
         continue;
     /* A thread that parks after this sees the phase, and a claimed one is being woken anyway. */
     uint64_t sleepers = loop->idle.sleepers;
@@ -316,7 +317,7 @@ int weft_loop_join(struct weft_loop *loop)
 
 bool weft_loop_is_running(const struct weft_loop *loop)
 {
-    return loop->phase == WEFT_RUNNING;
+    return loop->phase == LOOP_RUNNING;
 }
 
 bool weft_in_loop(void)

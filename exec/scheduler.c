@@ -174,7 +174,7 @@ static void end_slice(struct weft__thread *self)
 
 static bool is_running(struct weft_loop *loop)
 {
-    return atomic_load(&loop->phase) == WEFT_RUNNING;
+    return atomic_load(&loop->phase) == LOOP_RUNNING;
 }
 
 static void end_search(struct weft__thread *self)

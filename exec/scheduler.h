@@ -14,9 +14,9 @@
 #include "poll/thread.h"
 
 enum weft__phase {
-    WEFT_STOPPED,
-    WEFT_RUNNING,
-    WEFT_STOPPED_AHEAD, /* Asked to stop while it was not running. */
+    LOOP_STOPPED,
+    LOOP_RUNNING,
+    LOOP_STOPPED_AHEAD, /* Asked to stop while it was not running. */
 };
 
 /* A place for one thread. Its queues outlive the threads that come and go. */

@@ -128,7 +128,7 @@ static void take_turn(struct weft_strand *strand, uint64_t ticket)
     weft__slice_distrust(&self->slice);
     while (strand->first) {
         run_first(strand);
-        if (!strand->first || strand->loop->phase != WEFT_RUNNING ||
+        if (!strand->first || strand->loop->phase != LOOP_RUNNING ||
             weft__slice_is_over(&self->slice))
             break;
         weft__count(&self->tasks, 1); /* The ticket was counted in the place of the first. */
@@ -245,9 +245,10 @@ static void on_farewell(struct weft_task *task)
 
 int weft_strand_open(struct weft_loop *loop, struct weft_strand **out, struct weft_error *error)
 {
+    *out = NULL;
     struct weft_strand *strand = weft_alloc(sizeof *strand);
     if (!strand)
-        return weft__open_failed(error, -ENOMEM, "a strand");
+        return WEFT_NO_MEMORY(error);
     strand->loop = loop;
     strand->ticket.run = on_ticket;
     strand->urgent_ticket.run = on_urgent_ticket;

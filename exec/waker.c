@@ -71,9 +71,10 @@ static void deliver_plain(struct weft_waker *waker, unsigned bits)
 int weft_waker_open(struct weft_strand *strand, void (*on_wake)(void *arg), void *arg,
                     struct weft_waker **waker, struct weft_error *error)
 {
+    *waker = NULL;
     struct plain_waker *plain = weft_alloc(sizeof *plain);
     if (!plain)
-        return weft__open_failed(error, -ENOMEM, "a waker");
+        return WEFT_NO_MEMORY(error);
     weft__waker_init(&plain->waker, strand, deliver_plain);
     plain->on_wake = on_wake;
     plain->arg = arg;

@@ -108,9 +108,10 @@ static int start_thread(struct weft_worker *worker)
 
 int weft_worker_open(struct weft_worker **worker, struct weft_error *error)
 {
+    *worker = NULL;
     struct weft_worker *made = weft_alloc(sizeof *made);
     if (!made)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory for a worker");
+        return WEFT_NO_MEMORY(error);
     weft__condition_init(&made->queue);
     made->end = &made->first;
     CDS_INIT_LIST_HEAD(&made->alarms);

@@ -210,9 +210,10 @@ static void free_poll(struct weft_poll *poll)
 int weft_poll_open(const struct weft_poll_options *options, struct weft_poll **out,
                    struct weft_error *error)
 {
+    *out = NULL;
     struct weft_poll *poll = weft_alloc(sizeof *poll);
     if (!poll)
-        return weft__open_failed(error, -ENOMEM, "a poll");
+        return WEFT_NO_MEMORY(error);
     pthread_mutex_init(&poll->growing, NULL);
     poll->wake_signal = options && options->wake_signal ? options->wake_signal : SIGURG;
     poll->service.on_fork = on_fork;

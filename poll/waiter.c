@@ -22,7 +22,7 @@ int weft_waiter_open(struct weft_poll *poll, struct weft_waiter **waiter, struct
 {
     *waiter = weft_alloc(sizeof **waiter);
     if (!*waiter)
-        return weft__open_failed(error, -ENOMEM, "a waiter");
+        return WEFT_NO_MEMORY(error);
     (*waiter)->poll = poll;
     return 0;
 }

@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include <weft/signal.h>
+#include <weft/signals.h>
 #include <weft/socketcand.h>
 
 enum { MAX_LOOP_THREADS = 64 };

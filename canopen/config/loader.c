@@ -76,7 +76,7 @@ void *weft__loader_take(struct loader *loader, struct heap *heap, size_t size)
         return NULL;
     void *memory = weft__arena_take(&heap->arena, size);
     if (!memory)
-        loader->result = WEFT_FAIL(loader->error, -ENOMEM, "out of memory");
+        loader->result = WEFT_NO_MEMORY(loader->error);
     return memory;
 }
 
@@ -133,9 +133,10 @@ static void read_file(struct loader *loader)
 
 int weft_config_load(const char *path, struct weft_config **config, struct weft_error *error)
 {
+    *config = NULL;
     struct loader *loader = weft_alloc(sizeof *loader);
     if (!loader)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     loader->path = path;
     loader->error = error;
     read_file(loader);

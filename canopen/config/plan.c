@@ -115,9 +115,10 @@ static int fill(struct weft_plan *plan)
 int weft_plan_open(const struct weft_bus_config *config, struct weft_plan **plan,
                    struct weft_error *error)
 {
+    *plan = NULL;
     struct weft_plan *made = weft_alloc(sizeof *made);
     if (!made)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     made->config = config;
     made->error = error;
     int result = fill(made);

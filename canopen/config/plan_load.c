@@ -68,7 +68,7 @@ static uint32_t bit_rate(const struct weft_plan *plan)
     return plan->config->master.bit_rate ? plan->config->master.bit_rate : DEFAULT_BIT_RATE;
 }
 
-double weft_plan_load(const struct weft_plan *plan)
+double weft_plan_bus_load(const struct weft_plan *plan)
 {
     return measure(plan).bits_per_second / bit_rate(plan);
 }

@@ -88,7 +88,7 @@ void weft__plan_explain(struct weft_plan *plan, const struct weft_node_config *n
                         const char *format, ...) WEFT_PRINTF(4, 5);
 
 #define PLAN_MISTAKE(...) (weft__plan_explain(__VA_ARGS__), -EINVAL)
-#define PLAN_NO_MEMORY(plan) WEFT_FAIL((plan)->error, -ENOMEM, "out of memory")
+#define PLAN_NO_MEMORY(plan) WEFT_NO_MEMORY((plan)->error)
 
 /* Nodes that get the same text share one warning, so it should not depend on the node-ID. */
 void weft__plan_warn(struct weft_plan *plan, const struct weft_node_config *node, uint16_t pdo,

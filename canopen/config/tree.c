@@ -257,7 +257,7 @@ static void explain(struct builder *builder, const yaml_parser_t *parser)
     const char *hard_space = strstr(builder->text, "\xC2\xA0"); /* As pasted from a web page. */
     unsigned hard_line = hard_space ? line_at(builder, (size_t)(hard_space - builder->text)) : 0;
     if (parser->error == YAML_MEMORY_ERROR)
-        loader->result = WEFT_FAIL(loader->error, -ENOMEM, "out of memory");
+        loader->result = WEFT_NO_MEMORY(loader->error);
     else if (parser->error == YAML_READER_ERROR)
         weft__loader_mistake(loader, line_at(builder, parser->problem_offset),
                              "%s; save the file as UTF-8 text", parser->problem);

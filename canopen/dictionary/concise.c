@@ -48,7 +48,7 @@ int weft_concise_decode(const uint8_t *data, size_t size, struct weft_write **wr
     size_t announced = (size_t)weft__load(data, COUNT_SIZE);
     struct weft_write *list = weft_alloc(announced * sizeof *list + size);
     if (!list)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     int result = split(memcpy(list + announced, data, size), size, list, announced, error);
     if (result < 0) {
         weft_free(list);

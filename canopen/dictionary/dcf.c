@@ -75,7 +75,7 @@ static void put_formatted(struct writer *writer, const char *key, enum weft_type
     uint8_t *again = NULL;
     size_t again_size = 0;
     if (!text || weft_value_parse(type, text, &again, &again_size, NULL) == -ENOMEM)
-        writer->status = WEFT_FAIL(writer->error, -ENOMEM, "out of memory");
+        writer->status = WEFT_NO_MEMORY(writer->error);
     else if (again && again_size == size && (!size || !memcmp(again, data, size)))
         put_chars(writer, key, text, strlen(text));
     else if (weft_type_info(type)->size)
@@ -260,7 +260,7 @@ int weft_dcf_write(const struct weft_dict *dict, const struct weft_dcf_options *
         writer.options = *options;
     writer.values = weft_alloc(dict->entry_count * sizeof *writer.values);
     if (!writer.values)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     int result = check_and_write(&writer, stream);
     weft_free(writer.values);
     return result;

@@ -93,7 +93,7 @@ static int build(struct weft_dict *dict, const struct weft_entry *entries, size_
         return weft__dict_finish(dict, error);
     struct weft_entry *sorted = weft_alloc(count * sizeof *sorted);
     if (!sorted)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     qsort(memcpy(sorted, entries, count * sizeof *sorted), count, sizeof *sorted, by_address);
     int result = add_sorted(dict, sorted, count, error);
     weft_free(sorted);
@@ -105,7 +105,7 @@ int weft_dict_open(const struct weft_entry *entries, size_t count, struct weft_d
 {
     *dict = weft__dict_draft();
     if (!*dict)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     int result = build(*dict, entries, count, error);
     if (result < 0) {
         weft_dict_close(*dict);

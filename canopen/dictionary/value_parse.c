@@ -195,7 +195,7 @@ int weft_value_parse(enum weft_type type, const char *text, uint8_t **data, size
         return WEFT_FAIL(error, -EINVAL, "there is no data type 0x%04X", type);
     uint8_t *bytes = weft_alloc(2 * strlen(text) + sizeof(uint64_t));
     if (!bytes)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     size_t length = 0;
     int result = parse_into(info, text, bytes, &length);
     if (result < 0) {

@@ -47,7 +47,7 @@ int weft_gateway_open(struct weft_loop *loop, const struct weft_gateway_options 
     struct weft_gateway *made =
         weft_alloc(sizeof *made + options->master_count * sizeof made->nets[0]);
     if (!made)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     made->max_clients = options->max_clients ? options->max_clients : DEFAULT_MAX_CLIENTS;
     int status = weft_strand_open(loop, &made->strand, error);
     for (size_t i = 0; status == 0 && i < options->master_count; i++)

@@ -90,7 +90,7 @@ static enum gateway_error link_code(enum weft_can_state link)
 
 static void describe(const struct net *net, const struct weft_event *event, struct weft_error *text)
 {
-    unsigned node = event->node;
+    unsigned node = event->node_id;
     const struct weft_emcy *emcy = &event->emcy;
     if (event->kind == WEFT_EVENT_STATE && state_words(event->state))
         weft_error_set(text, "%u %s", node, state_words(event->state));
@@ -98,7 +98,7 @@ static void describe(const struct net *net, const struct weft_event *event, stru
         weft_error_set(text, "%u EMCY %04X %02X %u %u %u %u %u", node, emcy->code,
                        emcy->error_register, emcy->data[0], emcy->data[1], emcy->data[2],
                        emcy->data[3], emcy->data[4]);
-    else if (event->kind == WEFT_EVENT_LOST && weft__net_guards(net, event->node))
+    else if (event->kind == WEFT_EVENT_LOST && weft__net_guards(net, event->node_id))
         weft_error_set(text, "%u ERROR %d (guarding lost)", node, ERROR_GUARDING_LOST);
     else if (event->kind == WEFT_EVENT_LOST)
         weft_error_set(text, "%u ERROR %d (heartbeat lost)", node, ERROR_HEARTBEAT_LOST);

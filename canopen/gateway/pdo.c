@@ -183,7 +183,7 @@ static void start(struct client_pdo *pdo)
     struct weft_core *core = pdo->net->core;
     pdo->cycle = weft__pdo_cycle(layout->transmission, layout->sync_start);
     pdo->receiver.on_frame = layout->transmit ? on_trigger : on_received;
-    pdo->deadline.expire = layout->transmit ? on_transmission_due : on_reader_timeout;
+    pdo->deadline.on_expire = layout->transmit ? on_transmission_due : on_reader_timeout;
     if (!layout->transmit)
         weft__core_listen(core, &pdo->receiver, frame_id(pdo));
     else if (is_synchronous(pdo))

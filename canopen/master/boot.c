@@ -64,7 +64,7 @@ static void succeed(struct slave *slave)
     weft__exchange_update(slave);
     struct weft_boot_result result = {.status = boot->was_running ? 'L' : 0, .step = "done"};
     weft__report(slave->master,
-                 (struct weft_event){.kind = WEFT_EVENT_BOOT, .node = slave->id, .boot = result},
+                 (struct weft_event){.kind = WEFT_EVENT_BOOT, .node_id = slave->id, .boot = result},
                  "%s", boot->was_running ? "booted; it was already operational" : "booted");
     weft__startup_boot_ended(slave);
 }
@@ -180,10 +180,11 @@ static void report_failure(struct slave *slave, const struct weft_boot_result *r
     if (result->abort)
         snprintf(abort, sizeof abort, ": %s (abort %08X)", weft_abort_text(result->abort),
                  result->abort);
-    weft__report(slave->master,
-                 (struct weft_event){.kind = WEFT_EVENT_BOOT, .node = slave->id, .boot = *result},
-                 "%s failed (status %c)%s%s%s%s%s", result->step, result->status, object, values,
-                 abort, advice ? "; " : "", advice ? advice : "");
+    weft__report(
+        slave->master,
+        (struct weft_event){.kind = WEFT_EVENT_BOOT, .node_id = slave->id, .boot = *result},
+        "%s failed (status %c)%s%s%s%s%s", result->step, result->status, object, values, abort,
+        advice ? "; " : "", advice ? advice : "");
 }
 
 /* Silence may pass. A wrong device or a refused value stays until the node boots up again. */
@@ -326,5 +327,5 @@ void weft__boot_wait(struct slave *slave, int64_t duration_ns, boot_fn *then)
 
 void weft__boot_init(struct slave *slave)
 {
-    slave->boot.timer.expire = on_timer;
+    slave->boot.timer.on_expire = on_timer;
 }

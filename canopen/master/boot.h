@@ -17,7 +17,7 @@ struct slave;
 typedef void boot_fn(struct slave *slave);
 
 /* The parameters of a PDO, in the order in which they are compared and written. */
-enum pdo_field {
+enum pdo_parameter {
     FIELD_COB_ID,
     FIELD_TRANSMISSION,
     FIELD_INHIBIT,

@@ -92,10 +92,11 @@ static void give_up(struct slave *slave, struct weft_boot_result result)
         weft__boot_fail(slave, result, NULL);
         return;
     }
-    weft__report(slave->master, (struct weft_event){.kind = WEFT_EVENT_WARNING, .node = slave->id},
+    weft__report(slave->master,
+                 (struct weft_event){.kind = WEFT_EVENT_WARNING, .node_id = slave->id},
                  "%s %u is left unused: %04X:%02X is not as its EDS says (%s)",
-                 weft__pdo_is_input(plan) ? "TPDO" : "RPDO", weft__pdo_number(plan), result.index,
-                 result.sub, weft_abort_text(result.abort));
+                 weft__pdo_is_input(plan) ? "TPDO" : "RPDO", weft__planned_number(plan),
+                 result.index, result.sub, weft_abort_text(result.abort));
     next_pdo(slave, false);
 }
 

@@ -71,7 +71,7 @@ void weft__command_start(struct slave *slave)
 
 void weft__commands_init(struct weft_master *master)
 {
-    master->queue.pause.expire = send_queued;
+    master->queue.pause.on_expire = send_queued;
     master->nmt.on_frame = on_nmt;
     weft__core_listen(master->core, &master->nmt, WEFT_COB_NMT);
 }

@@ -51,7 +51,7 @@ static void run_awaited(struct weft_driver *driver)
         }
         int status = (configure ? options->on_configure
                                 : options->on_deconfigure)(options->arg, driver->slave->sdo);
-        if (status != WEFT_PENDING && driver->running != JOB_NONE)
+        if (status != WEFT_DRIVER_LATER && driver->running != JOB_NONE)
             job_ended(driver, status);
     }
 }
@@ -103,7 +103,7 @@ static int done_on_strand(void *arg)
     return 0;
 }
 
-int weft_driver_done(struct weft_driver *driver, int status)
+int weft_driver_answer(struct weft_driver *driver, int status)
 {
     return weft_core_call(driver->master->core, done_on_strand,
                           &(struct done_call){driver, status});
@@ -133,7 +133,7 @@ void weft__drivers_event(struct weft_master *master, const struct weft_event *ev
 {
     for (struct weft_driver *driver = master->drivers; driver; driver = driver->next) {
         if (driver->closed || !driver->options.on_event ||
-            (driver->slave && event->node && event->node != driver->slave->id))
+            (driver->slave && event->node_id && event->node_id != driver->slave->id))
             continue;
         if (driver->relay)
             relay(driver, (struct relayed){.kind = RELAY_EVENT, .event = event});
@@ -198,7 +198,7 @@ int weft_driver_open(struct weft_master *master, const struct weft_driver_option
         return WEFT_FAIL(error, -EINVAL, "a driver needs a master and a node-ID up to 127");
     struct weft_driver *made = weft_alloc(sizeof *made);
     if (!made)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     made->options = *options;
     made->master = master;
     made->slave = options->node_id ? &master->slaves[options->node_id] : NULL;

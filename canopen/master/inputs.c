@@ -40,7 +40,7 @@ static void stop_awaiting(struct input *input)
 static void report_once(struct input *input, const char *fault)
 {
     struct weft_event event = {
-        .kind = WEFT_EVENT_BAD_PDO, .node = input->slave->id, .pdo = input->number};
+        .kind = WEFT_EVENT_BAD_PDO, .node_id = input->slave->id, .pdo = input->number};
     if (!input->reported)
         weft__report(input->master, event, "TPDO %u %s", input->number, fault);
     input->reported = true;
@@ -103,10 +103,10 @@ static void on_input(struct receiver *receiver, const struct weft_frame *frame)
 void weft__input_init(struct input *input)
 {
     input->master = input->slave->master;
-    input->number = weft__pdo_number(input->plan);
+    input->number = weft__planned_number(input->plan);
     input->timed = input->plan->master_timer_ms > 0;
     input->receiver.on_frame = on_input;
-    input->deadline.expire = on_deadline;
+    input->deadline.on_expire = on_deadline;
     weft__driver_bind(input->slave->driver, input);
 }
 

@@ -88,7 +88,7 @@ int weft__layout_assign(struct slave *slave, struct weft_error *error)
     if (!pdos.inputs || !pdos.outputs) {
         weft_free(pdos.inputs);
         weft_free(pdos.outputs);
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     }
     if (!same) {
         exchange->input_slots += pdos.input_count;
@@ -136,7 +136,7 @@ static bool add_places(struct weft_var *var, const struct weft_entry *entry,
             if (var->places == WEFT_VAR_PLACES || (var->places > 0 && mask != var->mask))
                 return false;
             if (var->places == 0)
-                var->pdo = weft__pdo_number(plan);
+                var->pdo = weft__planned_number(plan);
             var->mask = mask;
             var->event_driven |= plan->transmission > WEFT_PDO_SYNC_MAX;
             var->slot[var->places] = (uint16_t)slot;
@@ -155,7 +155,7 @@ int weft__layout_find(const struct slave *slave, const char *object, bool input,
     if (status < 0)
         return status;
     const struct slave_pdos *pdos = &slave->pdos;
-    *var = (struct weft_var){.type = entry->type, .node = slave->id};
+    *var = (struct weft_var){.type = entry->type, .node_id = slave->id};
     for (unsigned i = 0; i < (input ? pdos->input_count : pdos->output_count); i++) {
         if (!add_places(var, entry, input ? pdos->inputs[i].plan : pdos->outputs[i].plan,
                         (input ? pdos->first_input : pdos->first_output) + i))

@@ -87,7 +87,7 @@ int weft_master_open(struct weft_core *core, const struct weft_master_options *o
         return WEFT_FAIL(error, -EDEADLK, "a master cannot be opened from another strand");
     struct weft_master *made = weft_alloc(sizeof *made);
     if (!made)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     made->core = core;
     made->bus = options->config;
     made->config = &options->config->master;

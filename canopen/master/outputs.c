@@ -68,7 +68,7 @@ static void start_cycle(struct output *output)
 void weft__output_init(struct output *output)
 {
     output->id = weft_cob_frame_id(output->plan->cob_id);
-    output->timer.expire = on_timer;
+    output->timer.on_expire = on_timer;
     start_cycle(output);
 }
 
@@ -106,8 +106,9 @@ static void hold(struct output *output, enum held held)
         return;
     output->held = held;
     struct weft_master *master = output->slave->master;
-    struct weft_event event = {
-        .kind = WEFT_EVENT_HELD, .node = output->slave->id, .pdo = weft__pdo_number(output->plan)};
+    struct weft_event event = {.kind = WEFT_EVENT_HELD,
+                               .node_id = output->slave->id,
+                               .pdo = weft__planned_number(output->plan)};
     if (held == HELD_UNSET)
         weft__report(master, event, "RPDO %u is held back until %04X:%02X has been set", event.pdo,
                      first_unset(output).index, first_unset(output).sub);

@@ -82,7 +82,7 @@ struct exchange {
     struct output *outputs[WEFT_MAX_PDOS]; /* By slot. */
 };
 
-static inline uint16_t weft__pdo_number(const struct weft_pdo_plan *plan)
+static inline uint16_t weft__planned_number(const struct weft_pdo_plan *plan)
 {
     return weft_pdo_number(plan->index);
 }

@@ -147,7 +147,7 @@ int weft__relay_open(const struct relay_options *options, struct relay **relay,
         return WEFT_FAIL(error, -EINVAL, "a driver on a fiber needs a worker");
     struct relay *made = weft_alloc(sizeof *made);
     if (!made)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     made->driver = *options->driver;
     made->options = *options;
     made->worker = own_thread ? NULL : made->driver.worker;
@@ -157,7 +157,7 @@ int weft__relay_open(const struct relay_options *options, struct relay **relay,
         status = weft_worker_open(&made->worker, error);
     if (status == 0 &&
         weft_fiber_spawn(made->worker, serve, made, own_thread ? THREAD_STACK : 0) < 0)
-        status = WEFT_FAIL(error, -ENOMEM, "out of memory for the driver's stack");
+        status = WEFT_NO_MEMORY(error);
     if (status == 0) {
         *relay = made;
         return 0;

@@ -69,7 +69,7 @@ void weft__shutdown_begin(struct weft_master *master)
         return;
     master->phase = PHASE_ENDING;
     master->deconfiguring = 1;
-    master->shutdown_time.expire = on_shutdown_time;
+    master->shutdown_time.on_expire = on_shutdown_time;
     weft__core_at(master->core, &master->boot_time, WEFT_NEVER);
     weft__core_at(master->core, &master->shutdown_time,
                   weft__core_now(master->core) + WEFT_SHUTDOWN_MS * WEFT_MS);

@@ -7,9 +7,10 @@
 
 static void report_state(struct slave *slave, enum weft_nmt_state state)
 {
-    weft__report(slave->master,
-                 (struct weft_event){.kind = WEFT_EVENT_STATE, .node = slave->id, .state = state},
-                 "%s", weft_nmt_state_name(state));
+    weft__report(
+        slave->master,
+        (struct weft_event){.kind = WEFT_EVENT_STATE, .node_id = slave->id, .state = state}, "%s",
+        weft_nmt_state_name(state));
 }
 
 void weft__slave_watch(struct slave *slave, bool with_timeout)
@@ -53,7 +54,7 @@ static void on_boot_up(struct slave *slave)
     }
     struct weft_boot_result result = {.status = 'A', .step = "assignment check"};
     weft__report(master,
-                 (struct weft_event){.kind = WEFT_EVENT_BOOT, .node = slave->id, .boot = result},
+                 (struct weft_event){.kind = WEFT_EVENT_BOOT, .node_id = slave->id, .boot = result},
                  "not booted (status A): it is not in the configuration");
 }
 
@@ -103,7 +104,7 @@ static void on_lost(struct slave *slave)
     }
     slave->state = WEFT_STATE_UNKNOWN;
     slave->lost = true;
-    weft__report(slave->master, (struct weft_event){.kind = WEFT_EVENT_LOST, .node = slave->id},
+    weft__report(slave->master, (struct weft_event){.kind = WEFT_EVENT_LOST, .node_id = slave->id},
                  "lost: no %s for %u ms", slave->guard_ms ? "guarding answer" : "heartbeat",
                  slave->timeout_ms);
     if (!slave->booted)
@@ -142,7 +143,7 @@ static void on_emcy(struct receiver *receiver, const struct weft_frame *frame)
     struct weft_emcy emcy = {.code = (uint16_t)weft__load(data, 2), .error_register = data[2]};
     memcpy(emcy.data, data + 3, sizeof emcy.data);
     weft__report(slave->master,
-                 (struct weft_event){.kind = WEFT_EVENT_EMCY, .node = slave->id, .emcy = emcy},
+                 (struct weft_event){.kind = WEFT_EVENT_EMCY, .node_id = slave->id, .emcy = emcy},
                  "%s %04X, register %02X, data %02X %02X %02X %02X %02X",
                  emcy.code ? "emergency" : "error reset", emcy.code, data[2], data[3], data[4],
                  data[5], data[6], data[7]);

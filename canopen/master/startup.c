@@ -8,7 +8,7 @@ static void fail(struct slave *slave, enum phase phase, const char *cause)
     master->phase = phase;
     master->ready = false;
     weft__core_at(master->core, &master->boot_time, WEFT_NEVER);
-    weft__report(master, (struct weft_event){.kind = WEFT_EVENT_FAILED, .node = slave->id},
+    weft__report(master, (struct weft_event){.kind = WEFT_EVENT_FAILED, .node_id = slave->id},
                  "this mandatory node %s", cause);
 }
 
@@ -160,7 +160,7 @@ bool weft__startup_fault(struct slave *slave)
         return false;
     }
     if (master->config->reset_all_nodes) {
-        weft__report(master, (struct weft_event){.kind = WEFT_EVENT_WARNING, .node = slave->id},
+        weft__report(master, (struct weft_event){.kind = WEFT_EVENT_WARNING, .node_id = slave->id},
                      "this mandatory node failed, so all nodes are reset (`reset_all_nodes`)");
         wait_for_mandatory(master);
         weft__command(master, WEFT_NMT_RESET, WEFT_ALL_NODES);
@@ -204,7 +204,7 @@ static void on_link(struct hook *hook)
 void weft__startup_init(struct weft_master *master)
 {
     master->link = master->core->link;
-    master->boot_time.expire = on_boot_time;
+    master->boot_time.on_expire = on_boot_time;
     master->link_hook.call = on_link;
     weft__core_hook(master->core, HOOK_LINK, &master->link_hook);
 }

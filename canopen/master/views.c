@@ -91,7 +91,7 @@ void weft__master_poke(struct weft_master *master)
 void weft__views_init(struct weft_master *master)
 {
     master->exchange.poke.run = on_poke;
-    master->exchange.watchdog.expire = on_watchdog;
+    master->exchange.watchdog.on_expire = on_watchdog;
 }
 
 /* A new view has no old values, so no earlier restart concerns it. */
@@ -114,7 +114,7 @@ int weft_view_open(struct weft_master *master, struct weft_view **view, struct w
         return WEFT_FAIL(error, -ENOENT, "there is no such bus");
     struct weft_view *made = weft_alloc(sizeof *made);
     if (!made)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     made->master = master;
     made->staged.serial = 1;
     made->between = 1;

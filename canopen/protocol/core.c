@@ -16,7 +16,7 @@ int weft_core_open(const struct weft_core_options *options, struct weft_core **c
 {
     *core = weft_alloc(sizeof **core);
     if (!*core)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     if (options)
         (*core)->host = *options;
     (*core)->link = WEFT_CAN_UP;
@@ -255,7 +255,7 @@ static size_t step(struct weft_core *core, bool deadlines)
     struct weft_deadline *due =
         deadlines ? weft_deadlines_take(&core->deadlines, core->now_ns) : NULL;
     if (due) {
-        due->expire(due);
+        due->on_expire(due);
         return 1;
     }
     if (core->hooks[HOOK_ROOM] && weft__core_room(core) > 0) {
@@ -278,7 +278,7 @@ static void catch_up(struct weft_core *core, bool deadlines)
         struct weft_deadline *due = weft_deadlines_take(&core->deadlines, core->overdue_ns);
         if (!due)
             break;
-        due->expire(due);
+        due->on_expire(due);
         if (core->outgoing.count > 0)
             send_wave(core);
     }

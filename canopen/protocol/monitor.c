@@ -66,8 +66,8 @@ void weft__monitor_start(struct monitor *monitor, struct weft_core *core, uint8_
                          uint32_t timeout_ms, uint16_t guard_ms)
 {
     monitor->receiver.on_frame = on_frame;
-    monitor->silence.expire = on_silence;
-    monitor->poll.expire = on_poll;
+    monitor->silence.on_expire = on_silence;
+    monitor->poll.on_expire = on_poll;
     monitor->core = core;
     monitor->timeout_ms = timeout_ms;
     monitor->guard_ms = guard_ms;

@@ -21,7 +21,7 @@ static void on_tick(struct weft_deadline *tick)
 void weft__sync_producer_start(struct sync_producer *producer, struct weft_core *core, uint32_t id,
                                uint32_t period_us, uint8_t overflow)
 {
-    producer->tick.expire = on_tick;
+    producer->tick.on_expire = on_tick;
     producer->core = core;
     producer->period_ns = period_us * WEFT_US;
     producer->id = id;

@@ -41,7 +41,7 @@ int weft_bus_open(struct weft_loop *loop, const struct weft_bus_options *options
     unsigned count = options->shards ? options->shards : 1;
     struct weft_bus *made = weft_alloc(sizeof *made + count * sizeof *made->shards);
     if (!made)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     made->tap = options->on_frames;
     made->tap_state = options->on_state;
     made->tap_arg = options->arg;

@@ -104,7 +104,7 @@ static int open_line(struct weft_network *network, const struct weft_bus_config 
 {
     *line = weft_alloc(sizeof **line);
     if (!*line)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     (*line)->config = config;
     struct weft_master_options master = {config, network->options.on_event, network->options.arg};
     int status = open_bus(network, *line, address ? address : config->address, error);
@@ -199,7 +199,7 @@ int weft_network_open(struct weft_loop *loop, const struct weft_network_options 
                          config->bus_count);
     struct weft_network *made = weft_alloc(sizeof *made);
     if (!made)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     *made = (struct weft_network){loop, *options, PTHREAD_MUTEX_INITIALIZER, NULL, false};
     int status = 0;
     for (size_t i = 0; i < config->bus_count && status == 0; i++)

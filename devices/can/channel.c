@@ -124,7 +124,7 @@ int weft_can_open(struct weft_strand *strand, const struct weft_can_options *opt
         return result;
     struct opening opening = {.can = new_channel(strand, options), .result = can, .error = error};
     if (!opening.can)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     result = weft_strand_call(strand, open_on_strand, &opening);
     if (result == -EDEADLK)
         weft_error_set(error, "%s: open it on its own strand, or from outside the loop",
@@ -233,8 +233,8 @@ uint64_t weft_can_lost(const struct weft_can_stats *stats)
            stats->tx_link_down + stats->tx_refused;
 }
 
-double weft_can_load(const struct weft_can_stats *before, const struct weft_can_stats *after,
-                     int64_t elapsed_ns)
+double weft_can_bus_load(const struct weft_can_stats *before, const struct weft_can_stats *after,
+                         int64_t elapsed_ns)
 {
     if (after->bit_rate == 0 || elapsed_ns <= 0)
         return -1;

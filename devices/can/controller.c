@@ -1,4 +1,4 @@
-#include <weft/controller.h>
+#include <weft/can_controller.h>
 
 #include <errno.h>
 #include <string.h>
@@ -8,8 +8,8 @@
 #include <linux/can/netlink.h>
 #include <linux/rtnetlink.h>
 
-int weft_controller_status(const char *interface, struct weft_controller_status *status,
-                           struct weft_error *error)
+int weft_can_controller_status(const char *interface, struct weft_can_controller_status *status,
+                               struct weft_error *error)
 {
     struct link link;
     int result = weft__link_query(interface, &link, error);
@@ -29,7 +29,8 @@ static int change(const char *interface, struct nlmsghdr *request, const char *v
     return 0;
 }
 
-static void put_settings(struct nlmsghdr *request, const struct weft_controller_settings *settings)
+static void put_settings(struct nlmsghdr *request,
+                         const struct weft_can_controller_settings *settings)
 {
     struct can_bittiming timing = {.bitrate = settings->bit_rate};
     struct can_bittiming data_timing = {.bitrate = settings->data_bit_rate};
@@ -47,9 +48,9 @@ static void put_settings(struct nlmsghdr *request, const struct weft_controller_
     mnl_attr_nest_end(request, info);
 }
 
-int weft_controller_configure(const char *interface,
-                              const struct weft_controller_settings *settings,
-                              struct weft_error *error)
+int weft_can_controller_configure(const char *interface,
+                                  const struct weft_can_controller_settings *settings,
+                                  struct weft_error *error)
 {
     struct link link;
     int result = weft__link_query(interface, &link, error);
@@ -91,18 +92,18 @@ static int set_up(const char *interface, bool up, struct weft_error *error)
     return result;
 }
 
-int weft_controller_start(const char *interface, struct weft_error *error)
+int weft_can_controller_start(const char *interface, struct weft_error *error)
 {
     return set_up(interface, true, error);
 }
 
-int weft_controller_stop(const char *interface, struct weft_error *error)
+int weft_can_controller_stop(const char *interface, struct weft_error *error)
 {
     return set_up(interface, false, error);
 }
 
-int weft_controller_restart(const char *interface, struct weft_error *error)
+int weft_can_controller_restart(const char *interface, struct weft_error *error)
 {
-    int result = weft_controller_stop(interface, error);
-    return result < 0 ? result : weft_controller_start(interface, error);
+    int result = weft_can_controller_stop(interface, error);
+    return result < 0 ? result : weft_can_controller_start(interface, error);
 }

@@ -30,7 +30,7 @@ static int open_group(struct weft_loop *loop, const struct group_kind *kind, str
 {
     struct group *group = weft_alloc(kind->size);
     if (!group)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     int result = weft_strand_open(loop, &group->strand, error);
     if (result < 0) {
         weft_free(group);

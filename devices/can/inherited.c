@@ -62,7 +62,7 @@ int weft__inherited_open(const struct transport_request *request, struct transpo
         return original;
     struct frame_socket *socket = weft_alloc(sizeof *socket);
     if (!socket)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     weft__frame_socket_init(socket, request);
     socket->transport.close = close_inherited;
     socket->on_error = on_error;

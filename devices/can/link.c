@@ -36,7 +36,7 @@ static void read_payload(const struct nlattr *attribute, void *to, size_t size)
 static int on_controller_attribute(const struct nlattr *attribute, void *arg)
 {
     struct parsed *parsed = arg;
-    struct weft_controller_status *status = &parsed->link->status;
+    struct weft_can_controller_status *status = &parsed->link->status;
     struct can_berr_counter errors;
     switch (mnl_attr_get_type(attribute)) {
     case IFLA_CAN_STATE:

@@ -5,7 +5,7 @@
 #include <libmnl/libmnl.h>
 #include <net/if.h>
 
-#include <weft/controller.h>
+#include <weft/can_controller.h>
 
 enum { NETLINK_BUFFER_SIZE = 8192 };
 
@@ -13,7 +13,7 @@ struct link {
     int index;
     char name[IF_NAMESIZE];
     bool is_can;
-    struct weft_controller_status status; /* Absent if the interface was deleted. */
+    struct weft_can_controller_status status; /* Absent if the interface was deleted. */
 };
 
 struct link_message {

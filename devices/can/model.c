@@ -233,7 +233,7 @@ int weft_can_model_open(struct weft_strand *strand, const struct weft_can_model_
         return WEFT_FAIL(error, -EINVAL, "only a virtual bus can be modelled: give virtual:NAME");
     struct weft_can_model *made = weft_alloc(sizeof *made);
     if (!made)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     made->options = *options;
     made->strand = strand;
     made->release.run = run_release;

@@ -184,7 +184,7 @@ int weft__socketcan_open(const struct transport_request *request, struct transpo
 
     struct socketcan *self = weft_alloc(sizeof *self);
     if (!self)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     weft__frame_socket_init(&self->socket, request);
     self->socket.transport.close = close_socketcan;
     self->socket.transport.confirms = true;

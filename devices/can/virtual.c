@@ -54,7 +54,7 @@ int weft__virtual_bus_get(const char *name, struct virtual_bus **bus, struct wef
     if (*bus)
         (*bus)->users++;
     pthread_mutex_unlock(&buses_lock);
-    return *bus ? 0 : WEFT_FAIL(error, -ENOMEM, "out of memory");
+    return *bus ? 0 : WEFT_NO_MEMORY(error);
 }
 
 void weft__virtual_bus_put(struct virtual_bus *bus)
@@ -235,7 +235,7 @@ int weft__virtual_open(const struct transport_request *request, struct transport
 {
     struct port *port = weft_alloc(sizeof *port);
     if (!port)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     port->transport = (struct transport){
         .write = write_frames, .read = read_frames, .close = close_port, .confirms = true};
     port->request = *request;

@@ -233,7 +233,7 @@ int weft__socketcand_open(const struct transport_request *request, struct transp
 {
     struct client *client = weft_alloc(sizeof *client);
     if (!client)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     client->transport =
         (struct transport){.write = write_frames, .read = read_now, .close = close_client};
     client->request = *request;

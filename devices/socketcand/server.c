@@ -38,7 +38,7 @@ static int add_bus(struct weft_socketcand *server, const struct weft_socketcand_
     struct served_bus *bus = &server->buses[server->bus_count++];
     bus->name = weft_strdup(given->name);
     bus->address = weft_strdup(given->address);
-    return bus->name && bus->address ? 0 : WEFT_FAIL(error, -ENOMEM, "out of memory");
+    return bus->name && bus->address ? 0 : WEFT_NO_MEMORY(error);
 }
 
 int weft_socketcand_open(struct weft_loop *loop, const struct weft_socketcand_options *options,
@@ -48,7 +48,7 @@ int weft_socketcand_open(struct weft_loop *loop, const struct weft_socketcand_op
     struct weft_socketcand *made =
         weft_alloc(sizeof *made + options->bus_count * sizeof made->buses[0]);
     if (!made)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     made->max_clients = options->max_clients ? options->max_clients : DEFAULT_MAX_CLIENTS;
     int status = weft_strand_open(loop, &made->strand, error);
     for (size_t i = 0; status == 0 && i < options->bus_count; i++)

@@ -180,7 +180,7 @@ static int open_on_strand(void *arg)
     const struct open_call *call = arg;
     struct weft_acceptor *acceptor = weft_alloc(sizeof *acceptor);
     if (!acceptor)
-        return WEFT_FAIL(call->error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(call->error);
     acceptor->options = *call->options;
     acceptor->strand = call->strand;
     acceptor->endpoint = call->endpoint;

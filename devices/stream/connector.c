@@ -157,7 +157,7 @@ static int open_on_strand(void *arg)
     const struct open_call *call = arg;
     struct weft_connector *connector = weft_alloc(sizeof *connector);
     if (!connector)
-        return WEFT_FAIL(call->error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(call->error);
     connector->options = *call->options;
     if (!connector->options.timeout_ms)
         connector->options.timeout_ms = DEFAULT_TIMEOUT_MS;

@@ -59,7 +59,7 @@ int weft__lookup_open(const struct address *address, struct weft_waker *waker,
 {
     struct lookup *made = weft_alloc(sizeof *made);
     if (!made)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     pthread_mutex_init(&made->lock, NULL);
     made->waker = waker;
     made->address = *address;

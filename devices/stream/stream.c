@@ -168,8 +168,7 @@ int weft_stream_open(struct weft_strand *strand, const struct weft_stream_option
                                  .on_shutdown = on_shutdown,
                                  .arg = made,
                                  .edge = true};
-    int status = made ? weft_io_open(strand, &io, &made->io, error)
-                      : WEFT_FAIL(error, -ENOMEM, "out of memory");
+    int status = made ? weft_io_open(strand, &io, &made->io, error) : WEFT_NO_MEMORY(error);
     if (status < 0) {
         close(options->fd);
         weft_free(made);

@@ -38,7 +38,7 @@ static int on_deconfigure(void *arg, struct weft_sdo *sdo)
 static void on_event(void *booted, const struct weft_event *event)
 {
     if (event->kind == WEFT_EVENT_BOOT) {
-        printf("node %u: %s\n", event->node, event->message);
+        printf("node %u: %s\n", event->node_id, event->message);
         sem_post(booted);
     }
 }

@@ -23,19 +23,19 @@ struct weft_bus_options {
     unsigned shards;     /* Default: 1. */
     bool wait_for_link;
     uint32_t max_rx_delay_us;
-    /* Sees every frame in the order of the bus, on the first shard. Local ones are WEFT_FRAME_OWN.
-     */
+    /* These two are optional and run on the first shard. */
+    /* Sees every frame in the order of the bus. Local ones are WEFT_FRAME_OWN. */
     void (*on_frames)(void *arg, const struct weft_frame *frames, size_t count);
-    /* The channel's first state and each change, on the first shard. */
+    /* The channel's first state and each change. */
     void (*on_state)(void *arg, enum weft_can_state state);
     void *arg;
 };
 
-/* From an application thread. */
+/* -EINVAL for too many shards; else it fails as weft_can_open() does. Blocks. */
 WEFT_API int weft_bus_open(struct weft_loop *loop, const struct weft_bus_options *options,
                            struct weft_bus **bus, struct weft_error *error);
 
-/* Gives queued frames up to 250 ms to leave, if the loop is running. From an application thread. */
+/* Gives queued frames up to 250 ms to leave, if the loop is running. Blocks. */
 WEFT_API void weft_bus_close(struct weft_bus *bus);
 
 /* `shard` wraps round, so a node-ID spreads nodes evenly. Any thread. */

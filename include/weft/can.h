@@ -3,8 +3,8 @@
  *
  *   can0                         a SocketCAN interface
  *   virtual:NAME                 a bus inside this process
- *   fd:N                         an inherited datagram or seqpacket socket, which stays the
- * caller's socketcand://HOST:PORT/NAME  a bus in another process or machine
+ *   fd:N                         an inherited packet socket, which stays the caller's
+ *   socketcand://HOST:PORT/NAME  a bus in another process or machine
  */
 #ifndef WEFT_CAN_H
 #define WEFT_CAN_H
@@ -30,7 +30,7 @@ enum {
 /* Frames are sent when up or error-passive. Entering any other state drops those that wait. */
 enum weft_can_state {
     WEFT_CAN_ABSENT, /* There is no such interface. */
-    WEFT_CAN_DOWN,   /* The interface is down, or the other end of the socket has gone. */
+    WEFT_CAN_DOWN,   /* The interface is down, the peer has gone, or the loop is shut down. */
     WEFT_CAN_UP,
     WEFT_CAN_PASSIVE, /* The controller has seen many errors, as when the cable is pulled. */
     WEFT_CAN_BUS_OFF, /* The controller has left the bus until it is restarted. */
@@ -110,14 +110,17 @@ WEFT_API bool weft_can_read(struct weft_can *can);
 /* Any thread. */
 WEFT_API void weft_can_stats(const struct weft_can *can, struct weft_can_stats *stats);
 
-/* The sum of all losses. */
+/* The sum of all losses. Any thread. */
 WEFT_API uint64_t weft_can_lost(const struct weft_can_stats *stats);
 
-/* The share of the bus used between two readings, where 1 is all; -1 without a bit rate. */
-WEFT_API double weft_can_load(const struct weft_can_stats *before,
-                              const struct weft_can_stats *after, int64_t elapsed_ns);
+/*
+ * The share of the bus used between two readings, where 1 is all; -1 without a bit rate. Any
+ * thread.
+ */
+WEFT_API double weft_can_bus_load(const struct weft_can_stats *before,
+                                  const struct weft_can_stats *after, int64_t elapsed_ns);
 
-/* "absent", "down", "up", "error-passive" or "bus-off". */
+/* "absent", "down", "up", "error-passive" or "bus-off". Any thread. */
 WEFT_API const char *weft_can_state_name(enum weft_can_state state);
 
 WEFT_END_DECLS

@@ -133,18 +133,21 @@ struct weft_config {
 /*
  * Reads a network file and the files that it names, and checks each bus as weft_plan_open() does.
  * A path that ends in .dcf is a Lely master DCF with its .bin files. A mistake is -EINVAL, with
- * "FILE:LINE: cause". It reads files, so call it from an application thread.
+ * "FILE:LINE: cause". Blocks.
  */
 WEFT_API int weft_config_load(const char *path, struct weft_config **config,
                               struct weft_error *error);
 
-/* For a loaded configuration only, after all that borrows it has been closed. */
+/* For a loaded configuration only, after all that borrows it has been closed. Any thread. */
 WEFT_API void weft_config_close(struct weft_config *config);
 
-/* Of a loaded configuration: "FILE:LINE: text", or NULL past the last. */
+/* Of a loaded configuration: "FILE:LINE: text", or NULL past the last. Any thread. */
 WEFT_API const char *weft_config_warning(const struct weft_config *config, size_t number);
 
-/* Sets `chosen[id]` for each node-ID in a text such as "5" or "2-33, 40". Any thread. */
+/*
+ * Sets `chosen[id]` for each node-ID in a text such as "5" or "2-33, 40", or gives -EINVAL. Any
+ * thread.
+ */
 WEFT_API int weft_node_ids_parse(const char *text, bool chosen[WEFT_MAX_NODE_ID + 1],
                                  struct weft_error *error);
 

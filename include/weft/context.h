@@ -9,7 +9,7 @@ WEFT_BEGIN_DECLS
 struct weft_context;
 
 /*
- * Embedded in the caller's structure. Either callback may be NULL. They run on the thread that
+ * Embedded in the caller's structure. Both callbacks are optional. They run on the thread that
  * shuts down or has forked, with the list locked, so they must not add or remove a service.
  */
 struct weft_service {

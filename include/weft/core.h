@@ -32,14 +32,17 @@ struct weft_core_options {
     void *arg;
 };
 
+/* `options` may be NULL. Any thread. */
 WEFT_API int weft_core_open(const struct weft_core_options *options, struct weft_core **core,
                             struct weft_error *error);
+/* Not for a core that belongs to a bus. On strand. */
 WEFT_API void weft_core_close(struct weft_core *core);
 
 /*
  * Delivers the frames, then what the nodes send each other, then the deadlines due at `now_ns`.
  * Returns when to run again: WEFT_NEVER if nothing is planned, or `now_ns` if it stopped early to
- * let other work run. It allocates only while its transmit buffer grows to the largest burst.
+ * let other work run. It allocates only while its transmit buffer grows to the largest burst. On
+ * strand.
  */
 WEFT_API int64_t weft_core_run(struct weft_core *core, const struct weft_frame *frames,
                                size_t count, int64_t now_ns);
@@ -47,7 +50,7 @@ WEFT_API int64_t weft_core_run(struct weft_core *core, const struct weft_frame *
 /* Tells the nodes what state the bus is in. On strand. */
 WEFT_API void weft_core_set_link(struct weft_core *core, enum weft_can_state state);
 
-/* Sends a classic frame, which the core's own nodes hear too. Enters. */
+/* Sends a classic frame, which the core's own nodes hear too. -EMSGSIZE for any other. Enters. */
 WEFT_API int weft_core_send(struct weft_core *core, const struct weft_frame *frame);
 
 /* Calls `fn` on the core's strand and returns its result. Enters. */

@@ -22,7 +22,7 @@ struct weft_dcf_options {
 /*
  * Writes a DCF from which weft_dict_load() makes the same dictionary again. Compact forms and the
  * fallbacks in `initial` are written out; comments and vendors' own sections and keys are not kept.
- * It blocks on the stream, which it flushes. Any thread.
+ * It flushes the stream. `options` may be NULL. Blocks.
  *
  * Nothing is written if it fails with -ENOENT or -EMSGSIZE, for a value that has no entry or not
  * its size, or with -EINVAL, for a bad option or for text that a line of a DCF cannot hold.

@@ -1,4 +1,7 @@
-/* Deadlines in order of time. The structure has no clock, no lock, and never allocates. */
+/*
+ * Deadlines in order of time. The structure has no clock, no lock, and never allocates. One thread
+ * at a time.
+ */
 #ifndef WEFT_DEADLINE_H
 #define WEFT_DEADLINE_H
 
@@ -9,9 +12,9 @@
 
 WEFT_BEGIN_DECLS
 
-/* Embedded in the caller's structure: zero it and set `expire`. The rest is private. */
+/* Embedded in the caller's structure: zero it and set `on_expire`. The rest is private. */
 struct weft_deadline {
-    void (*expire)(struct weft_deadline *deadline);
+    void (*on_expire)(struct weft_deadline *deadline);
     int64_t due_ns;
     int64_t key_ns; /* Its place in the heap, which may be earlier than `due_ns`. */
     struct weft_deadline *child;

@@ -18,9 +18,10 @@ enum weft_driver_mode {
     WEFT_ON_THREAD, /* In order on a thread of the driver's own, where they may block. */
 };
 
-/* Returned by a callback on the shard that will call weft_driver_done() later. */
-enum { WEFT_PENDING = 1 };
+/* Returned by a callback on the shard that will call weft_driver_answer() later. */
+enum { WEFT_DRIVER_LATER = 1 };
 
+/* Every callback is optional. */
 struct weft_driver_options {
     uint8_t node_id; /* WEFT_ALL_NODES: only `on_event` and `on_sync`, for the whole bus. */
     enum weft_driver_mode mode;
@@ -38,7 +39,9 @@ struct weft_driver_options {
     void *arg;
 };
 
-/* A node has at most one driver (-EEXIST); the bus may have many. Enters. */
+/*
+ * A node has at most one driver (-EEXIST); the bus may have many. -EINVAL for a bad option. Enters.
+ */
 WEFT_API int weft_driver_open(struct weft_master *master, const struct weft_driver_options *options,
                               struct weft_driver **driver, struct weft_error *error);
 
@@ -48,8 +51,8 @@ WEFT_API int weft_driver_open(struct weft_master *master, const struct weft_driv
  */
 WEFT_API void weft_driver_close(struct weft_driver *driver);
 
-/* Ends the callback that returned WEFT_PENDING. Enters. */
-WEFT_API int weft_driver_done(struct weft_driver *driver, int status);
+/* Ends the callback that returned WEFT_DRIVER_LATER. -EINVAL if none waits. Enters. */
+WEFT_API int weft_driver_answer(struct weft_driver *driver, int status);
 
 WEFT_END_DECLS
 

@@ -2,6 +2,8 @@
 #ifndef WEFT_ERROR_H
 #define WEFT_ERROR_H
 
+#include <errno.h>
+
 #include <weft/api.h>
 
 WEFT_BEGIN_DECLS
@@ -16,6 +18,7 @@ WEFT_API void weft_error_set(struct weft_error *error, const char *format, ...) 
 
 /* Sets the message and yields `code`, as in `return WEFT_FAIL(error, -EINVAL, "...")`. */
 #define WEFT_FAIL(error, code, ...) (weft_error_set(error, __VA_ARGS__), (code))
+#define WEFT_NO_MEMORY(error) WEFT_FAIL(error, -ENOMEM, "out of memory")
 
 enum weft_log_level { WEFT_LOG_ERROR, WEFT_LOG_WARNING, WEFT_LOG_INFO };
 

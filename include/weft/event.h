@@ -39,7 +39,7 @@ struct weft_boot_result {
 struct weft_event {
     enum weft_event_kind kind;
     const char *bus;
-    uint8_t node; /* 0 if it concerns the whole bus. */
+    uint8_t node_id; /* 0 if it concerns the whole bus. */
     union {
         struct weft_boot_result boot;
         enum weft_nmt_state state;
@@ -50,7 +50,10 @@ struct weft_event {
     const char *message; /* The event in words, without bus and node. Valid during the callback. */
 };
 
-/* "boot", "ready", "failed", "state", "lost", "emcy", "bus", "held", "bad-pdo", and so on. */
+/*
+ * "boot", "ready", "failed", "state", "lost", "emcy", "bus", "held", "bad-pdo", and so on. Any
+ * thread.
+ */
 WEFT_API const char *weft_event_name(enum weft_event_kind kind);
 
 WEFT_END_DECLS

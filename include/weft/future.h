@@ -18,7 +18,7 @@ WEFT_BEGIN_DECLS
 
 struct weft_future;
 
-/* The caller holds one reference. -ENOMEM. Any thread. */
+/* The caller holds one reference. Any thread. */
 WEFT_API int weft_future_open(struct weft_future **future, struct weft_error *error);
 
 /* Takes another reference and returns `future`. Any thread. */
@@ -54,7 +54,7 @@ WEFT_API bool weft_future_poll(struct weft_future *future, int *status, void **v
 /*
  * Waits until `deadline_ns` (or WEFT_NEVER) and returns the future's status, or -ETIME if it is
  * still pending. `value` may be NULL. It blocks an application thread and suspends a fiber; a loop
- * thread gets -EDEADLK.
+ * thread gets -EDEADLK. No operation ends with -ETIME, so that tells it from their -ETIMEDOUT.
  */
 WEFT_API int weft_future_wait(struct weft_future *future, int64_t deadline_ns, void **value);
 
@@ -64,7 +64,7 @@ typedef void weft_then_fn(void *arg, int status, void *value, struct weft_future
 /*
  * Calls `fn` exactly once on `strand` with the future's result, also an error or cancellation; the
  * strand must stay open until then. `*next` is a new future for the step's own result. If `next` is
- * NULL, the chain ends here and `fn` is given NULL. -ENOMEM. Any thread.
+ * NULL, the chain ends here and `fn` is given NULL. Any thread.
  */
 WEFT_API int weft_future_then(struct weft_future *future, struct weft_strand *strand,
                               weft_then_fn *fn, void *arg, struct weft_future **next,
@@ -72,14 +72,14 @@ WEFT_API int weft_future_then(struct weft_future *future, struct weft_strand *st
 
 /*
  * A new future that completes with 0 when all have, or with the first error, which leaves the rest
- * running. Its value is NULL. -ENOMEM. Any thread.
+ * running. Its value is NULL. Any thread.
  */
 WEFT_API int weft_future_all(struct weft_future *const *futures, size_t count,
                              struct weft_future **all, struct weft_error *error);
 
 /*
  * A new future with the status and value of the first to complete, which leaves the rest running.
- * -EINVAL if `count` is 0, -ENOMEM. Any thread.
+ * -EINVAL if `count` is 0. Any thread.
  */
 WEFT_API int weft_future_any(struct weft_future *const *futures, size_t count,
                              struct weft_future **any, struct weft_error *error);

@@ -22,11 +22,11 @@ struct weft_gateway_options {
     unsigned max_clients; /* Default: 256. */
 };
 
-/* From an application thread. */
+/* -EINVAL for a master that is on no bus; else it fails as weft_acceptor_open() does. Blocks. */
 WEFT_API int weft_gateway_open(struct weft_loop *loop, const struct weft_gateway_options *options,
                                struct weft_gateway **gateway, struct weft_error *error);
 
-/* Cancels open requests and ends every connection. From an application thread. */
+/* Cancels open requests and ends every connection. Blocks. */
 WEFT_API void weft_gateway_close(struct weft_gateway *gateway);
 
 /* Where it listens, as "127.0.0.1:60000" or "unix:PATH". Valid until it closes. Any thread. */

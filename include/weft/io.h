@@ -15,9 +15,9 @@ struct weft_io_options {
     int fd; /* Non-blocking. It stays the caller's, to be closed after weft_io_close(). */
     /* `events` is all that has happened since the last call, and 0 after weft_io_again() alone. */
     void (*on_ready)(void *arg, unsigned events);
-    /* Called once, in place of on_ready from then on, if the context is shut down. May be NULL. */
+    /* Called once, in place of on_ready from then on, if the context is shut down. Optional. */
     void (*on_shutdown)(void *arg);
-    /* In a forked child, replaces `fd` by one that the parent does not share. May be NULL. */
+    /* In a forked child, replaces `fd` by one that the parent does not share. Optional. */
     int (*on_fork)(void *arg);
     void *arg;
     bool edge; /* Stay armed and report edges. A short read means drained, except on WEFT_RDHUP. */

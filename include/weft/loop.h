@@ -36,31 +36,34 @@ struct weft_loop_stats {
     uint64_t busy_ns; /* Time spent neither sleeping nor spinning. */
 };
 
-/* Nothing runs until weft_loop_start() or weft_loop_run(). -EINVAL for a bad option. */
+/*
+ * Nothing runs until weft_loop_start() or weft_loop_run(). `options` may be NULL. -EINVAL for a bad
+ * option. Any thread.
+ */
 WEFT_API int weft_loop_open(const struct weft_loop_options *options, struct weft_loop **loop,
                             struct weft_error *error);
 
 /*
  * Stops the loop, waits for its threads, and runs what is still queued, along with whatever that
- * posts, on the caller. Not from a task.
+ * posts, on the caller. Blocks.
  */
 WEFT_API void weft_loop_close(struct weft_loop *loop);
 
 /*
  * Starts the loop's threads, all or none, and returns. -EALREADY if it is running, -EPERM if the
- * priority is not permitted, -EINVAL for a CPU that is not available, -EDEADLK from a task.
+ * priority is not permitted, -EINVAL for a CPU that is not available, -EDEADLK from a task. Blocks.
  */
 WEFT_API int weft_loop_start(struct weft_loop *loop, struct weft_error *error);
 
 /*
  * Like weft_loop_start(), but the caller is the first thread. Returns when the loop has been
- * stopped and every thread has left, with an error if it stopped because it could not poll.
+ * stopped and every thread has left, with an error if it stopped because it could not poll. Blocks.
  */
 WEFT_API int weft_loop_run(struct weft_loop *loop, struct weft_error *error);
 
 /*
  * Lends the calling thread to a loop that has been started, until it stops; returns at once if it
- * is not running. -EBUSY if all `lent` places are taken.
+ * is not running. -EBUSY if all `lent` places are taken. Blocks.
  */
 WEFT_API int weft_loop_serve(struct weft_loop *loop, struct weft_error *error);
 
@@ -70,7 +73,7 @@ WEFT_API int weft_loop_serve(struct weft_loop *loop, struct weft_error *error);
  */
 WEFT_API void weft_loop_stop(struct weft_loop *loop);
 
-/* Waits until no thread serves the loop. -EDEADLK from a task. */
+/* Waits until no thread serves the loop. -EDEADLK from a task. Blocks. */
 WEFT_API int weft_loop_join(struct weft_loop *loop);
 
 /* Whether it has been started and not stopped since. Any thread. */
@@ -79,7 +82,7 @@ WEFT_API bool weft_loop_is_running(const struct weft_loop *loop);
 /* Tasks may run in any order and at the same time; a strand orders them. Any thread. */
 WEFT_API void weft_loop_post(struct weft_loop *loop, struct weft_task *task);
 
-/* Whether the caller is running a task or callback of any loop, and so must not block. */
+/* Whether the caller is a task or callback of any loop, and so must not block. Any thread. */
 WEFT_API bool weft_in_loop(void);
 
 /* For shutdown and fork. Any thread. */

@@ -70,7 +70,7 @@ struct weft_lss_request {
     struct weft_lss *lss;
 };
 
-/* Enters. */
+/* `options` may be NULL. Enters. */
 WEFT_API int weft_lss_open(struct weft_core *core, const struct weft_lss_options *options,
                            struct weft_lss **lss, struct weft_error *error);
 

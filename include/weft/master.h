@@ -18,8 +18,8 @@ struct weft_node;
 enum { WEFT_SHUTDOWN_MS = 2000 };
 
 struct weft_master_options {
-    const struct weft_bus_config *config; /* Borrowed. */
-    void (*on_event)(void *arg, const struct weft_event *event);
+    const struct weft_bus_config *config;                        /* Borrowed. */
+    void (*on_event)(void *arg, const struct weft_event *event); /* Optional. */
     void *arg;
 };
 
@@ -46,7 +46,7 @@ struct weft_master_status {
     struct weft_node_status node[WEFT_MAX_NODE_ID + 1];
 };
 
-/* Checks the configuration. Nothing is sent until weft_master_start(). Enters. */
+/* Nothing is sent until weft_master_start(). Fails as weft_plan_open() does. Enters. */
 WEFT_API int weft_master_open(struct weft_core *core, const struct weft_master_options *options,
                               struct weft_master **master, struct weft_error *error);
 
@@ -72,24 +72,28 @@ WEFT_API int weft_master_start(struct weft_master *master);
 /*
  * Commands a node, WEFT_ALL_NODES or the master itself; of commands to all, the master obeys only
  * WEFT_NMT_START. A node stays as commanded, by this or any other program, until it boots again.
- * -ENOBUFS if too many commands wait for the inhibit time. Enters.
+ * -ENOBUFS if too many commands wait for the inhibit time, -EINVAL for a bad node-ID, -ESHUTDOWN
+ * after a shutdown. Enters.
  */
 WEFT_API int weft_master_command(struct weft_master *master, enum weft_nmt_command command,
                                  uint8_t node_id);
 
-/* The client for any node-ID, assigned or not. It lives as long as the master. Enters. */
+/* The master's own client for any node-ID from 1 to 127 (else -EINVAL). Do not close it. Enters. */
 WEFT_API int weft_master_sdo(struct weft_master *master, uint8_t node_id, struct weft_sdo **sdo);
 
-/* Adds a node, borrowed, and boots it if the master has been started. Enters. */
+/*
+ * Adds a node, borrowed, and boots it if the master has been started. Fails as weft_plan_add()
+ * does, and with -ESHUTDOWN. Enters.
+ */
 WEFT_API int weft_master_add(struct weft_master *master, const struct weft_node_config *node,
                              struct weft_error *error);
 
-/* Commands `on_exit` for a node and forgets it. Enters. */
+/* Commands `on_exit` for a node and forgets it. -ENOENT or -ESHUTDOWN. Enters. */
 WEFT_API int weft_master_remove(struct weft_master *master, uint8_t node_id);
 
 /*
  * Changes how any node is watched: it is lost after `timeout_ms` (0: never) without a heartbeat or,
- * with `guard_ms`, without an answer to guarding. Enters.
+ * with `guard_ms`, without an answer to guarding. -EINVAL or -ESHUTDOWN. Enters.
  */
 WEFT_API int weft_master_monitor(struct weft_master *master, uint8_t node_id, uint32_t timeout_ms,
                                  uint16_t guard_ms);

@@ -18,14 +18,17 @@ struct weft_network_options {
     bool simulate;       /* Each bus is "virtual:" and its name, with a node made from each EDS. */
     const char *address; /* Replaces that of the only bus. */
     bool wait_for_link;  /* A missing interface is a state to wait out, not an error. */
-    /* Called on each bus's strand, so for different buses at the same time. */
+    /* Called on each bus's strand, so for different buses at the same time. Optional. */
     void (*on_event)(void *arg, const struct weft_event *event);
     void *arg;
 };
 
-/* All functions are for application threads. */
+/* Every function here blocks. */
 
-/* Checks everything and opens the buses. Nothing is sent until weft_network_start(). */
+/*
+ * Checks everything and opens the buses. Nothing is sent until weft_network_start(). Fails as
+ * weft_bus_open() and weft_master_open() do.
+ */
 WEFT_API int weft_network_open(struct weft_loop *loop, const struct weft_network_options *options,
                                struct weft_network **network, struct weft_error *error);
 
@@ -34,14 +37,16 @@ WEFT_API void weft_network_close(struct weft_network *network);
 
 WEFT_API int weft_network_start(struct weft_network *network);
 
-/* Adds a bus, borrowed, and starts it if the network has been started. */
+/*
+ * Adds a bus, borrowed, and starts it if the network has been started. -EEXIST for a name in use.
+ */
 WEFT_API int weft_network_add(struct weft_network *network, const struct weft_bus_config *bus,
                               struct weft_error *error);
 
 /* Shuts a bus down and forgets it. -ENOENT if there is none of that name. */
 WEFT_API int weft_network_remove(struct weft_network *network, const char *bus);
 
-/* By name, or with NULL the first. They return NULL if there is none. */
+/* By name, or with NULL the first. What they return is the network's, or NULL if there is none. */
 WEFT_API struct weft_master *weft_network_master(struct weft_network *network, const char *bus);
 WEFT_API struct weft_bus *weft_network_bus(struct weft_network *network, const char *bus);
 WEFT_API struct weft_node *weft_network_device(struct weft_network *network, const char *bus,

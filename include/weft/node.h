@@ -46,8 +46,8 @@ struct weft_node_options {
 };
 
 /*
- * The node stays silent until weft_node_start(). -EINVAL for a bad option, -ENOMEM, or an error of
- * the store. Enters.
+ * The node stays silent until weft_node_start(). -EINVAL for a bad option, or an error of the
+ * store. Enters.
  */
 WEFT_API int weft_node_open(struct weft_core *core, const struct weft_node_options *options,
                             struct weft_node **node, struct weft_error *error);

@@ -29,8 +29,7 @@ struct weft_pdo_plan {
     struct weft_setting inhibit_100us; /* Sub-index 3. */
     struct weft_setting timer_ms;      /* Sub-index 5: event timer, or deadline of an output. */
     struct weft_setting sync_start;    /* Sub-index 6. */
-    /* The master's side: the deadline of an input; the event timer and inhibit time of an output.
-     */
+    /* The master's side: an input's deadline; an output's event timer and inhibit time. */
     uint16_t master_timer_ms;
     uint16_t master_inhibit_100us;
     const uint32_t *mapping; /* index << 16 | sub << 8 | bits, at most 64 bits in all. */
@@ -76,7 +75,7 @@ WEFT_API const struct weft_node_plan *weft_plan_node(const struct weft_plan *pla
 WEFT_API const char *weft_plan_warning(const struct weft_plan *plan, size_t number);
 
 /* The share of the bit rate that periodic frames will take; above 1 they do not fit. */
-WEFT_API double weft_plan_load(const struct weft_plan *plan);
+WEFT_API double weft_plan_bus_load(const struct weft_plan *plan);
 
 WEFT_END_DECLS
 

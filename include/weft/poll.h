@@ -34,17 +34,17 @@ struct weft_watch {
     void (*on_event)(struct weft_watch *watch, unsigned events);
     /*
      * Called once for each removal: from it or, if on_event is running, when that has returned. The
-     * watch may then be freed. May be NULL.
+     * watch may then be freed. Optional.
      */
     void (*on_removed)(struct weft_watch *watch);
     bool edge; /* Stay armed and report edges, instead of one level-triggered shot. */
 };
 
-/* Any thread. */
+/* `options` may be NULL. -EINVAL for a signal that cannot be caught. Any thread. */
 WEFT_API int weft_poll_open(const struct weft_poll_options *options, struct weft_poll **poll,
                             struct weft_error *error);
 
-/* Shuts the context down and forgets the watches that remain. Close the waiters first. */
+/* Shuts the context down and forgets the watches left. Close the waiters first. Any thread. */
 WEFT_API void weft_poll_close(struct weft_poll *poll);
 
 /* It lives as long as the poll. Any thread. */

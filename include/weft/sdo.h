@@ -70,7 +70,7 @@ struct weft_sdo_request {
     struct weft_future *waiter;
 };
 
-/* -EINVAL for a bad node-ID or COB-ID, -ENOMEM. Enters. */
+/* -EINVAL for a bad node-ID or COB-ID. Enters. */
 WEFT_API int weft_sdo_open(struct weft_core *core, const struct weft_sdo_options *options,
                            struct weft_sdo **sdo, struct weft_error *error);
 

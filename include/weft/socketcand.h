@@ -35,17 +35,17 @@ struct weft_socketcand_stats {
 };
 
 /*
- * -EINVAL for an fd: bus, which cannot be shared, or for a name with a blank or an angle bracket.
- * From an application thread.
+ * -EINVAL for an fd: bus, which cannot be shared, or for a name with a blank or an angle bracket;
+ * else it fails as weft_acceptor_open() does. Blocks.
  */
 WEFT_API int weft_socketcand_open(struct weft_loop *loop,
                                   const struct weft_socketcand_options *options,
                                   struct weft_socketcand **server, struct weft_error *error);
 
-/* Ends every connection. From an application thread. */
+/* Ends every connection. Blocks. */
 WEFT_API void weft_socketcand_close(struct weft_socketcand *server);
 
-/* From an application thread. */
+/* Blocks. */
 WEFT_API void weft_socketcand_stats(struct weft_socketcand *server,
                                     struct weft_socketcand_stats *stats);
 

@@ -37,7 +37,7 @@ struct weft_stream_options {
     size_t max_pending; /* Bytes that may wait to be written. Default: 256 KiB. */
 };
 
-/* `*stream` is set before the first callback. Any thread. */
+/* `*stream` is set before the first callback. Fails as weft_io_open() does. Any thread. */
 WEFT_API int weft_stream_open(struct weft_strand *strand, const struct weft_stream_options *options,
                               struct weft_stream **stream, struct weft_error *error);
 
@@ -80,9 +80,9 @@ struct weft_acceptor_options {
 };
 
 /*
- * Listens. A socket file is its owner's alone, and replaces a stale socket but nothing else
- * (-EADDRINUSE, -EEXIST). A host name is looked up by the calling thread, so a loop thread gets
- * -EDEADLK for one. Enters.
+ * Listens until it is closed or the context is shut down. -EINVAL for a malformed address. A socket
+ * file is its owner's alone, and replaces a stale socket but nothing else (-EADDRINUSE, -EEXIST). A
+ * host name is looked up by the calling thread, so a loop thread gets -EDEADLK for one. Enters.
  */
 WEFT_API int weft_acceptor_open(struct weft_strand *strand,
                                 const struct weft_acceptor_options *options,

@@ -19,7 +19,7 @@ struct weft_timer_options {
     bool realtime; /* Deadlines are on CLOCK_REALTIME. */
 };
 
-/* Any thread. */
+/* Fails as weft_context_status() does. Any thread. */
 WEFT_API int weft_timer_open(struct weft_strand *strand, const struct weft_timer_options *options,
                              struct weft_timer **timer, struct weft_error *error);
 

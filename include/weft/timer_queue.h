@@ -9,7 +9,7 @@ WEFT_BEGIN_DECLS
 
 struct weft_timer_queue;
 
-/* Any thread. */
+/* Fails as weft_timer_open() does. Any thread. */
 WEFT_API int weft_timer_queue_open(struct weft_strand *strand, struct weft_timer_queue **queue,
                                    struct weft_error *error);
 
@@ -17,9 +17,9 @@ WEFT_API int weft_timer_queue_open(struct weft_strand *strand, struct weft_timer
 WEFT_API void weft_timer_queue_close(struct weft_timer_queue *queue);
 
 /*
- * Sets or moves a deadline, whose `expire` then runs on the strand; WEFT_NEVER cancels it. It never
- * allocates, and makes a system call only for a new earliest time. -ECANCELED after a shutdown.
- * Enters.
+ * Sets or moves a deadline, whose `on_expire` then runs on the strand; WEFT_NEVER cancels it. It
+ * never allocates, and makes a system call only for a new earliest time. -ECANCELED after a
+ * shutdown. Enters.
  */
 WEFT_API int weft_timer_queue_set(struct weft_timer_queue *queue, struct weft_deadline *deadline,
                                   int64_t due_ns);

@@ -23,7 +23,7 @@ enum { WEFT_MAX_PDOS = 1024, WEFT_VAR_PLACES = 8 }; /* Each way per bus; PDOs pe
 struct weft_var {
     enum weft_type type;
     uint16_t pdo; /* The number of the first PDO that carries it. */
-    uint8_t node;
+    uint8_t node_id;
 
     /* Private: its bits, and where they lie in the image. */
     uint8_t places;
@@ -34,7 +34,7 @@ struct weft_var {
     uint64_t sign;
 };
 
-/* Enters. */
+/* -ENOENT if `master` is NULL, as weft_network_master() may return. Enters. */
 WEFT_API int weft_view_open(struct weft_master *master, struct weft_view **view,
                             struct weft_error *error);
 

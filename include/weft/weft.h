@@ -9,10 +9,10 @@
 #include <weft/alloc.h>
 #include <weft/api.h>
 #include <weft/can.h>
+#include <weft/can_controller.h>
 #include <weft/can_model.h>
 #include <weft/clock.h>
 #include <weft/context.h>
-#include <weft/controller.h>
 #include <weft/deadline.h>
 #include <weft/error.h>
 #include <weft/frame.h>
@@ -20,7 +20,7 @@
 #include <weft/io.h>
 #include <weft/loop.h>
 #include <weft/poll.h>
-#include <weft/signal.h>
+#include <weft/signals.h>
 #include <weft/socketcand.h>
 #include <weft/strand.h>
 #include <weft/stream.h>

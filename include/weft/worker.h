@@ -19,12 +19,12 @@ struct weft_worker;
 
 enum { WEFT_FIBER_STACK = 256 * 1024, WEFT_FIBER_MIN_STACK = 32 * 1024 };
 
-/* -ENOMEM, or -EAGAIN if the system refuses another thread. Any thread. */
+/* -EAGAIN if the system refuses another thread. Any thread. */
 WEFT_API int weft_worker_open(struct weft_worker **worker, struct weft_error *error);
 
 /*
- * Finishes its tasks and fibers, and those that they add, then ends the thread. It blocks: not from
- * a loop thread. From one of its own tasks or fibers it returns at once, and the rest follows.
+ * Finishes its tasks and fibers, and those that they add, then ends the thread. From one of its own
+ * tasks or fibers it returns at once, and the rest follows. Blocks.
  */
 WEFT_API void weft_worker_close(struct weft_worker *worker);
 

@@ -172,7 +172,7 @@ void a_driver_that_throws_fails_the_boot()
     loop.start();
     weft::Network network(loop, EXAMPLES "machine.yml", simulated(),
                           [&, told = false](const weft_event *event) mutable {
-                              if (event->kind == WEFT_EVENT_BOOT && event->node == 2 &&
+                              if (event->kind == WEFT_EVENT_BOOT && event->node_id == 2 &&
                                   !std::exchange(told, true))
                                   status.set_value(event->boot.status);
                           });

@@ -174,7 +174,7 @@ static int set_many_and_cancel_a_tenth(void *arg)
     (void)arg;
     int64_t now_ns = weft_now_ns();
     for (int64_t i = 0; i < DEADLINES; i++) {
-        deadlines[i].expire = expect_order;
+        deadlines[i].on_expire = expect_order;
         CHECK(!weft_timer_queue_set(queue, &deadlines[i], now_ns + i * 7919 % DEADLINES * WEFT_US));
     }
     for (int i = 0; i < DEADLINES; i += 10)
@@ -200,7 +200,7 @@ static int set_and_keep_postponing(void *arg)
 {
     (void)arg;
     int64_t now_ns = weft_now_ns();
-    deadlines[0].expire = count;
+    deadlines[0].on_expire = count;
     for (int i = 0; i < 1000; i++)
         CHECK(!weft_timer_queue_set(queue, &deadlines[0], now_ns + i * 10 * WEFT_US));
     return settings;
@@ -214,7 +214,7 @@ Test(timer, moving_a_deadline_later_makes_no_system_call)
 
 Test(timer, a_deadline_can_be_moved_earlier)
 {
-    deadlines[0].expire = count;
+    deadlines[0].on_expire = count;
     weft_timer_queue_set(queue, &deadlines[0], weft_now_ns() + HOUR_NS);
     weft_timer_queue_set(queue, &deadlines[0], weft_now_ns());
     AWAIT(expired);
@@ -228,7 +228,7 @@ static void set_again(struct weft_deadline *deadline)
 
 Test(timer, a_deadline_that_is_always_due_does_not_hog_the_strand)
 {
-    deadlines[0].expire = set_again;
+    deadlines[0].on_expire = set_again;
     weft_timer_queue_set(queue, &deadlines[0], 0);
     AWAIT(expired);
     stage_poll();
@@ -245,7 +245,7 @@ static void close_queue(struct weft_deadline *deadline)
 static int set_two(void *arg)
 {
     (void)arg;
-    deadlines[0].expire = deadlines[1].expire = close_queue;
+    deadlines[0].on_expire = deadlines[1].on_expire = close_queue;
     return weft_timer_queue_set(queue, &deadlines[0], 1) ||
            weft_timer_queue_set(queue, &deadlines[1], 2);
 }

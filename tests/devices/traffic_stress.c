@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include <weft/io.h>
-#include <weft/signal.h>
+#include <weft/signals.h>
 #include <weft/timer.h>
 
 #include "support/stage.h"

@@ -10,7 +10,7 @@
 #include <criterion/criterion.h>
 
 #include <weft/alloc.h>
-#include <weft/signal.h>
+#include <weft/signals.h>
 #include <weft/timer_queue.h>
 
 #include "support/stage.h"

@@ -65,7 +65,7 @@ static void open_loop(unsigned spin_us)
     scene = weft_alloc(sizeof *scene);
     struct weft_loop_options options = {.threads = 2, .spin_us = spin_us};
     EXPECT(!weft_loop_open(&options, &scene->loop, NULL));
-    scene->loop->phase = WEFT_RUNNING;
+    scene->loop->phase = LOOP_RUNNING;
     scene->jobs[0].task.run = scene->jobs[1].task.run = meet;
 }
 

@@ -9,7 +9,7 @@
 #include <criterion/criterion.h>
 
 #include <weft/io.h>
-#include <weft/signal.h>
+#include <weft/signals.h>
 #include <weft/timer.h>
 
 #include "support/stage.h"

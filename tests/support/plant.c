@@ -16,12 +16,12 @@ static void append(char *text, const char *word, size_t length)
 static void on_event(void *arg, const struct weft_event *event)
 {
     struct plant *plant = arg;
-    if (event->kind == WEFT_EVENT_STATE || (event->kind == WEFT_EVENT_WARNING && !event->node))
+    if (event->kind == WEFT_EVENT_STATE || (event->kind == WEFT_EVENT_WARNING && !event->node_id))
         return;
     char word[64];
     int length = sprintf(word, "%s", weft_event_name(event->kind));
-    if (event->node)
-        length += sprintf(word + length, ":%u", event->node);
+    if (event->node_id)
+        length += sprintf(word + length, ":%u", event->node_id);
     if (event->kind == WEFT_EVENT_BUS)
         length += sprintf(word + length, ":%s", weft_can_state_name(event->link));
     if (event->kind == WEFT_EVENT_BOOT) {

@@ -9,7 +9,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include <weft/controller.h>
+#include <weft/can_controller.h>
 
 #include "support/endpoint.h"
 #include "vcan/rig.h"
@@ -24,10 +24,10 @@ static void count_warnings(void *arg, enum weft_log_level level, const char *mes
     restart_warnings += level == WEFT_LOG_WARNING && strstr(message, "restart-ms is 0");
 }
 
-static struct weft_controller_status status_of(const char *interface)
+static struct weft_can_controller_status status_of(const char *interface)
 {
-    struct weft_controller_status status;
-    cr_assert_eq(weft_controller_status(interface, &status, NULL), 0);
+    struct weft_can_controller_status status;
+    cr_assert_eq(weft_can_controller_status(interface, &status, NULL), 0);
     return status;
 }
 
@@ -42,21 +42,23 @@ Test(controller, controllers_are_configured_started_and_restarted)
     struct weft_error error;
     weft_set_log(count_warnings, NULL);
     cr_assert(status_of("can0").physical && status_of("can0").state == WEFT_CAN_DOWN);
-    expect_failure(weft_controller_start("can0", &error), -EINVAL, &error, "has no bit rate");
-    struct weft_controller_settings settings = {.bit_rate = 7654321};
-    cr_assert_lt(weft_controller_configure("can0", &settings, &error), 0);
+    expect_failure(weft_can_controller_start("can0", &error), -EINVAL, &error, "has no bit rate");
+    struct weft_can_controller_settings settings = {.bit_rate = 7654321};
+    cr_assert_lt(weft_can_controller_configure("can0", &settings, &error), 0);
     cr_assert(strstr(error.message, "cannot run at 7654321"), "%s", error.message);
-    settings = (struct weft_controller_settings){.bit_rate = 500000, .data_bit_rate = 2000000};
-    expect_failure(weft_controller_configure("can0", &settings, &error), -EOPNOTSUPP, &error,
+    settings = (struct weft_can_controller_settings){.bit_rate = 500000, .data_bit_rate = 2000000};
+    expect_failure(weft_can_controller_configure("can0", &settings, &error), -EOPNOTSUPP, &error,
                    "has no CAN FD");
 
-    settings = (struct weft_controller_settings){.bit_rate = 500000, .restart_ms = 100};
-    cr_assert_eq(weft_controller_configure("can0", &settings, NULL), 0);
+    settings = (struct weft_can_controller_settings){.bit_rate = 500000, .restart_ms = 100};
+    cr_assert_eq(weft_can_controller_configure("can0", &settings, NULL), 0);
     settings.restart_ms = 0;
-    cr_assert_eq(weft_controller_configure("can1", &settings, NULL), 0);
-    cr_assert(weft_controller_start("can0", NULL) == 0 && weft_controller_start("can1", NULL) == 0);
-    expect_failure(weft_controller_configure("can0", &settings, &error), -EBUSY, &error, "stop it");
-    struct weft_controller_status status = status_of("can0");
+    cr_assert_eq(weft_can_controller_configure("can1", &settings, NULL), 0);
+    cr_assert(weft_can_controller_start("can0", NULL) == 0 &&
+              weft_can_controller_start("can1", NULL) == 0);
+    expect_failure(weft_can_controller_configure("can0", &settings, &error), -EBUSY, &error,
+                   "stop it");
+    struct weft_can_controller_status status = status_of("can0");
     cr_assert(status.state == WEFT_CAN_UP && status.bit_rate == 500000 && status.restart_ms == 100);
 
     struct endpoint *zero = endpoint_open("can0");
@@ -64,7 +66,7 @@ Test(controller, controllers_are_configured_started_and_restarted)
     struct endpoint *one = endpoint_open("can1");
     cr_assert_eq(restart_warnings, 1);
     cr_assert_eq(endpoint_stats(zero).bit_rate, 500000);
-    cr_assert_eq(weft_controller_restart("can0", NULL), 0);
+    cr_assert_eq(weft_can_controller_restart("can0", NULL), 0);
     cr_assert_eq(endpoint_state(zero), WEFT_CAN_DOWN);
     cr_assert_eq(endpoint_state(zero), WEFT_CAN_UP);
     endpoint_stream(zero, (struct weft_frame){.id = 0x181}, 4);
@@ -78,11 +80,11 @@ Test(controller, without_privilege_links_are_read_and_followed_but_not_changed)
     enum { NOBODY = 65534 };
     struct weft_error error;
     sh("ip link add plain type vcan");
-    expect_failure(weft_controller_configure("plain", NULL, &error), -EOPNOTSUPP, &error,
+    expect_failure(weft_can_controller_configure("plain", NULL, &error), -EOPNOTSUPP, &error,
                    "has no controller");
     cr_assert_eq(seteuid(NOBODY), 0);
     cr_assert_eq(status_of("plain").state, WEFT_CAN_DOWN);
-    expect_failure(weft_controller_start("plain", &error), -EPERM, &error, "CAP_NET_ADMIN");
+    expect_failure(weft_can_controller_start("plain", &error), -EPERM, &error, "CAP_NET_ADMIN");
     struct endpoint *end = endpoint_open_with((struct weft_can_options){.address = "plain"});
     endpoint_pause(end);
     cr_assert_eq(seteuid(0), 0);
@@ -120,7 +122,7 @@ Test(controller, warning_passive_bus_off_and_recovery_are_followed)
     int line = ioctl(adapter, TIOCGPTPEER, O_RDWR | O_NOCTTY);
     char name[IF_NAMESIZE];
     cr_assert(ioctl(line, TIOCSETD, &(int){N_SLCAN}) == 0 && ioctl(line, SIOCGIFNAME, name) == 0);
-    cr_assert_eq(weft_controller_start(name, NULL), 0);
+    cr_assert_eq(weft_can_controller_start(name, NULL), 0);
     struct endpoint *end = endpoint_open(name);
 
     adapter_says(adapter, "sw100096\r");
@@ -139,7 +141,7 @@ Test(controller, warning_passive_bus_off_and_recovery_are_followed)
     struct endpoint *late = endpoint_open_with((struct weft_can_options){.address = name});
     cr_assert_eq(endpoint_state(late), WEFT_CAN_BUS_OFF);
 
-    cr_assert_eq(weft_controller_restart(name, NULL), 0);
+    cr_assert_eq(weft_can_controller_restart(name, NULL), 0);
     endpoint_await_state(end, WEFT_CAN_UP);
     endpoint_send(end, (struct weft_frame){.id = 0x333});
     adapter_expects(adapter, "t3330\r");

@@ -8,8 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include <weft/can_controller.h>
 #include <weft/clock.h>
-#include <weft/controller.h>
 
 #include "support/endpoint.h"
 #include "vcan/rig.h"
@@ -90,10 +90,10 @@ Test(vcan, a_link_that_goes_down_and_up_is_reported_and_the_first_write_after_it
         cr_assert_eq(endpoint_state(end), WEFT_CAN_DOWN);
         cr_assert_eq(endpoint_send(end, (struct weft_frame){.id = 1}), -ENETDOWN);
         cr_assert_lt(loop_activity_during(100), 20);
-        cr_assert_eq(weft_controller_start("updown", NULL), 0);
+        cr_assert_eq(weft_can_controller_start("updown", NULL), 0);
         cr_assert_eq(endpoint_state(end), WEFT_CAN_UP);
         expect_traffic_both_ways(end, "updown");
-        cr_assert_eq(weft_controller_stop("updown", NULL), 0);
+        cr_assert_eq(weft_can_controller_stop("updown", NULL), 0);
     }
     cr_assert_eq(endpoint_stats(end).tx_link_down, 2);
     endpoint_close(end);
@@ -104,7 +104,7 @@ Test(vcan, a_flap_that_is_over_before_we_look_is_still_reported)
     sh("ip link add flap up type vcan");
     struct endpoint *end = endpoint_open("flap");
     endpoint_pause(end);
-    cr_assert_eq(weft_controller_restart("flap", NULL), 0);
+    cr_assert_eq(weft_can_controller_restart("flap", NULL), 0);
     endpoint_resume(end);
     cr_assert_eq(endpoint_state(end), WEFT_CAN_DOWN);
     cr_assert_eq(endpoint_state(end), WEFT_CAN_UP);
@@ -142,7 +142,7 @@ Test(vcan, a_replug_is_followed_although_netlink_dropped_the_news)
     weft_loop_stop(endpoint_loop);
     weft_loop_join(endpoint_loop);
     for (int i = 0; i < 200; i++)
-        cr_assert_eq(weft_controller_restart("noise", NULL), 0);
+        cr_assert_eq(weft_can_controller_restart("noise", NULL), 0);
     sh("ip link del lost; ip link add lost up type vcan");
     cr_assert_eq(weft_loop_start(endpoint_loop, NULL), 0);
     endpoint_await_state(end, WEFT_CAN_ABSENT);
@@ -223,7 +223,7 @@ Test(vcan, a_bus_off_that_is_read_only_after_the_restart_does_not_stop_the_chann
         raw_send(raw, 1);
     raw_send(raw, CAN_ERR_FLAG | CAN_ERR_BUSOFF);
     close(raw);
-    cr_assert_eq(weft_controller_restart("late", NULL), 0);
+    cr_assert_eq(weft_can_controller_restart("late", NULL), 0);
     endpoint_resume(end);
     endpoint_await_state(end, WEFT_CAN_UP);
     ENDPOINT_AWAIT(end, error_frames, 1);

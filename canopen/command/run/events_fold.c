@@ -80,11 +80,11 @@ void folder_add(struct folder *folder, const struct weft_event *event, double se
     }
     fold->count++;
     fold->seconds = seconds;
-    if (event->kind == WEFT_EVENT_WARNING && !event->node && folder->config->bus_count == 1)
+    if (event->kind == WEFT_EVENT_WARNING && !event->node_id && folder->config->bus_count == 1)
         return; /* It begins with its file and line, and needs no bus before them. */
     for (size_t bus = 0; event->bus && bus < folder->config->bus_count; bus++) {
         if (strcmp(folder->config->buses[bus].name, event->bus) == 0) {
-            fold->nodes[bus][event->node] = true;
+            fold->nodes[bus][event->node_id] = true;
             break;
         }
     }

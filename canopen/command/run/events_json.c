@@ -66,8 +66,8 @@ void print_event_json(const struct weft_event *event)
     json_t *json = need(json_pack("{ss}", "event", weft_event_name(event->kind)));
     if (event->bus)
         set(json, "bus", json_text(event->bus));
-    if (event->node)
-        set(json, "node", json_integer(event->node));
+    if (event->node_id)
+        set(json, "node", json_integer(event->node_id));
     if (add_details(json, event))
         set(json, "message", json_text(event->message));
     print_json(json);

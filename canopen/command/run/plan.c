@@ -168,7 +168,7 @@ static void print_bus(const struct weft_bus_config *bus, const struct weft_plan 
 {
     for (size_t i = 0; i < bus->node_count; i++)
         (json ? print_node_json : print_node)(bus->name, weft_plan_node(plan, bus->nodes[i].id));
-    double percent = 100 * weft_plan_load(plan);
+    double percent = 100 * weft_plan_bus_load(plan);
     if (json)
         print_json(json_pack("{ss,so,sf}", "event", "load", "bus", json_text(bus->name), "percent",
                              percent));

@@ -193,14 +193,14 @@ int weft_lss_open(struct weft_core *core, const struct weft_lss_options *options
     *lss = NULL;
     struct weft_lss *made = weft_alloc(sizeof *made);
     if (!made)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(error);
     made->core = core;
     if (options)
         made->options = *options;
     if (!made->options.timeout_ms)
         made->options.timeout_ms = DEFAULT_TIMEOUT_MS;
     made->receiver.on_frame = on_frame;
-    made->timer.expire = on_timer;
+    made->timer.on_expire = on_timer;
     int status = weft_core_call(core, listen_on_strand, made);
     if (status < 0) {
         weft_free(made);

@@ -213,7 +213,7 @@ void weft__lss_slave_tell_bit_rate(struct weft_node *node)
 void weft__lss_slave_start(struct weft_node *node)
 {
     node->lss.receiver.on_frame = on_frame;
-    node->lss.switching.expire = on_switch_delay;
+    node->lss.switching.on_expire = on_switch_delay;
     weft__core_listen(node->objects.core, &node->lss.receiver, WEFT_COB_LSS_REQUEST);
 }
 

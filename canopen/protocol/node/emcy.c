@@ -188,7 +188,7 @@ static void update_consumers(struct weft_node *node)
 int weft__emcy_open(struct weft_node *node)
 {
     struct emcy *emcy = &node->emcy;
-    emcy->inhibit.expire = on_inhibit_over;
+    emcy->inhibit.on_expire = on_inhibit_over;
     weft__emcy_reset(node, true);
     size_t count;
     const struct weft_entry *entries = weft__node_members(node, WEFT_INDEX_EMCY_CONSUMERS, &count);

@@ -157,8 +157,8 @@ weft_abort weft__heartbeat_check(struct weft_node *node, const struct weft_entry
 /* A reset cannot fail, so what it may bring back is provided for here. */
 int weft__heartbeat_open(struct weft_node *node)
 {
-    node->heartbeat.beat.expire = on_beat;
-    node->heartbeat.life.expire = on_life_time;
+    node->heartbeat.beat.on_expire = on_beat;
+    node->heartbeat.life.on_expire = on_life_time;
     node->heartbeat.guard.on_frame = on_guard;
     size_t count;
     const struct weft_entry *entries =

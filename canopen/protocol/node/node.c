@@ -109,7 +109,7 @@ static int open_on_strand(void *arg)
     const struct open_call *call = arg;
     struct weft_node *node = weft_alloc(sizeof *node);
     if (!node)
-        return WEFT_FAIL(call->error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(call->error);
     node->options = *call->options;
     node->id = call->options->id;
     int status = weft__objects_open(&node->objects, call->core, call->options, call->error);
@@ -120,7 +120,7 @@ static int open_on_strand(void *arg)
     weft__lss_slave_open(node);
     if (weft__pdos_open(node) < 0 || weft__heartbeat_open(node) < 0 || weft__emcy_open(node) < 0) {
         dispose(node);
-        return WEFT_FAIL(call->error, -ENOMEM, "out of memory");
+        return WEFT_NO_MEMORY(call->error);
     }
     *call->node = node;
     return 0;

@@ -151,7 +151,7 @@ int weft__objects_open(struct objects *objects, struct weft_core *core,
         .max_value_size = options->max_value_size ? options->max_value_size : WEFT_SDO_MAX_SIZE,
     };
     int status = !objects->block || weft__channels_open(objects)
-                     ? WEFT_FAIL(error, -ENOMEM, "out of memory for a node's values")
+                     ? WEFT_NO_MEMORY(error)
                      : weft__store_open(objects, options, error);
     if (status)
         weft__objects_close(objects);

@@ -177,7 +177,7 @@ int weft__store_open(struct objects *objects, const struct weft_node_options *op
     size_t path_size = strlen(options->store_path) + 1;
     struct store *store = weft_alloc(sizeof *store + path_size);
     if (!store)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory for a node's store");
+        return WEFT_NO_MEMORY(error);
     memcpy(store->path, options->store_path, path_size);
     pthread_mutex_init(&store->lock, NULL);
     store->objects = objects;

@@ -103,7 +103,7 @@ static void on_deadline(struct weft_deadline *timer)
 void weft__rpdo_start(struct pdo *pdo)
 {
     pdo->receiver.on_frame = on_frame;
-    pdo->timer.expire = on_deadline;
+    pdo->timer.on_expire = on_deadline;
     weft__core_listen(pdo->node->objects.core, &pdo->receiver, pdo->id);
 }
 

@@ -90,7 +90,7 @@ void weft__tpdo_on_sync(struct pdo *pdo)
 /* Becoming active is an event, so that consumers learn the values that do not change. */
 void weft__tpdo_start(struct pdo *pdo, bool remote)
 {
-    pdo->timer.expire = on_timer;
+    pdo->timer.on_expire = on_timer;
     pdo->receiver.on_frame = on_request;
     if (remote)
         weft__core_listen(pdo->node->objects.core, &pdo->receiver, pdo->id | WEFT_ID_REMOTE);

@@ -201,6 +201,7 @@ static int check_channel(const struct open_call *call, struct weft_error *error)
 int weft_sdo_open(struct weft_core *core, const struct weft_sdo_options *options,
                   struct weft_sdo **sdo, struct weft_error *error)
 {
+    *sdo = NULL;
     unsigned id = options ? options->node_id : 0;
     if (!options || id > WEFT_MAX_NODE_ID ||
         (id == 0 && !(options->request_id && options->response_id)))
@@ -215,7 +216,7 @@ int weft_sdo_open(struct weft_core *core, const struct weft_sdo_options *options
         return status;
     call.sdo = weft_alloc(sizeof *call.sdo);
     if (!call.sdo)
-        return WEFT_FAIL(error, -ENOMEM, "out of memory for an SDO client");
+        return WEFT_NO_MEMORY(error);
     call.sdo->end = &call.sdo->first;
     call.sdo->node_id = options->node_id;
     call.sdo->timeout_ms = options->timeout_ms ? options->timeout_ms : DEFAULT_TIMEOUT_MS;

@@ -20,7 +20,7 @@ void weft__transfer_init(struct transfer *transfer, struct weft_core *core,
 {
     transfer->core = core;
     transfer->role = role;
-    transfer->deadline.expire = on_timeout;
+    transfer->deadline.on_expire = on_timeout;
 }
 
 static int status_of(const struct transfer *transfer, weft_abort abort)

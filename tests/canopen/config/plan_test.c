@@ -103,7 +103,7 @@ Test(plan, the_load_counts_every_periodic_frame_with_its_stuff_bits)
     open_plan(
         NODE("tpdo: {1: {transmission: 2}, 2: {event_timer: 5, mapping: [{index: 0x6061}]}}"));
     double bits = 55 * 100 + 65 * 10 + 65 * 20 + 115 * 100 + 115 * 50 + 65 * 200;
-    cr_assert_float_eq(weft_plan_load(plan), bits / 1e6, 1e-9);
+    cr_assert_float_eq(weft_plan_bus_load(plan), bits / 1e6, 1e-9);
     open_plan(MASTER "a: {node_id: 2-45, " WATCHED "}\n");
     cr_assert(warns("take up to 10175 us at 1000 kbit/s and do not fit sync_period"));
 }
@@ -204,12 +204,12 @@ Test(plan, a_refused_node_leaves_the_plan_as_it_was)
     struct weft_pdo_config tpdo = {.number = 1, .cob_id = WEFT_SET(0x182)};
     struct weft_node_config extra = {
         .id = 3, .dict = open_plan(NODE(""))->config->dict, .tpdos = &tpdo, .tpdo_count = 1};
-    double load = weft_plan_load(plan);
+    double load = weft_plan_bus_load(plan);
     struct weft_error error;
     cr_assert_eq(weft_plan_add(plan, &extra, &error), -EINVAL);
     cr_assert(strstr(error.message, "node 3, TPDO 1: two transmitters"), "%s", error.message);
     cr_assert(!weft_plan_node(plan, 3) && !weft_plan_warning(plan, 0));
-    cr_assert_eq(weft_plan_load(plan), load);
+    cr_assert_eq(weft_plan_bus_load(plan), load);
 
     weft_plan_remove(plan, 2);
     cr_assert_eq(weft_plan_add(plan, &extra, &error), 0);

@@ -29,7 +29,7 @@ static int on_job(void *arg, struct weft_sdo *sdo)
 static void on_event(void *arg, const struct weft_event *event)
 {
     (void)arg;
-    cr_assert(event->node == 2 || event->node == 0);
+    cr_assert(event->node_id == 2 || event->node_id == 0);
     seen.events += event->kind == WEFT_EVENT_EMCY;
 }
 
@@ -89,14 +89,14 @@ Test(driver, it_hears_its_own_node_until_it_is_closed)
 Test(driver, the_node_starts_only_when_its_driver_has_configured_it)
 {
     options.on_configure = on_job;
-    seen.result = WEFT_PENDING;
+    seen.result = WEFT_DRIVER_LATER;
     run();
     plant_wait_ms(&plant, 5000);
     cr_assert(plant_state(&plant, 2) == WEFT_PRE_OPERATIONAL &&
               plant_state(&plant, 3) == WEFT_OPERATIONAL);
-    cr_assert_eq(weft_driver_done(driver, 0), 0);
+    cr_assert_eq(weft_driver_answer(driver, 0), 0);
     cr_assert_eq(plant_state(&plant, 2), WEFT_OPERATIONAL);
-    cr_assert_eq(weft_driver_done(driver, 0), -EINVAL);
+    cr_assert_eq(weft_driver_answer(driver, 0), -EINVAL);
 }
 
 Test(driver, its_error_fails_the_boot)
@@ -111,27 +111,27 @@ Test(driver, its_error_fails_the_boot)
 Test(driver, a_configuration_from_before_a_restart_does_not_count)
 {
     options.on_configure = on_job;
-    seen.result = WEFT_PENDING;
+    seen.result = WEFT_DRIVER_LATER;
     run();
     plant_power_on(&plant, 2, NULL, 0);
     cr_assert_eq(seen.calls, 1);
-    weft_driver_done(driver, 0);
+    weft_driver_answer(driver, 0);
     cr_assert(seen.calls == 2 && plant_state(&plant, 2) == WEFT_PRE_OPERATIONAL);
-    weft_driver_done(driver, 0);
+    weft_driver_answer(driver, 0);
     cr_assert_eq(plant_state(&plant, 2), WEFT_OPERATIONAL);
 }
 
 Test(driver, shutdown_waits_for_it_to_deconfigure)
 {
     options.on_deconfigure = on_job;
-    seen.result = WEFT_PENDING;
+    seen.result = WEFT_DRIVER_LATER;
     run();
     struct weft_future *ended;
     cr_assert_eq(weft_master_shutdown(plant.master, &ended), 0);
     plant_wait_ms(&plant, 500);
     cr_assert(seen.calls == 1 && plant_state(&plant, 2) == WEFT_OPERATIONAL);
     cr_assert_not(weft_future_poll(ended, NULL, NULL));
-    weft_driver_done(driver, 0);
+    weft_driver_answer(driver, 0);
     cr_assert(plant_state(&plant, 2) == WEFT_PRE_OPERATIONAL &&
               weft_future_poll(ended, NULL, NULL));
     weft_future_close(ended);
@@ -140,7 +140,7 @@ Test(driver, shutdown_waits_for_it_to_deconfigure)
 Test(driver, shutdown_does_not_wait_for_ever)
 {
     options.on_deconfigure = on_job;
-    seen.result = WEFT_PENDING;
+    seen.result = WEFT_DRIVER_LATER;
     run();
     weft_master_shutdown(plant.master, NULL);
     plant_wait_ms(&plant, WEFT_SHUTDOWN_MS);

@@ -54,7 +54,7 @@ static void on_event(void *arg, const struct weft_event *event)
 {
     struct line *line = arg;
     if (event->kind == WEFT_EVENT_LOST || event->kind == WEFT_EVENT_BOOT)
-        CHECK(line->drives[event->node - WORKS_FIRST].disturbed);
+        CHECK(line->drives[event->node_id - WORKS_FIRST].disturbed);
     line->losses += event->kind == WEFT_EVENT_LOST;
 }
 

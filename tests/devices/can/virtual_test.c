@@ -108,14 +108,14 @@ Test(virtual, a_channel_may_close_in_its_callbacks_and_what_it_sent_still_goes)
 Test(virtual, a_model_limits_the_rate_and_gives_the_load)
 {
     struct weft_can_stats before = endpoint_stats(b);
-    cr_assert_lt(weft_can_load(&before, &before, WEFT_SECOND), 0);
+    cr_assert_lt(weft_can_bus_load(&before, &before, WEFT_SECOND), 0);
     open_model(1000000, NULL);
     int64_t start_ns = weft_now_ns();
     endpoint_stream(a, (struct weft_frame){.id = 1}, 1000);
     endpoint_expect_stream(b, 1, 1000);
     cr_assert_geq(weft_now_ns() - start_ns, 111 * WEFT_MS);
     struct weft_can_stats after = endpoint_stats(b);
-    cr_assert_float_eq(weft_can_load(&before, &after, 222 * WEFT_MS), 0.5, 1e-9);
+    cr_assert_float_eq(weft_can_bus_load(&before, &after, 222 * WEFT_MS), 0.5, 1e-9);
 }
 
 Test(virtual, the_lowest_identifier_wins_when_the_bus_comes_free)

@@ -1,5 +1,5 @@
 /* The handler writes the signal's number to a pipe, where each number is at most once. */
-#include <weft/signal.h>
+#include <weft/signals.h>
 
 #include <errno.h>
 #include <fcntl.h>
@@ -144,6 +144,7 @@ static int free_signals(void *arg)
 int weft_signals_open(struct weft_strand *strand, const struct weft_signals_options *options,
                       struct weft_signals **out, struct weft_error *error)
 {
+    *out = NULL;
     struct weft_signals *signals = weft_alloc(sizeof *signals);
     if (!signals || pipe2(signals->pipe, O_NONBLOCK | O_CLOEXEC)) {
         int code = signals ? -errno : -ENOMEM;

@@ -1,6 +1,6 @@
 /* Signals as callbacks on a strand. The application need not block them in its own threads. */
-#ifndef WEFT_SIGNAL_H
-#define WEFT_SIGNAL_H
+#ifndef WEFT_SIGNALS_H
+#define WEFT_SIGNALS_H
 
 #include <stddef.h>
 

@@ -4,7 +4,7 @@
 
 #include <criterion/criterion.h>
 
-#include <weft/signal.h>
+#include <weft/signals.h>
 
 #include "support/stage.h"
 

@@ -1,12 +1,12 @@
 /*
- * The settings and state of a CAN interface, over netlink. These calls wait for the kernel, which
- * may wait for the hardware, so make them from an application thread or a worker.
+ * The settings and state of a CAN interface, over netlink. Each call blocks: it waits for the
+ * kernel, which may wait for the hardware.
  *
  * Reading needs no privilege; a change needs CAP_NET_ADMIN and otherwise gives -EPERM. All give
  * -ENODEV if there is no such interface, and -EMEDIUMTYPE if it is not a CAN interface.
  */
-#ifndef WEFT_CONTROLLER_H
-#define WEFT_CONTROLLER_H
+#ifndef WEFT_CAN_CONTROLLER_H
+#define WEFT_CAN_CONTROLLER_H
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -15,7 +15,7 @@
 
 WEFT_BEGIN_DECLS
 
-struct weft_controller_status {
+struct weft_can_controller_status {
     enum weft_can_state state;
     bool fd;       /* It carries CAN FD frames. */
     bool physical; /* It has a controller, as vcan has not. Without one, the rest is 0. */
@@ -29,28 +29,29 @@ struct weft_controller_status {
     uint32_t restarts;
 };
 
-struct weft_controller_settings {
+struct weft_can_controller_settings {
     uint32_t bit_rate;
     uint32_t data_bit_rate; /* Turns on CAN FD. 0 turns it off. */
     uint32_t restart_ms;
 };
 
-WEFT_API int weft_controller_status(const char *interface, struct weft_controller_status *status,
-                                    struct weft_error *error);
+WEFT_API int weft_can_controller_status(const char *interface,
+                                        struct weft_can_controller_status *status,
+                                        struct weft_error *error);
 
 /* Gives -EBUSY unless the interface is stopped, and -EOPNOTSUPP if it has no controller. */
-WEFT_API int weft_controller_configure(const char *interface,
-                                       const struct weft_controller_settings *settings,
-                                       struct weft_error *error);
+WEFT_API int weft_can_controller_configure(const char *interface,
+                                           const struct weft_can_controller_settings *settings,
+                                           struct weft_error *error);
 
 /* Brings the interface up. Gives -EINVAL if it has no bit rate yet. */
-WEFT_API int weft_controller_start(const char *interface, struct weft_error *error);
+WEFT_API int weft_can_controller_start(const char *interface, struct weft_error *error);
 
 /* Takes the interface down. Channels on it stay open, and carry on when it is started. */
-WEFT_API int weft_controller_stop(const char *interface, struct weft_error *error);
+WEFT_API int weft_can_controller_stop(const char *interface, struct weft_error *error);
 
 /* Stops and starts the interface, which ends bus-off with any driver and any `restart_ms`. */
-WEFT_API int weft_controller_restart(const char *interface, struct weft_error *error);
+WEFT_API int weft_can_controller_restart(const char *interface, struct weft_error *error);
 
 WEFT_END_DECLS
 
