@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #define UNIX_PREFIX "unix:"
 #define LOOPBACK "127.0.0.1"
@@ -27,11 +28,11 @@ static void keep_family(struct address *address, const struct addrinfo *found, i
 }
 
 /* Returns what getaddrinfo() does. */
-static int resolve(struct address *address, int flags)
+static int resolve(struct address *address, const char *host, int flags)
 {
     struct addrinfo hints = {.ai_flags = flags | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
     struct addrinfo *found = NULL;
-    int result = getaddrinfo(address->host, address->port, &hints, &found);
+    int result = getaddrinfo(host, address->port, &hints, &found);
     if (result != 0)
         return result;
     keep_family(address, found, AF_INET);
@@ -91,13 +92,14 @@ int weft__address_parse(const char *text, struct address *address, struct weft_e
         return WEFT_FAIL(error, -EINVAL,
                          "'%s' is not an address: give PORT (up to 65535), HOST:PORT or unix:PATH",
                          text);
-    resolve(address, AI_NUMERICHOST);
+    resolve(address, address->host, AI_NUMERICHOST);
     return 0;
 }
 
 int weft__address_look_up(struct address *address, struct weft_error *error)
 {
-    int result = resolve(address, 0);
+    /* No host means loopback. So does "localhost" (RFC 6761), also without an /etc/hosts. */
+    int result = resolve(address, strcasecmp(address->host, "localhost") ? address->host : NULL, 0);
     if (result != 0)
         return WEFT_FAIL(error, -EHOSTUNREACH, "cannot find the host '%s': %s", address->host,
                          gai_strerror(result));
