@@ -1,8 +1,14 @@
 """Buses for the commands to work on: one end of a socket pair, or a simulation's server."""
 
+import ctypes
+import fcntl
+import mmap
+import os
 import re
 import socket
 import struct
+import termios
+import time
 
 import pytest
 
@@ -53,6 +59,53 @@ class Peer:
         out, err = self.process.communicate(timeout=PATIENCE_S)
         assert self.process.returncode == status, err
         return out, err
+
+
+class Timekeeper(Peer):
+    """A peer for commands that take silence for an answer: their time passes when it says so."""
+
+    def __init__(self, weft, clock_file):
+        super().__init__(weft)
+        self.clock_file = clock_file
+        clock_file.write_bytes(struct.pack("q", time.monotonic_ns()))
+        with clock_file.open("r+b") as file:
+            self.now_ns = ctypes.c_int64.from_buffer(mmap.mmap(file.fileno(), 0))
+
+    def start(self, *args):
+        env = {
+            **os.environ,
+            "LD_PRELOAD": str(self.weft.path.parent.parent / "tests" / "libheld-clock.so"),
+            "HELD_CLOCK": str(self.clock_file),
+            "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
+        }
+        return super().start(*args, env=env)
+
+    def let_pass(self, duration_ms):
+        """Moves the command's clock on, once it has read all that was sent to it."""
+        deadline = time.monotonic() + PATIENCE_S
+        while any(fcntl.ioctl(self.socket, termios.TIOCOUTQ, bytes(4))):
+            assert time.monotonic() < deadline, "the command does not read"
+            time.sleep(0.001)
+        self.now_ns.value += duration_ms * 1_000_000
+
+
+@pytest.fixture
+def keeper(weft, tmp_path):
+    end = Timekeeper(weft, tmp_path / "clock")
+    with end.socket, end.far_end:
+        yield end
+
+
+@pytest.fixture
+def drives(peer, examples):
+    """Starts example drives with the given node-IDs, and returns the peer of their bus."""
+
+    def start(nodes):
+        process = peer.start("sim", "BUS", examples / "drive.eds", "--nodes", nodes)
+        assert "simulating" in process.stderr.readline()
+        return peer
+
+    return start
 
 
 @pytest.fixture

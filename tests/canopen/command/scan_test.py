@@ -10,23 +10,26 @@ ANSWERS = {
     "605#4018100400000000": "585#43181004FFFFFFFF",
     "605#4008100000000000": "585#43081000411B9400",
 }
+LISTEN_MS = 11  # With --timeout 10.
 
 
-def serve(peer, *options):
+def serve(keeper):
     """Node 5 answers, node 9 is stopped. Returns the output and the frames that were sent."""
-    peer.start("scan", "BUS", "--timeout", 2000, *options)
+    keeper.start("scan", "BUS", "--timeout", 10)
     sent = []
-    for frame in iter(peer.receive, None):
+    for frame in iter(keeper.receive, None):
         sent.append(frame)
         if frame == "605#4000100000000000":
-            peer.send("709#04", "705#05")
+            keeper.send("709#04", "705#05")
         if frame in ANSWERS:
-            peer.send(ANSWERS[frame])
-    return peer.finish()[0], sent
+            keeper.send(ANSWERS[frame])
+        if len(sent) == 126 + len(ANSWERS):
+            keeper.let_pass(LISTEN_MS)
+    return keeper.finish()[0], sent
 
 
-def test_it_lists_who_answers_or_beats_and_only_reads(peer):
-    out, sent = serve(peer)
+def test_it_lists_who_answers_or_beats_and_only_reads(keeper):
+    out, sent = serve(keeper)
     assert out.splitlines() == [
         "Node  State           Type       Vendor     Product    Revision   Serial     Name",
         "   5  operational     0x00020192 0x000000FB -          -          0xFFFFFFFF A\\x1B\\x94",
@@ -36,8 +39,15 @@ def test_it_lists_who_answers_or_beats_and_only_reads(peer):
     assert {frame[4:6] for frame in sent} == {"40", "80"}
 
 
-def test_a_full_bus_is_listed_as_json(weft, simulate):
-    out = weft("scan", simulate("1-127"), "--json", "--timeout", 2000).stdout
+def test_a_full_bus_is_listed_as_json(keeper, drives):
+    bus = drives("1-127")
+    bus.converse(*(f"{0x700 + node:X}#00" for node in range(1, 128)))
+    keeper.start("scan", "BUS", "--json", "--timeout", 10)
+    for _ in range(127 * (len(ANSWERS) + 3)):  # The name takes three segments.
+        bus.send(keeper.receive())
+        keeper.send(bus.receive())
+    keeper.let_pass(LISTEN_MS)
+    out = keeper.finish()[0]
     assert [json.loads(line) for line in out.splitlines()] == [
         {
             "node": node,
