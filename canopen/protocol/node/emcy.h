@@ -10,13 +10,14 @@
 enum emcy_code {
     EMCY_LOST_NODE = 0x8130,
     EMCY_BUS_OFF_OVER = 0x8140,
+    EMCY_PDO_BEYOND_LIMITS = 0x8200,
     EMCY_PDO_TOO_SHORT = 0x8210,
     EMCY_MPDO_NO_OBJECT = 0x8230,
     EMCY_SYNC_LENGTH = 0x8240,
     EMCY_RPDO_TIMEOUT = 0x8250,
 };
 
-enum { EMCY_OWN_CODES = 6, EMCY_MAX_WAITING = 32 };
+enum { EMCY_OWN_CODES = 7, EMCY_MAX_WAITING = 32 };
 
 struct emcy_consumer {
     struct receiver receiver;

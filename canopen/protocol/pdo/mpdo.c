@@ -74,17 +74,22 @@ static const struct weft_entry *carried(const struct weft_node *node, uint32_t o
     return weft__pdo_may_carry(entry, transmit) && entry->size <= VALUE_SIZE ? entry : NULL;
 }
 
-static void take_value(struct weft_node *node, const struct weft_entry *entry, uint64_t value)
+static void take_value(struct pdo *pdo, const struct weft_entry *entry, uint64_t value)
 {
-    weft__store(node->objects.block + entry->offset, entry->size,
-                entry->type == WEFT_BOOL ? value & 1 : value);
+    struct weft_node *node = pdo->node;
+    value &= weft__mask(weft_type_info(entry->type)->bits);
+    bool refused = weft__objects_check_limits(&node->objects, entry, value) != 0;
+    weft__rpdo_set_fault(pdo, RPDO_BEYOND_LIMITS, refused);
+    if (refused)
+        return;
+    weft__store(node->objects.block + entry->offset, entry->size, value);
     if (node->objects.mapped)
         weft__tpdos_changed(node);
     if (node->objects.watched)
         weft__objects_received(&node->objects, entry);
 }
 
-void weft__mpdo_receive(const struct pdo *pdo, const uint8_t *data)
+void weft__mpdo_receive(struct pdo *pdo, const uint8_t *data)
 {
     struct weft_node *node = pdo->node;
     bool addressed = data[0] & TO_DESTINATION;
@@ -98,7 +103,7 @@ void weft__mpdo_receive(const struct pdo *pdo, const uint8_t *data)
         carried(node, addressed ? object : dispatch(node, node_id, object), false);
     if (entry) {
         weft__emcy_clear(node, EMCY_MPDO_NO_OBJECT);
-        take_value(node, entry, weft__load(data + 4, VALUE_SIZE));
+        take_value(pdo, entry, weft__load(data + 4, VALUE_SIZE));
     } else if (addressed) {
         weft__emcy_raise(node, EMCY_MPDO_NO_OBJECT, index);
     }

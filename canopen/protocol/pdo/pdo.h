@@ -9,6 +9,8 @@
 #include "canopen/protocol/pdo/plan.h"
 #include "canopen/protocol/pdo_cycle.h"
 
+enum rpdo_fault { RPDO_TOO_SHORT, RPDO_LATE, RPDO_BEYOND_LIMITS, RPDO_FAULTS };
+
 struct pdo {
     /* What a SYNC needs of a cyclic TPDO comes first, within one cache line. */
     _Alignas(WEFT_CACHE_LINE) struct pdo *next; /* In one of the lists of struct pdos. */
@@ -21,8 +23,7 @@ struct pdo {
     uint8_t multiplex; /* WEFT_MPDO_SOURCE, WEFT_MPDO_DESTINATION or 0. */
     bool active;
     bool pending; /* TPDO: an event waits, or for type 252 a sample. RPDO: `data` waits. */
-    bool too_short;
-    bool late;
+    bool faults[RPDO_FAULTS];
     uint16_t index;  /* Of the communication object. */
     uint16_t echoes; /* RPDO: how many of the node's own active TPDOs have its identifier. */
     uint16_t event_ms;
@@ -44,8 +45,7 @@ struct pdos {
     int64_t window_ns;
     struct pdo *all; /* In order of `index`. */
     size_t count;
-    unsigned too_short; /* How many RPDOs have this error. */
-    unsigned late;
+    unsigned faulty[RPDO_FAULTS]; /* How many RPDOs have each fault. */
 };
 
 /* pdo.c */
@@ -94,11 +94,12 @@ static inline void weft__tpdo_send(struct weft_core *core, const struct pdo *pdo
 
 void weft__rpdo_start(struct pdo *pdo);
 void weft__rpdo_stop(struct pdo *pdo);
+void weft__rpdo_set_fault(struct pdo *pdo, enum rpdo_fault fault, bool present);
 
 /* Applies those that wait for the SYNC. It may call the application. */
 void weft__rpdos_on_sync(struct weft_node *node);
 
 /* mpdo.c. It may call the application. */
-void weft__mpdo_receive(const struct pdo *pdo, const uint8_t *data);
+void weft__mpdo_receive(struct pdo *pdo, const uint8_t *data);
 
 #endif

@@ -59,6 +59,7 @@ void weft__pdo_plan_add(struct pdo_plan *plan, const struct pdo_field *field)
     const struct weft_entry *entry = field->entry;
     if (entry) {
         plan->entries[plan->entry_count++] = entry;
+        plan->limited |= entry->low.present || entry->high.present;
         add_copy(plan, (struct pdo_copy){
                            .offset = entry->offset,
                            .shift = plan->bits,

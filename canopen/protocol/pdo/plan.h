@@ -23,6 +23,7 @@ struct pdo_plan {
     uint8_t copy_count;
     uint8_t bits;
     uint8_t entry_count;
+    bool limited; /* One of the entries has a limit. */
     const struct weft_entry **entries;
 };
 

@@ -1,41 +1,73 @@
-/* What becomes of a received PDO: its length, its deadline, and when it takes effect. */
+/* What becomes of a received PDO: its length, limits and deadline, and when it takes effect. */
 #include "canopen/protocol/node/node.h"
 
 /* RPDOs share each error code, which stays active while any of them has that fault. */
-static void set_fault(struct pdo *pdo, enum emcy_code code, bool present)
+void weft__rpdo_set_fault(struct pdo *pdo, enum rpdo_fault fault, bool present)
 {
-    struct pdos *pdos = &pdo->node->pdos;
-    bool *flag = code == EMCY_RPDO_TIMEOUT ? &pdo->late : &pdo->too_short;
-    unsigned *count = code == EMCY_RPDO_TIMEOUT ? &pdos->late : &pdos->too_short;
-    if (*flag == present)
+    static const enum emcy_code codes[RPDO_FAULTS] = {[RPDO_TOO_SHORT] = EMCY_PDO_TOO_SHORT,
+                                                      [RPDO_LATE] = EMCY_RPDO_TIMEOUT,
+                                                      [RPDO_BEYOND_LIMITS] =
+                                                          EMCY_PDO_BEYOND_LIMITS};
+    unsigned *count = &pdo->node->pdos.faulty[fault];
+    if (pdo->faults[fault] == present)
         return;
-    *flag = present;
+    pdo->faults[fault] = present;
     if (present) {
         ++*count;
-        weft__emcy_raise(pdo->node, code, weft_pdo_number(pdo->index));
+        weft__emcy_raise(pdo->node, codes[fault], weft_pdo_number(pdo->index));
     } else if (--*count == 0) {
-        weft__emcy_clear(pdo->node, (uint16_t)code);
+        weft__emcy_clear(pdo->node, (uint16_t)codes[fault]);
     }
 }
 
-static void clear_faults(struct pdo *pdo)
+static void clear_frame_faults(struct pdo *pdo)
 {
-    set_fault(pdo, EMCY_PDO_TOO_SHORT, false);
-    set_fault(pdo, EMCY_RPDO_TIMEOUT, false);
+    weft__rpdo_set_fault(pdo, RPDO_TOO_SHORT, false);
+    weft__rpdo_set_fault(pdo, RPDO_LATE, false);
+}
+
+/*
+ * A value beyond its limits is refused, but not the rest of the frame, which may be an order to
+ * stop. Returns a bit for each entry of the plan that has kept its old value.
+ */
+static uint64_t unpack_within_limits(struct pdo *pdo, uint64_t data)
+{
+    struct weft_node *node = pdo->node;
+    const struct weft_entry *const *entries = pdo->plan.entries;
+    unsigned count = pdo->plan.entry_count;
+    uint64_t before[WEFT_PDO_BITS];
+    for (unsigned i = 0; i < count; i++)
+        before[i] = weft__node_value(node, entries[i]);
+    weft__pdo_unpack(&pdo->plan, node->objects.block, data);
+    uint64_t refused = 0;
+    for (unsigned i = 0; i < count; i++) {
+        if (weft__objects_check_limits(&node->objects, entries[i],
+                                       weft__node_value(node, entries[i]))) {
+            weft__store(node->objects.block + entries[i]->offset, entries[i]->size, before[i]);
+            refused |= UINT64_C(1) << i;
+        }
+    }
+    weft__rpdo_set_fault(pdo, RPDO_BEYOND_LIMITS, refused != 0);
+    return refused;
 }
 
 /* All values are in place before the application hears of the first. */
 static void apply(struct pdo *pdo, uint64_t data)
 {
     struct weft_node *node = pdo->node;
-    weft__pdo_unpack(&pdo->plan, node->objects.block, data);
+    uint64_t refused = 0;
+    if (pdo->plan.limited)
+        refused = unpack_within_limits(pdo, data);
+    else
+        weft__pdo_unpack(&pdo->plan, node->objects.block, data);
     if (node->objects.mapped)
         weft__tpdos_changed(node);
     if (!node->objects.watched)
         return;
     uint32_t epoch = node->epoch;
     for (unsigned i = 0; i < pdo->plan.entry_count && node->epoch == epoch; i++)
-        weft__objects_received(&node->objects, pdo->plan.entries[i]);
+        if (!(refused >> i & 1))
+            weft__objects_received(&node->objects, pdo->plan.entries[i]);
 }
 
 static void keep_for_sync(struct pdo *pdo, uint64_t data)
@@ -80,11 +112,11 @@ static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
     if (pdo->echoes && frame->flags & WEFT_FRAME_OWN)
         return;
     if (frame->len < weft__pdo_length(&pdo->plan)) {
-        set_fault(pdo, EMCY_PDO_TOO_SHORT, true);
+        weft__rpdo_set_fault(pdo, RPDO_TOO_SHORT, true);
         return;
     }
-    if (pdo->too_short || pdo->late)
-        clear_faults(pdo);
+    if (pdo->faults[RPDO_TOO_SHORT] || pdo->faults[RPDO_LATE])
+        clear_frame_faults(pdo);
     if (pdo->event_ms)
         weft__node_after(pdo->node, &pdo->timer, pdo->event_ms * WEFT_MS);
     if (pdo->multiplex)
@@ -97,7 +129,7 @@ static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
 
 static void on_deadline(struct weft_deadline *timer)
 {
-    set_fault(WEFT_CONTAINER_OF(timer, struct pdo, timer), EMCY_RPDO_TIMEOUT, true);
+    weft__rpdo_set_fault(WEFT_CONTAINER_OF(timer, struct pdo, timer), RPDO_LATE, true);
 }
 
 void weft__rpdo_start(struct pdo *pdo)
@@ -111,5 +143,6 @@ void weft__rpdo_stop(struct pdo *pdo)
 {
     if (pdo->pending)
         stop_waiting(pdo);
-    clear_faults(pdo);
+    clear_frame_faults(pdo);
+    weft__rpdo_set_fault(pdo, RPDO_BEYOND_LIMITS, false);
 }

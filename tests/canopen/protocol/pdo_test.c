@@ -305,3 +305,51 @@ Test(pdo, frames_that_a_later_one_replaces_have_a_lifetime)
     rig_wait_ms(19);
     cr_assert_eq(lifetimes_ms[0x185], 3);
 }
+
+static void boot_with_limits(void)
+{
+    struct weft_entry limited = RIG_ENTRY(0x2000, 4, WEFT_I16, 0);
+    limited.low = (struct weft_constant){.present = true, .raw = (uint16_t)-5};
+    limited.high = (struct weft_constant){.present = true, .raw = 5};
+    rig_boot(&limited, 1);
+}
+
+TestSuite(pdo_limits, .init = boot_with_limits, .fini = rig_close);
+
+static void count_call(void *arg, struct weft_node *node, const struct weft_entry *entry)
+{
+    (void)node;
+    ((int *)arg)[entry->sub]++;
+}
+
+Test(pdo_limits, a_value_beyond_them_is_refused_and_reported_and_the_others_are_taken)
+{
+    int calls[7] = {0};
+    weft_node_handle(rig.node, 0x2000, WEFT_EVERY_SUB,
+                     &(struct weft_handler){.on_received = count_call, .arg = calls});
+    rig_map(0x1400, 0x205, 255, (const uint32_t[]){0x20000108, 0x20000410, 0});
+    start();
+    rig_hear("205#01FBFF");
+    rig_hear("205#02FAFF");
+    rig_hear("205#030600");
+    cr_assert(rig_get(0x2000, 1) == 3 && rig_get(0x2000, 4) == -5);
+    cr_assert(calls[1] == 3 && calls[4] == 1);
+    ASSERT_SENT("085#0082110100000000");
+    rig_hear("205#040500");
+    cr_assert_eq(rig_get(0x2000, 4), 5);
+    ASSERT_SENT("085#0000000000000000");
+}
+
+Test(pdo_limits, they_hold_for_synchronous_and_multiplexed_ones_too)
+{
+    rig_map(0x1400, 0x205, 1, (const uint32_t[]){0x20000410, 0});
+    rig_write(0x1601, 0, 255);
+    rig_write(0x1401, 1, 0x305);
+    start();
+    rig_hear("305#85002004FDFFFFFF");
+    rig_hear("305#8500200406000000");
+    rig_hear("205#0600");
+    rig_hear("080#");
+    cr_assert_eq(rig_get(0x2000, 4), -3);
+    ASSERT_SENT("085#0082110200000000 085#0082110100000000");
+}
