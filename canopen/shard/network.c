@@ -92,7 +92,8 @@ static int open_devices(struct line *line, struct weft_error *error)
     int status = 0;
     for (size_t i = 0; i < line->config->node_count && status == 0; i++) {
         const struct weft_node_config *node = &line->config->nodes[i];
-        struct weft_node_options options = {.dict = node->dict, .id = node->id};
+        struct weft_node_options options = {
+            .dict = node->dict, .id = node->id, .store_in_memory = true};
         status = weft_node_open(weft_bus_core(line->bus, node->id), &options,
                                 &line->devices[node->id], error);
     }

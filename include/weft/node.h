@@ -22,6 +22,7 @@ struct weft_node_options {
     bool managed; /* It ignores NMT, LSS and 1F80: only weft_node_command() and 1029 move it. */
     const char *store_path; /* The file behind 1010, 1011 and LSS. It needs `worker`. */
     struct weft_worker *worker;
+    bool store_in_memory;    /* Without a `store_path`, what is stored lasts until it is closed. */
     uint32_t sdo_timeout_ms; /* How long an SDO server waits for its client. Default: 2000. */
     size_t max_value_size;   /* Of a string or domain written by SDO. Default: 64 MiB. */
 

@@ -59,7 +59,7 @@ static int open_store(struct sim *sim, struct weft_error *error)
 static int open_node(struct sim *sim, size_t number, struct weft_error *error)
 {
     struct weft_node_options options = {
-        .dict = sim->dict, .id = sim->ids[number], .worker = sim->worker};
+        .dict = sim->dict, .id = sim->ids[number], .worker = sim->worker, .store_in_memory = true};
     char path[PATH_MAX + sizeof "/node-255.store"];
     if (sim->store) {
         snprintf(path, sizeof path, "%s/node-%u.store", sim->store, options.id);

@@ -27,7 +27,7 @@ struct objects {
     size_t max_value_size;
     struct blob **strings;     /* NULL until one is written; each NULL while it is as initial. */
     struct handlers *handlers; /* NULL until the application has one. */
-    struct store *store;       /* NULL without a file. */
+    struct store *store;       /* NULL if it cannot store. */
     struct server *servers;
     size_t server_count;
     struct server *calling;        /* Its callback is running. */
@@ -62,8 +62,8 @@ void weft__objects_unserve(struct objects *objects);
 bool weft__objects_defer(struct objects *objects, enum weft_nmt_command command);
 
 /*
- * Stores what LSS has configured, and later calls `done` unless the node has been closed. -ENOTSUP
- * without a file, -EBUSY while another store is under way, -ENOMEM.
+ * Stores what LSS has configured, and calls `done` unless the node has been closed. -ENOTSUP
+ * without a store, -EBUSY while another write is under way, -ENOMEM.
  */
 int weft__objects_store_lss(struct objects *objects, uint8_t node_id, uint8_t bit_rate_index,
                             void (*done)(struct weft_node *node, int status));
@@ -124,6 +124,9 @@ bool weft__node_is_cob_id(const struct weft_entry *entry);
 
 /* Whether a write to 1000 to 1FFF may happen. 1010, 1011 and 12xx are the objects' own affair. */
 weft_abort weft__node_check(struct weft_node *node, const struct weft_entry *entry, uint64_t raw);
+
+/* Sets the flag, one for each entry of the dictionary, of those that a valid RPDO maps. */
+void weft__node_mark_received(const struct weft_node *node, bool *marks);
 
 /* SDO or the application has written 1000 to 1FFF or, if `mapped`, has changed any other entry. */
 void weft__node_written(struct weft_node *node, const struct weft_entry *entry);

@@ -16,8 +16,8 @@ enum {
 struct store {
     struct objects *objects; /* NULL once they are closed. The worker reads it under `lock`. */
     pthread_mutex_t lock;
-    struct weft_worker *worker;
-    struct store_image image; /* What the file holds. */
+    struct weft_worker *worker; /* NULL for a store in memory. */
+    struct store_image image;   /* What the file holds. */
 
     /* One write at a time: to the worker, and back to the core. */
     bool busy;
@@ -170,20 +170,22 @@ static void free_store(struct store *store)
 int weft__store_open(struct objects *objects, const struct weft_node_options *options,
                      struct weft_error *error)
 {
-    if (!options->store_path)
+    const char *path = options->store_path;
+    if (!path && !options->store_in_memory)
         return 0;
-    if (!options->worker || !*options->store_path)
+    if (path && (!options->worker || !*path))
         return WEFT_FAIL(error, -EINVAL, "a store needs a file name, and a worker to write it");
-    size_t path_size = strlen(options->store_path) + 1;
+    const char *name = path ? path : "the store in memory";
+    size_t path_size = strlen(name) + 1;
     struct store *store = weft_alloc(sizeof *store + path_size);
     if (!store)
         return WEFT_NO_MEMORY(error);
-    memcpy(store->path, options->store_path, path_size);
+    memcpy(store->path, name, path_size);
     pthread_mutex_init(&store->lock, NULL);
     store->objects = objects;
-    store->worker = options->worker;
+    store->worker = path ? options->worker : NULL;
     objects->store = store;
-    int status = weft__store_read(store->path, &store->image, error);
+    int status = path ? weft__store_read(path, &store->image, error) : 0;
     if (!status)
         report_misfits(objects);
     return status;
@@ -249,7 +251,10 @@ static int write_next(struct store *store, int status, store_done_fn *done, uint
     store->done = done;
     store->ticket = ticket;
     store->task.run = write_on_worker;
-    weft_worker_post(store->worker, &store->task);
+    if (store->worker)
+        weft_worker_post(store->worker, &store->task);
+    else
+        finish_on_strand(&store->task);
     return 0;
 }
 
@@ -283,17 +288,30 @@ static int add_entry(const struct objects *objects, const struct weft_entry *ent
     return weft__store_add(&objects->store->next, &record);
 }
 
-static int add_values(const struct objects *objects, struct range range)
+/* A device that powered on with an old setpoint or command would act on it. */
+static bool is_passing(const struct objects *objects, const struct weft_entry *entry)
+{
+    const struct weft_handler *handler = weft__objects_handler(objects, entry);
+    return entry->access == WEFT_RWW ||
+           (handler && (handler->transient || (handler->stream && !entry->size)));
+}
+
+static int add_values(struct objects *objects, struct range range)
 {
     size_t count;
-    const struct weft_entry *entry = weft_dict_entries(objects->dict, &count);
+    const struct weft_entry *entries = weft_dict_entries(objects->dict, &count);
+    bool *received = weft_alloc(count);
+    if (!received)
+        return -ENOMEM;
+    weft__node_mark_received(weft__objects_node(objects), received);
     int status = 0;
-    for (; count > 0 && !status; count--, entry++) {
-        const struct weft_handler *handler = weft__objects_handler(objects, entry);
-        bool passing = handler && (handler->transient || (handler->stream && !entry->size));
-        if (is_within(range, entry->index) && is_parameter(entry) && !passing)
+    for (size_t i = 0; i < count && !status; i++) {
+        const struct weft_entry *entry = &entries[i];
+        if (is_within(range, entry->index) && is_parameter(entry) && !received[i] &&
+            !is_passing(objects, entry))
             status = add_entry(objects, entry);
     }
+    weft_free(received);
     return status;
 }
 

@@ -26,7 +26,7 @@ weft_abort weft__store_check(const struct weft_entry *entry, uint64_t raw);
 
 typedef void store_done_fn(struct weft_node *node, uint64_t ticket, int status);
 
-/* Returns the result, or WEFT_LATER and calls `done` once the file is durable. */
+/* Returns the result, or WEFT_LATER and calls `done` once it is durable: in memory, at once. */
 weft_abort weft__store_command(struct objects *objects, const struct weft_entry *entry,
                                store_done_fn *done, uint64_t ticket);
 

@@ -83,6 +83,26 @@ static uint32_t parameter(const struct pdo *pdo, uint8_t sub, uint32_t fallback)
     return (uint32_t)weft__objects_raw(&pdo->node->objects, pdo->index, sub, fallback);
 }
 
+/* By the values, not the plans, which exist only in the operational state. */
+void weft__node_mark_received(const struct weft_node *node, bool *marks)
+{
+    size_t total;
+    const struct weft_entry *first = weft_dict_entries(node->objects.dict, &total);
+    for (size_t i = 0; i < node->pdos.count; i++) {
+        const struct pdo *pdo = &node->pdos.all[i];
+        if (weft_is_tpdo(pdo->index) ||
+            !weft__cob_is_active(parameter(pdo, WEFT_SUB_COB_ID, WEFT_COB_INVALID)))
+            continue;
+        struct pdo_copy copies[WEFT_PDO_BITS];
+        const struct weft_entry *entries[WEFT_PDO_BITS];
+        struct pdo_plan plan = {.copies = copies, .entries = entries};
+        weft__pdo_compile(node, pdo->index,
+                          weft__node_setting(node, weft__mapping_of(pdo->index), 0), &plan);
+        for (unsigned j = 0; j < plan.entry_count; j++)
+            marks[entries[j] - first] = true;
+    }
+}
+
 /* Reads all but the COB-ID, and returns what is wrong with it or NULL. */
 static const char *configure(struct pdo *pdo)
 {

@@ -98,6 +98,13 @@ def test_json_has_a_boot_for_each_node_and_the_summary_last(weft, network):
     assert events[-1].items() >= {"event": "summary", "nodes": 3, "operational": 3}.items()
 
 
+def test_a_simulated_node_saves_its_parameters(weft, network):
+    path = network("mandatory: true, sdo: [{index: 0x1010, sub_index: 1, value: 0x65766173}]")
+    run = weft.start("run", path, "--simulate", "--json")
+    events = until(run, {"event": "boot"}, 3)
+    assert [event["status"] for event in events if event["event"] == "boot"] == ["ok"] * 3
+
+
 def test_text_folds_like_events(weft, examples):
     result = weft("run", examples / "demo.yml", "--simulate", "--duration", 0.5, "--threads", 2)
     lines = result.stdout.splitlines()

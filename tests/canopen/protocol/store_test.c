@@ -305,3 +305,41 @@ Test(store, a_file_that_cannot_be_used_says_why)
     rig.options.store_path = missing;
     cr_assert_eq(try_open(&error), -ENOENT);
 }
+
+Test(store, what_a_valid_rpdo_maps_is_not_stored)
+{
+    sdo_rig_start();
+    rig_map(0x1400, 0x205, 255, (const uint32_t[]){0x20000210, 0});
+    rig_map(0x1401, 0x80000305, 255, (const uint32_t[]){0x20000320, 0});
+    rig_map(0x1800, 0x185, 255, (const uint32_t[]){0x20000108, 0});
+    for (uint8_t sub = 1; sub <= 3; sub++)
+        rig_write(0x2000, sub, 7);
+    order(0x1010, 1);
+    power_cycle();
+    cr_assert_eq(rig_get(0x1400, 1), 0x205);
+    cr_assert_eq(rig_get(0x2000, 1), 7);
+    cr_assert_eq(rig_get(0x2000, 2), 0);
+    cr_assert_eq(rig_get(0x2000, 3), 7);
+}
+
+Test(store_in_memory, it_lasts_through_resets_and_leaves_out_setpoints, .fini = rig_close)
+{
+    const struct weft_entry entries[] = {
+        RIG_ENTRY(0x1010, 1, WEFT_U32, 0),
+        RIG_ENTRY(0x1011, 1, WEFT_U32, 0),
+        {0x6040, 0, .type = WEFT_U16, .access = WEFT_RWW},
+    };
+    rig_prepare(entries, 3);
+    rig.options.store_in_memory = true;
+    sdo_rig_start();
+    rig_write(0x2000, 1, 7);
+    rig_write(0x6040, 0, 15);
+    rig_write(0x1010, 1, SAVE);
+    rig_write(0x2000, 1, 8);
+    rig_hear("000#8105");
+    cr_assert_eq(rig_get(0x2000, 1), 7);
+    cr_assert_eq(rig_get(0x6040, 0), 0);
+    rig_write(0x1011, 1, LOAD);
+    rig_hear("000#8105");
+    cr_assert_eq(rig_get(0x2000, 1), 0);
+}
