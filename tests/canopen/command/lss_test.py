@@ -73,7 +73,9 @@ def answer_searches(keeper, serial_numbers):
 
 
 def test_a_scan_finds_each_unconfigured_device(keeper):
-    keeper.start("lss", "BUS", "scan", "--address", "0xFB:2:3:0x1?", "--json", "--timeout", SEARCH_MS)
+    keeper.start(
+        "lss", "BUS", "scan", "--address", "0xFB:2:3:0x1?", "--json", "--timeout", SEARCH_MS
+    )
     answer_searches(keeper, [0x1B, 0x14])
     identity = {"vendor_id": 0xFB, "product_code": 2, "revision_number": 3}
     found = [json.loads(line) for line in keeper.finish()[0].splitlines()]
@@ -81,7 +83,9 @@ def test_a_scan_finds_each_unconfigured_device(keeper):
 
 
 def test_no_device_is_picked_from_several(keeper):
-    keeper.start("lss", "BUS", "set", "--address", "0xFB:2:3:0x?", "--node-id", 7, "--timeout", SEARCH_MS)
+    keeper.start(
+        "lss", "BUS", "set", "--address", "0xFB:2:3:0x?", "--node-id", 7, "--timeout", SEARCH_MS
+    )
     answer_searches(keeper, [1, 2])
     assert "2 devices have no node-ID" in keeper.finish(status=1)[1]
 
