@@ -83,8 +83,12 @@ int weft_io_open(struct weft_strand *strand, const struct weft_io_options *optio
     io->watch = (struct weft_watch){on_event, on_removed, options->edge};
     io->service = (struct weft_service){.on_shutdown = on_shutdown, .on_fork = on_fork};
     io->options = *options;
-    *out = io; /* A shutdown may call back as soon as the service is listed. */
+    *out = io;              /* A shutdown may call back as soon as the service is listed. */
+    io->waker.references++; /* And that callback may close it. */
     int result = weft_context_add(weft_loop_context(loop_of(io)), &io->service);
+    if (!result && options->start)
+        weft_io_again(io);
+    weft__waker_release(&io->waker);
     if (!result)
         return 0;
     *out = NULL;

@@ -164,6 +164,7 @@ int weft_signals_open(struct weft_strand *strand, const struct weft_signals_opti
         .on_shutdown = restore_handlers,
         .on_fork = on_fork,
         .arg = signals,
+        .start = true,
     };
     *out = signals; /* The callback may need it before this returns. */
     if (!result)
@@ -171,10 +172,8 @@ int weft_signals_open(struct weft_strand *strand, const struct weft_signals_opti
     if (result) {
         *out = NULL;
         free_signals(signals);
-        return result;
     }
-    weft_io_again(signals->io); /* The first callback arms it, which only the strand may do. */
-    return 0;
+    return result;
 }
 
 void weft_signals_close(struct weft_signals *signals)

@@ -57,6 +57,13 @@ static void on_ready(void *arg, unsigned events)
     timer->options.on_expire(timer->options.arg, expiries - 1);
 }
 
+static void on_shutdown(void *arg)
+{
+    const struct weft_timer *timer = arg;
+    if (timer->options.on_shutdown)
+        timer->options.on_shutdown(timer->options.arg);
+}
+
 static int on_fork(void *arg)
 {
     struct weft_timer *timer = arg;
@@ -85,18 +92,19 @@ int weft_timer_open(struct weft_strand *strand, const struct weft_timer_options 
     struct weft_io_options io = {
         .fd = timer->fd,
         .on_ready = on_ready,
+        .on_shutdown = on_shutdown,
         .on_fork = on_fork,
         .arg = timer,
         .edge = true,
         .urgent = true,
     };
+    *out = timer; /* A shutdown may call back before this returns. */
     int result = timer->fd < 0 ? -errno : weft_io_open(strand, &io, &timer->io, NULL);
-    if (result) {
-        free_timer(timer);
-        return weft__open_failed(error, result, "a timer");
-    }
-    *out = timer;
-    return 0;
+    if (!result)
+        return 0;
+    *out = NULL;
+    free_timer(timer);
+    return weft__open_failed(error, result, "a timer");
 }
 
 static int close_on_strand(void *arg)

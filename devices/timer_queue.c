@@ -49,6 +49,13 @@ static void on_expire(void *arg, uint64_t overruns)
         arm(queue, weft_deadlines_next(&queue->deadlines));
 }
 
+static void cancel_all(void *arg)
+{
+    struct weft_timer_queue *queue = arg;
+    while (weft_deadlines_take(&queue->deadlines, WEFT_NEVER))
+        continue;
+}
+
 int weft_timer_queue_open(struct weft_strand *strand, struct weft_timer_queue **out,
                           struct weft_error *error)
 {
@@ -58,7 +65,8 @@ int weft_timer_queue_open(struct weft_strand *strand, struct weft_timer_queue **
         return WEFT_NO_MEMORY(error);
     queue->strand = strand;
     queue->armed_ns = WEFT_NEVER;
-    struct weft_timer_options options = {.on_expire = on_expire, .arg = queue};
+    struct weft_timer_options options = {
+        .on_expire = on_expire, .arg = queue, .on_shutdown = cancel_all};
     int result = weft_timer_open(strand, &options, &queue->timer, error);
     if (result)
         weft_free(queue);
@@ -70,8 +78,7 @@ int weft_timer_queue_open(struct weft_strand *strand, struct weft_timer_queue **
 static int close_on_strand(void *arg)
 {
     struct weft_timer_queue *queue = arg;
-    while (weft_deadlines_take(&queue->deadlines, WEFT_NEVER))
-        continue;
+    cancel_all(queue);
     weft_timer_close(queue->timer);
     queue->closed = true;
     if (!queue->expiring)

@@ -41,6 +41,8 @@ int weft__open_failed(struct weft_error *error, int code, const char *what)
         cause = "too many open files; raise the limit with ulimit -n";
     else if (code == -ECANCELED)
         cause = "the loop has been shut down";
+    else if (code == -EDEADLK)
+        cause = "open it on its own strand, or from outside the loop";
     else if (code == -ECHILD)
         cause = "the loop is the parent process's; call weft_context_forked() first";
     return WEFT_FAIL(error, code, "cannot open %s: %s", what, cause);

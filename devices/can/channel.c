@@ -6,6 +6,8 @@
 
 #include <weft/alloc.h>
 
+#include "devices/device.h"
+
 /* The first row whose prefix begins the address is taken. */
 static const struct scheme {
     const char *prefix;
@@ -31,6 +33,14 @@ static void on_wake(void *arg)
     can->write_due = true;
     if (weft__can_report_states(can))
         weft__can_write(can);
+}
+
+/* Whatever the transport, the channel is down from here on, which ends what waits to be sent. */
+static void on_shutdown(void *arg)
+{
+    struct weft_can *can = arg;
+    weft__can_set_state(can, WEFT_CAN_DOWN);
+    can->shut_down = true;
 }
 
 static void free_channel(struct weft_can *can)
@@ -63,7 +73,8 @@ static int open_on_strand(void *arg)
 {
     struct opening *opening = arg;
     struct weft_can *can = opening->can;
-    struct weft_timer_options retry = {.on_expire = weft__can_on_retry, .arg = can};
+    struct weft_timer_options retry = {
+        .on_expire = weft__can_on_retry, .arg = can, .on_shutdown = on_shutdown};
     int result = weft_waker_open(can->strand, on_wake, can, &can->waker, opening->error);
     if (result == 0)
         result = weft_timer_open(can->strand, &retry, &can->retry, opening->error);
@@ -125,10 +136,7 @@ int weft_can_open(struct weft_strand *strand, const struct weft_can_options *opt
     struct opening opening = {.can = new_channel(strand, options), .result = can, .error = error};
     if (!opening.can)
         return WEFT_NO_MEMORY(error);
-    result = weft_strand_call(strand, open_on_strand, &opening);
-    if (result == -EDEADLK)
-        weft_error_set(error, "%s: open it on its own strand, or from outside the loop",
-                       options->address);
+    result = weft__open_on(strand, open_on_strand, &opening, options->address, error);
     if (result < 0)
         free_channel(opening.can);
     return result;
@@ -155,7 +163,7 @@ void weft_can_close(struct weft_can *can)
 
 void weft__can_set_state(struct weft_can *can, enum weft_can_state state)
 {
-    if (can->has_state && state == can->state)
+    if (can->shut_down || (can->has_state && state == can->state))
         return;
     if (!can->has_state || !state_sends(state))
         can->blocked = false;

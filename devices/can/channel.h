@@ -45,6 +45,7 @@ struct weft_can {
     size_t queued;
     enum weft_can_state state;
     bool has_state;
+    bool shut_down;
     bool blocked;     /* The transport takes nothing at present. */
     bool write_due;   /* A write will be tried without being asked for. */
     bool drained_due; /* The queue has held frames since the last on_drained. */

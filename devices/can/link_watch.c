@@ -75,12 +75,11 @@ static int open_monitor(struct group *group, struct weft_error *error)
         return WEFT_FAIL(error, -cause, "cannot watch interfaces over netlink: %s",
                          strerror(cause));
     }
-    struct weft_io_options options = {
-        .fd = mnl_socket_get_fd(monitor->netlink), .on_ready = on_ready, .arg = monitor};
-    int result = weft_io_open(group->strand, &options, &monitor->io, error);
-    if (result == 0)
-        weft_io_again(monitor->io);
-    return result;
+    struct weft_io_options options = {.fd = mnl_socket_get_fd(monitor->netlink),
+                                      .on_ready = on_ready,
+                                      .arg = monitor,
+                                      .start = true};
+    return weft_io_open(group->strand, &options, &monitor->io, error);
 }
 
 static void close_monitor(struct group *group)

@@ -102,6 +102,8 @@ bool weft__can_pass_on(struct weft_can *can, struct weft_frame *frames, size_t c
 
 bool weft__can_deliver(struct weft_can *can, struct weft_frame *frames, size_t count)
 {
+    if (can->shut_down)
+        return true; /* A virtual bus must still be read, or it would hold up the others. */
     can->write_due = true;
     return weft__can_pass_on(can, frames, count) && weft__can_write(can);
 }

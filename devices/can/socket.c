@@ -10,6 +10,7 @@
 #include <weft/clock.h>
 
 #include "devices/can/wire.h"
+#include "devices/device.h"
 
 _Static_assert(CLASSIC_FRAME_SIZE == CAN_MTU && FD_FRAME_SIZE == CANFD_MTU &&
                    offsetof(struct weft_frame, data) == offsetof(struct canfd_frame, data),
@@ -208,7 +209,7 @@ static int start_reading(struct frame_socket *socket, struct weft_error *error)
 {
     const struct transport_request *request = &socket->request;
     if (request->options->timestamps &&
-        setsockopt(socket->fd, SOL_SOCKET, SO_TIMESTAMPNS, &(int){1}, sizeof(int)) < 0) {
+        !weft__socket_set(socket->fd, SOL_SOCKET, SO_TIMESTAMPNS, 1)) {
         int cause = errno;
         return WEFT_FAIL(error, -cause, "%s: cannot turn on timestamps: %s",
                          request->options->address, strerror(cause));

@@ -10,6 +10,7 @@
 
 #include "devices/can/link_watch.h"
 #include "devices/can/socket.h"
+#include "devices/device.h"
 
 _Static_assert(sizeof(struct weft_can_filter) == sizeof(struct can_filter),
                "filters go to the kernel as they are");
@@ -24,11 +25,6 @@ struct socketcan {
     bool warned;
 };
 
-static bool set_option(int fd, int level, int name, int value)
-{
-    return setsockopt(fd, level, name, &value, sizeof value) == 0;
-}
-
 static bool set_options(int fd, const struct weft_can_options *options)
 {
     /* The kernel's filters would hide confirmations, so then the channel's must do alone. */
@@ -37,11 +33,11 @@ static bool set_options(int fd, const struct weft_can_options *options)
                    (socklen_t)(options->filter_count * sizeof *options->filters)) < 0)
         return false;
     /* With the least send buffer, frames wait in our queue, where they can pass and expire. */
-    return set_option(fd, SOL_SOCKET, SO_SNDBUF, 0) &&
-           set_option(fd, SOL_SOCKET, SO_RCVBUF, RECEIVE_BUFFER_SIZE) &&
-           set_option(fd, SOL_CAN_RAW, CAN_RAW_FD_FRAMES, 1) &&
-           set_option(fd, SOL_CAN_RAW, CAN_RAW_ERR_FILTER, CAN_ERR_MASK) &&
-           set_option(fd, SOL_CAN_RAW, CAN_RAW_RECV_OWN_MSGS, options->confirm);
+    return weft__socket_set(fd, SOL_SOCKET, SO_SNDBUF, 0) &&
+           weft__socket_set(fd, SOL_SOCKET, SO_RCVBUF, RECEIVE_BUFFER_SIZE) &&
+           weft__socket_set(fd, SOL_CAN_RAW, CAN_RAW_FD_FRAMES, 1) &&
+           weft__socket_set(fd, SOL_CAN_RAW, CAN_RAW_ERR_FILTER, CAN_ERR_MASK) &&
+           weft__socket_set(fd, SOL_CAN_RAW, CAN_RAW_RECV_OWN_MSGS, options->confirm);
 }
 
 static int new_socket(const char *name, struct weft_error *error)
@@ -94,20 +90,13 @@ static bool on_error(struct frame_socket *socket, int error)
     return true;
 }
 
-/* An unread error would fail the next write, although the link may be back by then. */
-static int take_error(const struct socketcan *self)
-{
-    int error = 0;
-    getsockopt(self->socket.fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
-    return error;
-}
-
 static int follow_link(struct socketcan *self, const struct link *link, struct weft_error *error)
 {
     struct weft_can *can = self->socket.request.can;
     enum weft_can_state state = link->status.state;
+    /* An unread error would fail the next write, although the link may be back by then. */
     if (self->socket.io)
-        on_error(&self->socket, take_error(self));
+        on_error(&self->socket, weft__socket_error(self->socket.fd));
     if (self->socket.io && (state == WEFT_CAN_ABSENT || link->index != self->index)) {
         weft__frame_socket_detach(&self->socket);
         weft__can_set_state(can, WEFT_CAN_ABSENT);
@@ -116,7 +105,8 @@ static int follow_link(struct socketcan *self, const struct link *link, struct w
         int result = attach(self, link, error);
         if (result < 0)
             return result;
-        take_error(self); /* Binding to an interface that is down leaves ENETDOWN. */
+        weft__socket_error(
+            self->socket.fd); /* Binding to an interface that is down leaves ENETDOWN. */
     }
     weft__can_set_bit_rate(can, link->status.bit_rate);
     weft__can_set_state(can, state);

@@ -9,6 +9,7 @@
 #include <weft/timer.h>
 
 #include "devices/can/transport.h"
+#include "devices/device.h"
 #include "devices/socketcand/message.h"
 #include "devices/stream/address.h"
 
@@ -143,8 +144,8 @@ static void on_connect(void *arg, int fd, const struct weft_error *error)
         go_offline(client, WEFT_CAN_DOWN, error->message);
         return;
     }
-    setsockopt(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, &(int){PATIENCE_MS}, sizeof(int));
-    setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &(int){UNSENT_BYTES}, sizeof(int));
+    weft__socket_set(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, PATIENCE_MS);
+    weft__socket_set(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, UNSENT_BYTES);
     disconnect(client);
     struct weft_stream_options options = {
         .fd = fd, .on_data = on_data, .on_drained = on_drained, .on_end = on_end, .arg = client};

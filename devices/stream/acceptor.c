@@ -9,6 +9,7 @@
 #include <weft/io.h>
 #include <weft/timer.h>
 
+#include "devices/device.h"
 #include "devices/stream/address.h"
 
 enum { FIRST_PAUSE_MS = 1, LONGEST_PAUSE_MS = 128 };
@@ -155,14 +156,23 @@ static void remove_own_file(const struct weft_acceptor *acceptor)
         unlink(path);
 }
 
+/* Whoever waits to be accepted, or comes later, is refused rather than left hanging. */
+static void stop_listening(void *arg)
+{
+    struct weft_acceptor *acceptor = arg;
+    if (acceptor->fd < 0)
+        return;
+    remove_own_file(acceptor);
+    close(acceptor->fd);
+    acceptor->fd = -1;
+}
+
 static int close_on_strand(void *arg)
 {
     struct weft_acceptor *acceptor = arg;
     weft_io_close(acceptor->io);
     weft_timer_close(acceptor->timer);
-    remove_own_file(acceptor);
-    if (acceptor->fd >= 0)
-        close(acceptor->fd);
+    stop_listening(acceptor);
     weft_free(acceptor);
     return 0;
 }
@@ -186,18 +196,20 @@ static int open_on_strand(void *arg)
     acceptor->endpoint = call->endpoint;
     int status = start_listening(acceptor, call->error);
     struct weft_timer_options timer = {.on_expire = on_pause_over, .arg = acceptor};
-    struct weft_io_options io = {.fd = acceptor->fd, .on_ready = on_ready, .arg = acceptor};
+    struct weft_io_options io = {.fd = acceptor->fd,
+                                 .on_ready = on_ready,
+                                 .on_shutdown = stop_listening,
+                                 .arg = acceptor,
+                                 .start = true};
     if (status == 0)
         status = weft_timer_open(call->strand, &timer, &acceptor->timer, call->error);
     if (status == 0)
         status = weft_io_open(call->strand, &io, &acceptor->io, call->error);
-    if (status < 0) {
+    if (status < 0)
         close_on_strand(acceptor);
-        return status;
-    }
-    *call->acceptor = acceptor;
-    weft_io_again(acceptor->io);
-    return 0;
+    else
+        *call->acceptor = acceptor;
+    return status;
 }
 
 int weft_acceptor_open(struct weft_strand *strand, const struct weft_acceptor_options *options,
@@ -207,7 +219,7 @@ int weft_acceptor_open(struct weft_strand *strand, const struct weft_acceptor_op
     struct open_call call = {
         .strand = strand, .options = options, .acceptor = acceptor, .error = error};
     int status = find_endpoint(options->address, &call.endpoint, error);
-    return status < 0 ? status : weft_strand_call(strand, open_on_strand, &call);
+    return status < 0 ? status : weft__open_on(strand, open_on_strand, &call, "an acceptor", error);
 }
 
 void weft_acceptor_close(struct weft_acceptor *acceptor)

@@ -10,6 +10,8 @@
 #include <string.h>
 #include <strings.h>
 
+#include "devices/device.h"
+
 #define UNIX_PREFIX "unix:"
 #define LOOPBACK "127.0.0.1"
 
@@ -120,23 +122,18 @@ void weft__endpoint_format(const struct endpoint *endpoint, char text[MAX_ADDRES
              host, port);
 }
 
-static void set_option(int fd, int level, int name, int value)
-{
-    setsockopt(fd, level, name, &value, sizeof value);
-}
-
 int weft__endpoint_socket(const struct endpoint *endpoint)
 {
     int fd = socket(endpoint->any.sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0)
         return -errno;
     if (endpoint->any.sa_family != AF_UNIX) {
-        set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
-        set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
-        set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
-        set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_S);
-        set_option(fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_S);
-        set_option(fd, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES);
+        weft__socket_set(fd, SOL_SOCKET, SO_REUSEADDR, 1);
+        weft__socket_set(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+        weft__socket_set(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
+        weft__socket_set(fd, IPPROTO_TCP, TCP_KEEPIDLE, KEEPALIVE_IDLE_S);
+        weft__socket_set(fd, IPPROTO_TCP, TCP_KEEPINTVL, KEEPALIVE_INTERVAL_S);
+        weft__socket_set(fd, IPPROTO_TCP, TCP_KEEPCNT, KEEPALIVE_PROBES);
     }
     return fd;
 }

@@ -8,6 +8,7 @@
 #include <weft/io.h>
 #include <weft/timer.h>
 
+#include "devices/device.h"
 #include "devices/stream/lookup.h"
 
 enum { DEFAULT_TIMEOUT_MS = 5000 };
@@ -21,6 +22,7 @@ struct weft_connector {
     struct weft_io *io;
     int fd;       /* Of the attempt under way, or -1. */
     size_t tried; /* How many endpoints have failed. */
+    bool answered;
     struct address address;
 };
 
@@ -37,12 +39,26 @@ static int end_attempt(struct weft_connector *connector)
     return fd;
 }
 
+static void give_up_attempt(struct weft_connector *connector)
+{
+    int fd = end_attempt(connector);
+    if (fd >= 0)
+        close(fd);
+}
+
+static void answer(struct weft_connector *connector, int fd, const struct weft_error *error)
+{
+    connector->answered = true;
+    connector->options.on_connect(connector->options.arg, fd, error);
+}
+
+/* It is the timer's callback, as there is no io while a name is being looked up. */
 static void on_shutdown(void *arg)
 {
     struct weft_connector *connector = arg;
-    close(end_attempt(connector));
-    connector->options.on_connect(connector->options.arg, -ECANCELED,
-                                  &(struct weft_error){"the loop is shutting down"});
+    give_up_attempt(connector);
+    if (!connector->answered)
+        answer(connector, -ECANCELED, &(struct weft_error){"the loop is shutting down"});
 }
 
 static int begin_attempt(struct weft_connector *connector)
@@ -53,8 +69,7 @@ static int begin_attempt(struct weft_connector *connector)
         return connector->fd;
     if (connect(connector->fd, &endpoint->any, endpoint->size) < 0 && errno != EINPROGRESS)
         return -errno;
-    struct weft_io_options io = {
-        .fd = connector->fd, .on_ready = on_ready, .on_shutdown = on_shutdown, .arg = connector};
+    struct weft_io_options io = {.fd = connector->fd, .on_ready = on_ready, .arg = connector};
     int status = weft_io_open(connector->strand, &io, &connector->io, NULL);
     if (status == 0)
         status = weft_io_want(connector->io, WEFT_OUT);
@@ -68,9 +83,7 @@ static int begin_attempt(struct weft_connector *connector)
 static void attempt_failed(struct weft_connector *connector, int status)
 {
     do {
-        int fd = end_attempt(connector);
-        if (fd >= 0)
-            close(fd);
+        give_up_attempt(connector);
     } while (++connector->tried < connector->address.count &&
              (status = begin_attempt(connector)) < 0);
     if (status == 0)
@@ -79,19 +92,18 @@ static void attempt_failed(struct weft_connector *connector, int status)
     weft__endpoint_format(&connector->address.endpoints[connector->tried - 1], text);
     struct weft_error error;
     weft_error_set(&error, "cannot connect to %s: %s", text, strerror(-status));
-    connector->options.on_connect(connector->options.arg, status, &error);
+    answer(connector, status, &error);
 }
 
 static void on_ready(void *arg, unsigned events)
 {
     (void)events;
     struct weft_connector *connector = arg;
-    int error = 0;
-    getsockopt(connector->fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
+    int error = weft__socket_error(connector->fd);
     if (error)
         attempt_failed(connector, -error);
     else
-        connector->options.on_connect(connector->options.arg, end_attempt(connector), NULL);
+        answer(connector, end_attempt(connector), NULL);
 }
 
 static void on_timeout(void *arg, uint64_t overruns)
@@ -103,11 +115,13 @@ static void on_timeout(void *arg, uint64_t overruns)
 static void on_endpoints_known(void *arg)
 {
     struct weft_connector *connector = arg;
+    if (connector->answered)
+        return;
     struct weft_error error;
     int status =
         connector->lookup ? weft__lookup_result(connector->lookup, &connector->address, &error) : 0;
     if (status < 0) {
-        connector->options.on_connect(connector->options.arg, status, &error);
+        answer(connector, status, &error);
         return;
     }
     status = begin_attempt(connector);
@@ -130,7 +144,8 @@ static int close_on_strand(void *arg)
 
 static int start(struct weft_connector *connector, struct weft_error *error)
 {
-    struct weft_timer_options timer = {.on_expire = on_timeout, .arg = connector};
+    struct weft_timer_options timer = {
+        .on_expire = on_timeout, .arg = connector, .on_shutdown = on_shutdown};
     int status = weft__address_parse(connector->options.address, &connector->address, error);
     if (status == 0)
         status = weft_timer_open(connector->strand, &timer, &connector->timer, error);
@@ -175,8 +190,9 @@ int weft_connector_open(struct weft_strand *strand, const struct weft_connector_
                         struct weft_connector **connector, struct weft_error *error)
 {
     *connector = NULL;
-    return weft_strand_call(strand, open_on_strand,
-                            &(struct open_call){strand, options, connector, error});
+    return weft__open_on(strand, open_on_strand,
+                         &(struct open_call){strand, options, connector, error}, "a connector",
+                         error);
 }
 
 void weft_connector_close(struct weft_connector *connector)

@@ -7,6 +7,7 @@
 #include <weft/alloc.h>
 #include <weft/io.h>
 
+#include "devices/device.h"
 #include "devices/stream/buffer.h"
 
 enum {
@@ -104,14 +105,6 @@ static void read_chunk(struct weft_stream *stream)
     }
 }
 
-static void collect_socket_error(struct weft_stream *stream)
-{
-    int error = 0;
-    getsockopt(stream->options.fd, SOL_SOCKET, SO_ERROR, &error, &(socklen_t){sizeof error});
-    if (error)
-        note_error(stream, -error);
-}
-
 static void tell_error(struct weft_stream *stream)
 {
     stream->error_told = true;
@@ -121,8 +114,9 @@ static void tell_error(struct weft_stream *stream)
 /* What the peer sent before the connection broke is delivered ahead of the error. */
 static void serve(struct weft_stream *stream, unsigned events)
 {
-    if (events & WEFT_ERR)
-        collect_socket_error(stream);
+    int error = events & WEFT_ERR ? weft__socket_error(stream->options.fd) : 0;
+    if (error)
+        note_error(stream, -error);
     if (events & (WEFT_IN | WEFT_ERR | WEFT_HUP) || stream->error)
         stream->readable = true;
     if (stream->pending.size > 0 && events & (WEFT_OUT | WEFT_HUP))
@@ -163,24 +157,28 @@ int weft_stream_open(struct weft_strand *strand, const struct weft_stream_option
 {
     *stream = NULL;
     struct weft_stream *made = weft_alloc(sizeof *made);
-    struct weft_io_options io = {.fd = options->fd,
-                                 .on_ready = on_ready,
-                                 .on_shutdown = on_shutdown,
-                                 .arg = made,
-                                 .edge = true};
-    int status = made ? weft_io_open(strand, &io, &made->io, error) : WEFT_NO_MEMORY(error);
-    if (status < 0) {
+    if (!made) {
         close(options->fd);
-        weft_free(made);
-        return status;
+        return WEFT_NO_MEMORY(error);
     }
     made->options = *options;
     if (!options->max_pending)
         made->options.max_pending = DEFAULT_MAX_PENDING;
     made->strand = strand;
-    *stream = made;
-    weft_io_again(made->io); /* Its first turn arms it. */
-    return 0;
+    *stream = made; /* Callbacks may begin, and close it, before this returns. */
+    struct weft_io_options io = {.fd = options->fd,
+                                 .on_ready = on_ready,
+                                 .on_shutdown = on_shutdown,
+                                 .arg = made,
+                                 .edge = true,
+                                 .start = true};
+    int status = weft_io_open(strand, &io, &made->io, error);
+    if (status < 0) {
+        *stream = NULL;
+        close(options->fd);
+        weft_free(made);
+    }
+    return status;
 }
 
 static int close_on_strand(void *arg)

@@ -22,6 +22,7 @@ struct weft_io_options {
     void *arg;
     bool edge; /* Stay armed and report edges. A short read means drained, except on WEFT_RDHUP. */
     bool urgent; /* Run the strand before other queued tasks, as a timer needs. */
+    bool start;  /* Begin as after weft_io_again(), so that on_ready can do the arming. */
 };
 
 /* Nothing is reported until weft_io_want(). -EBADF, -ENOMEM, -ECANCELED or -ECHILD. Any thread. */

@@ -17,6 +17,8 @@ struct weft_timer_options {
     void (*on_expire)(void *arg, uint64_t overruns);
     void *arg;
     bool realtime; /* Deadlines are on CLOCK_REALTIME. */
+    /* Called once if the context is shut down, which stops the timer for good. Optional. */
+    void (*on_shutdown)(void *arg);
 };
 
 /* Fails as weft_context_status() does. Any thread. */

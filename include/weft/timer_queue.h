@@ -18,8 +18,8 @@ WEFT_API void weft_timer_queue_close(struct weft_timer_queue *queue);
 
 /*
  * Sets or moves a deadline, whose `on_expire` then runs on the strand; WEFT_NEVER cancels it. It
- * never allocates, and makes a system call only for a new earliest time. -ECANCELED after a
- * shutdown. Enters.
+ * never allocates, and makes a system call only for a new earliest time. A shutdown cancels
+ * every deadline, and from then on this gives -ECANCELED. Enters.
  */
 WEFT_API int weft_timer_queue_set(struct weft_timer_queue *queue, struct weft_deadline *deadline,
                                   int64_t due_ns);

@@ -41,7 +41,7 @@ static void on_expire(void *arg, uint64_t overruns)
 
 static void open_timer(bool realtime)
 {
-    struct weft_timer_options options = {on_expire, &probe, realtime};
+    struct weft_timer_options options = {on_expire, &probe, .realtime = realtime};
     CHECK(!weft_timer_open(stage.strand, &options, &timer, NULL));
 }
 

@@ -11,20 +11,9 @@
 
 enum { PATIENCE_S = 60, LOOP_THREADS = 3 };
 
-struct weft_loop *endpoint_loop;
-
-void endpoint_loop_open(void)
+void endpoint_stage_start(void)
 {
-    leaks_begin();
-    struct weft_loop_options options = {.threads = LOOP_THREADS};
-    CHECK(weft_loop_open(&options, &endpoint_loop, NULL) == 0);
-    CHECK(weft_loop_start(endpoint_loop, NULL) == 0);
-}
-
-void endpoint_loop_close(void)
-{
-    weft_loop_close(endpoint_loop);
-    leaks_end();
+    stage_start(LOOP_THREADS);
 }
 
 static void await_change(struct endpoint *endpoint)
@@ -88,7 +77,7 @@ struct endpoint *endpoint_open_with(struct weft_can_options options)
     options.on_state = on_state;
     options.on_drained = continue_stream;
     options.arg = endpoint;
-    CHECK(weft_strand_open(endpoint_loop, &endpoint->strand, NULL) == 0);
+    CHECK(weft_strand_open(stage.loop, &endpoint->strand, NULL) == 0);
     struct weft_error error;
     if (weft_can_open(endpoint->strand, &options, &endpoint->can, &error) < 0)
         check_failed(__FILE__, __LINE__, error.message);
@@ -239,37 +228,26 @@ struct weft_can_stats endpoint_stats(struct endpoint *endpoint)
     return request.stats;
 }
 
-uint64_t endpoint_await_counter(struct endpoint *endpoint, size_t offset, uint64_t least)
+static uint64_t counter_at(struct weft_can_stats stats, size_t offset)
 {
-    int64_t limit_ns = weft_now_ns() + PATIENCE_S * WEFT_SECOND;
-    for (;;) {
-        struct weft_can_stats stats = endpoint_stats(endpoint);
-        uint64_t value;
-        memcpy(&value, (char *)&stats + offset, sizeof value);
-        if (value >= least)
-            return value;
-        CHECK(weft_now_ns() < limit_ns);
-        poll(NULL, 0, 2);
-    }
+    uint64_t value;
+    memcpy(&value, (char *)&stats + offset, sizeof value);
+    return value;
 }
 
-static uint64_t loop_activity(void)
+uint64_t endpoint_await_counter(struct endpoint *endpoint, size_t offset, uint64_t least)
 {
-    uint64_t sum = 0;
-    for (unsigned i = 0; i < LOOP_THREADS; i++) {
-        struct weft_loop_stats stats;
-        weft_loop_stats(endpoint_loop, i, &stats);
-        sum += stats.tasks + stats.sleeps;
-    }
-    return sum;
+    AWAIT(counter_at(endpoint_stats(endpoint), offset) >= least);
+    return counter_at(endpoint_stats(endpoint), offset);
 }
 
 uint64_t loop_activity_during(int ms)
 {
-    uint64_t before = loop_activity();
+    struct weft_loop_stats before = stage_stats();
     int64_t start_ns = weft_now_ns();
     poll(NULL, 0, ms);
-    uint64_t activity = loop_activity() - before;
+    struct weft_loop_stats after = stage_stats();
+    uint64_t activity = after.tasks - before.tasks + after.sleeps - before.sleeps;
     /* On a loaded machine the pause may have been longer than asked for. */
     return activity * (uint64_t)(ms * WEFT_MS) / (uint64_t)(weft_now_ns() - start_ns);
 }

@@ -8,6 +8,8 @@
 
 #include <weft/can.h>
 
+#include "support/stage.h"
+
 enum { ENDPOINT_MAX_STATES = 256 };
 
 struct endpoint {
@@ -26,10 +28,8 @@ struct endpoint {
     bool pausing, paused;
 };
 
-/* A started loop with a thread to spare for endpoint_pause(). Closing it checks for leaks. */
-extern struct weft_loop *endpoint_loop;
-void endpoint_loop_open(void);
-void endpoint_loop_close(void);
+/* Starts the stage, on which endpoints live, with a thread to spare for endpoint_pause(). */
+void endpoint_stage_start(void);
 
 /* The callbacks in `options` are replaced. */
 struct endpoint *endpoint_open_with(struct weft_can_options options);

@@ -31,14 +31,14 @@ static void on_event(void *arg, const struct weft_event *event)
 
 void site_open(void)
 {
-    endpoint_loop_open();
+    endpoint_stage_start();
     sem_init(&ready, 0, 0);
     CHECK(weft_dict_load(WEFT_SOURCE_DIR "/docs/examples/drive.eds", &site.dict, NULL) == 0);
     for (size_t i = 0; i < SITE_NODES; i++)
         nodes[i] = (struct weft_node_config){"drive", (uint8_t)(SITE_FIRST_NODE + i), site.dict,
                                              .heartbeat_ms = WEFT_SET(0)};
     struct weft_network_options options = {&config, .simulate = true, .on_event = on_event};
-    CHECK(weft_network_open(endpoint_loop, &options, &site.network, NULL) == 0);
+    CHECK(weft_network_open(stage.loop, &options, &site.network, NULL) == 0);
     CHECK(weft_network_start(site.network) == 0);
     struct weft_master *masters[NETS];
     for (size_t i = 0; i < NETS; i++) {
@@ -46,7 +46,7 @@ void site_open(void)
         masters[i] = weft_network_master(site.network, buses[i].name);
     }
     struct weft_gateway_options gateway = {"0", masters, NETS, SITE_MAX_CLIENTS};
-    CHECK(weft_gateway_open(endpoint_loop, &gateway, &site.gateway, NULL) == 0);
+    CHECK(weft_gateway_open(stage.loop, &gateway, &site.gateway, NULL) == 0);
     site.client = site_connect();
     site_expect(site.client, "2 r 0x1001 0 u8", "0"); /* The start commands have left by now. */
     site.wire = endpoint_open("virtual:one");
@@ -59,7 +59,7 @@ void site_close(void)
     endpoint_close(site.wire);
     weft_network_close(site.network);
     weft_dict_close(site.dict);
-    endpoint_loop_close();
+    stage_close();
 }
 
 int site_connect(void)

@@ -14,7 +14,7 @@
 #include "support/endpoint.h"
 #include "vcan/rig.h"
 
-TestSuite(controller, .init = rig_begin, .fini = endpoint_loop_close);
+TestSuite(controller, .init = rig_begin, .fini = stage_close);
 
 static atomic_int restart_warnings;
 

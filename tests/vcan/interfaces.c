@@ -14,7 +14,7 @@
 #include "support/endpoint.h"
 #include "vcan/rig.h"
 
-TestSuite(vcan, .init = rig_begin, .fini = endpoint_loop_close);
+TestSuite(vcan, .init = rig_begin, .fini = stage_close);
 
 static void expect_traffic_both_ways(struct endpoint *end, const char *interface)
 {
@@ -35,7 +35,7 @@ Test(vcan, a_missing_or_wrong_interface_is_named)
     struct weft_strand *strand;
     struct weft_can *can;
     struct weft_error error;
-    cr_assert_eq(weft_strand_open(endpoint_loop, &strand, NULL), 0);
+    cr_assert_eq(weft_strand_open(stage.loop, &strand, NULL), 0);
     cr_assert_eq(weft_can_open(strand, &(struct weft_can_options){.address = "can9"}, &can, &error),
                  -ENODEV);
     cr_assert(strstr(error.message, "can9: no such interface"));
@@ -139,12 +139,12 @@ Test(vcan, a_replug_is_followed_although_netlink_dropped_the_news)
 {
     sh("ip link add lost up type vcan; ip link add noise type vcan");
     struct endpoint *end = endpoint_open("lost");
-    weft_loop_stop(endpoint_loop);
-    weft_loop_join(endpoint_loop);
+    weft_loop_stop(stage.loop);
+    weft_loop_join(stage.loop);
     for (int i = 0; i < 200; i++)
         cr_assert_eq(weft_can_controller_restart("noise", NULL), 0);
     sh("ip link del lost; ip link add lost up type vcan");
-    cr_assert_eq(weft_loop_start(endpoint_loop, NULL), 0);
+    cr_assert_eq(weft_loop_start(stage.loop, NULL), 0);
     endpoint_await_state(end, WEFT_CAN_ABSENT);
     endpoint_await_state(end, WEFT_CAN_UP);
     expect_traffic_both_ways(end, "lost");

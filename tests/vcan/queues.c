@@ -10,7 +10,7 @@
 #include "support/endpoint.h"
 #include "vcan/rig.h"
 
-TestSuite(queues, .init = rig_begin, .fini = endpoint_loop_close);
+TestSuite(queues, .init = rig_begin, .fini = stage_close);
 
 /* The qdisc counts 16 bytes per frame, so this is 100 frames a second. */
 #define SLOW_BUS(name, limit)                                                                      \

@@ -17,7 +17,7 @@ void rig_begin(void)
     CPU_ZERO(&cpus);
     CPU_SET((size_t)sched_getcpu(), &cpus);
     CHECK(sched_setaffinity(0, sizeof cpus, &cpus) == 0);
-    endpoint_loop_open();
+    endpoint_stage_start();
 }
 
 void sh(const char *command)

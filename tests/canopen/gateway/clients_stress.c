@@ -89,7 +89,7 @@ static void a_client_that_falls_behind_is_told_that_it_missed_notices(void)
     struct weft_master *master = weft_network_master(site.network, "one");
     struct weft_gateway *gateway = NULL;
     struct weft_gateway_options options = {address, &master, .master_count = 1};
-    CHECK(weft_gateway_open(endpoint_loop, &options, &gateway, NULL) == 0);
+    CHECK(weft_gateway_open(stage.loop, &options, &gateway, NULL) == 0);
     int slow = peer_connect(address);
     site_expect(slow, "set rpdo 1 0x1F0 event 1 u32", "OK");
     for (int i = 0; i < ROUNDS * ROUND; i++) {

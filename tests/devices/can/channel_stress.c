@@ -45,7 +45,7 @@ static void all_see_one_order_through_a_model(void)
     struct weft_strand *strand;
     struct weft_can_model *model;
     struct weft_can_model_options options = {.address = "virtual:bus", .bit_rate = 50000000};
-    CHECK(weft_strand_open(endpoint_loop, &strand, NULL) == 0);
+    CHECK(weft_strand_open(stage.loop, &strand, NULL) == 0);
     CHECK(weft_can_model_open(strand, &options, &model, NULL) == 0);
     all_see_one_order(5000);
     weft_can_model_close(model);
@@ -85,11 +85,11 @@ static void sockets_with_different_delays_share_a_tick(void)
 
 int main(void)
 {
-    endpoint_loop_open();
+    endpoint_stage_start();
     all_see_one_order(20000);
     all_see_one_order_through_a_model();
     for (int i = 0; i < 5; i++)
         sockets_with_different_delays_share_a_tick();
-    endpoint_loop_close();
+    stage_close();
     return 0;
 }

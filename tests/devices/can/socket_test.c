@@ -22,10 +22,10 @@ static void finish(void)
     if (end)
         endpoint_close(end);
     close(peer);
-    endpoint_loop_close();
+    stage_close();
 }
 
-TestSuite(socket, .init = endpoint_loop_open, .fini = finish);
+TestSuite(socket, .init = endpoint_stage_start, .fini = finish);
 
 /* The channel's end takes only a few frames before it blocks. */
 static void connect_as(int type, struct weft_can_options options)
@@ -343,7 +343,7 @@ static void expect_refusal(struct weft_can_options options, int code, const char
     struct weft_strand *strand;
     struct weft_can *can;
     struct weft_error error;
-    cr_assert_eq(weft_strand_open(endpoint_loop, &strand, NULL), 0);
+    cr_assert_eq(weft_strand_open(stage.loop, &strand, NULL), 0);
     cr_assert_eq(weft_can_open(strand, &options, &can, &error), code, "%s", options.address);
     cr_assert(!can && strstr(error.message, words), "%s", error.message);
     weft_strand_close(strand);

@@ -14,7 +14,7 @@ static struct endpoint *host; /* Lends its strand to the model. */
 
 static void begin(void)
 {
-    endpoint_loop_open();
+    endpoint_stage_start();
     a = endpoint_open("virtual:bus");
     b = endpoint_open("virtual:bus");
     host = endpoint_open("virtual:another");
@@ -26,7 +26,7 @@ static void finish(void)
     endpoint_close(host);
     endpoint_close(b);
     endpoint_close(a);
-    endpoint_loop_close();
+    stage_close();
 }
 
 TestSuite(virtual, .init = begin, .fini = finish);

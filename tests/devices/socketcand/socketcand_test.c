@@ -42,7 +42,7 @@ static void serve(const char *address)
 {
     weft_socketcand_close(server);
     struct weft_socketcand_options options = {address, buses, 2, .max_clients = 3};
-    CHECK(weft_socketcand_open(endpoint_loop, &options, &server, NULL) == 0);
+    CHECK(weft_socketcand_open(stage.loop, &options, &server, NULL) == 0);
     snprintf(server_address, sizeof server_address, "%s", weft_socketcand_address(server));
 }
 
@@ -50,7 +50,7 @@ static void set_up(void)
 {
     sem_init(&log_came, 0, 0);
     weft_set_log(on_log, NULL);
-    endpoint_loop_open();
+    endpoint_stage_start();
     CHECK(mkdtemp(folder));
     local = endpoint_open("virtual:one");
     serve("0");
@@ -61,7 +61,7 @@ static void tear_down(void)
     weft_socketcand_close(server);
     endpoint_close(local);
     CHECK(rmdir(folder) == 0);
-    endpoint_loop_close();
+    stage_close();
 }
 
 TestSuite(socketcand, .init = set_up, .fini = tear_down);
@@ -293,7 +293,7 @@ Test(socketcand, bad_addresses_and_names_are_refused_when_opening)
     static const struct weft_socketcand_bus unfit[] = {{"a b", "virtual:a"}, {"a", "fd:3"}};
     struct weft_socketcand *other = NULL;
     for (size_t i = 0; i < 2; i++)
-        cr_assert_eq(weft_socketcand_open(endpoint_loop,
+        cr_assert_eq(weft_socketcand_open(stage.loop,
                                           &(struct weft_socketcand_options){"0", &unfit[i], 1, 0},
                                           &other, NULL),
                      -EINVAL);

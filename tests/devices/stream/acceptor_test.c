@@ -220,3 +220,18 @@ Test(acceptor, a_connection_waits_until_the_process_has_a_descriptor_again)
     await(&accepted);
     close(peer);
 }
+
+static int open_from_another_strand(void *other)
+{
+    struct weft_acceptor_options options = {.address = "0", .on_accept = on_accept};
+    return weft_acceptor_open(other, &options, &acceptor, &error);
+}
+
+Test(acceptor, opening_from_another_strand_is_refused_in_words)
+{
+    struct weft_strand *other;
+    cr_assert_eq(weft_strand_open(loop, &other, NULL), 0);
+    cr_assert_eq(weft_strand_call(strand, open_from_another_strand, other), -EDEADLK);
+    cr_assert_not_null(strstr(error.message, "its own strand"));
+    weft_strand_close(other);
+}
