@@ -48,15 +48,21 @@ void weft__boot_abandon(struct slave *slave)
         weft__driver_abandon(slave->driver);
 }
 
+static boot_fn begin_unknown;
+
 static void succeed(struct slave *slave)
 {
     struct boot *boot = &slave->boot;
+    if (boot->was_running && slave->state != WEFT_OPERATIONAL) {
+        weft__boot_wait(slave, 0, begin_unknown); /* It has stopped running since it was asked. */
+        return;
+    }
     boot->active = false;
     boot->reported = 0;
     slave->booted = true;
     slave->lost = false;
     slave->boot_status = 0;
-    slave->boots++;
+    slave->boots = slave->boots < MAX_BOOTS ? slave->boots + 1 : 2; /* 1 is the first for ever. */
     if (slave->state == WEFT_STATE_UNKNOWN)
         slave->state = WEFT_PRE_OPERATIONAL;
     slave->wanted = boot->was_running ? WEFT_OPERATIONAL : WEFT_STATE_UNKNOWN;
@@ -66,7 +72,7 @@ static void succeed(struct slave *slave)
     weft__report(slave->master,
                  (struct weft_event){.kind = WEFT_EVENT_BOOT, .node_id = slave->id, .boot = result},
                  "%s", boot->was_running ? "booted; it was already operational" : "booted");
-    weft__startup_boot_ended(slave);
+    weft__startup_boot_ended(slave, false);
 }
 
 void weft__boot_next(struct slave *slave)
@@ -87,10 +93,9 @@ void weft__boot_next(struct slave *slave)
 static void wake_if_stopped(struct slave *slave)
 {
     bool was_silent = slave->boot_status == 'B';
-    bool beats = slave->timeout_ms && !slave->guard_ms;
     if (slave->state == WEFT_STOPPED || (was_silent && !slave->plan->config->skip_reset))
-        weft__command(slave->master, WEFT_NMT_PREOP, slave->id);
-    else if (was_silent && !beats)
+        weft__command_slave(slave, WEFT_NMT_PREOP);
+    else if (was_silent)
         weft__monitor_start(&slave->monitor, slave->master->core, slave->id, 0, POLL_ONCE_MS);
 }
 
@@ -187,10 +192,16 @@ static void report_failure(struct slave *slave, const struct weft_boot_result *r
         advice ? "; " : "", advice ? advice : "");
 }
 
-/* Silence may pass. A wrong device or a refused value stays until the node boots up again. */
+/*
+ * Silence may pass, and so may the confusion that a lost, late or repeated frame leaves in a
+ * transfer. A wrong device or a refused value stays until the node boots up again.
+ */
 static bool is_worth_retrying(const struct weft_boot_result *result)
 {
-    return result->abort == WEFT_ABORT_TIMEOUT || strchr("BEFK", result->status);
+    weft_abort abort = result->abort;
+    return abort == WEFT_ABORT_TIMEOUT || abort == WEFT_ABORT_TOGGLE ||
+           abort == WEFT_ABORT_COMMAND || abort == WEFT_ABORT_SEQUENCE || abort == WEFT_ABORT_CRC ||
+           strchr("BEFK", result->status);
 }
 
 void weft__boot_fail(struct slave *slave, struct weft_boot_result result, const char *advice)
@@ -206,9 +217,10 @@ void weft__boot_fail(struct slave *slave, struct weft_boot_result result, const 
     slave->boot_status = result.status;
     if (result.status == 'B' && slave->state != WEFT_STOPPED)
         slave->state = WEFT_STATE_UNKNOWN;
-    if (is_worth_retrying(&result))
+    bool retry = is_worth_retrying(&result);
+    if (retry)
         weft__boot_wait(slave, RETRY_NS, begin_unknown);
-    weft__startup_boot_ended(slave);
+    weft__startup_boot_ended(slave, !retry);
 }
 
 struct weft_boot_result weft__boot_refusal(const struct slave *slave)

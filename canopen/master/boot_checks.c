@@ -33,7 +33,7 @@ void weft__boot_check_identity(struct slave *slave)
 /* Hearing the command begins the boot again. */
 static void reset_communication(struct slave *slave)
 {
-    weft__command(slave->master, WEFT_NMT_RESET_COMM, slave->id);
+    weft__command_slave(slave, WEFT_NMT_RESET_COMM);
 }
 
 static void on_identity(struct slave *slave)
@@ -79,6 +79,33 @@ static void on_no_state(struct slave *slave)
     fail_in_silence(slave, slave->monitor.guard_ms ? 'F' : 'E');
 }
 
+/* With `heartbeat_ms` 0 it asks by guarding. */
+static void await_state(struct slave *slave, uint32_t heartbeat_ms, boot_fn *on_silence)
+{
+    uint32_t timeout_ms = heartbeat_ms ? heartbeat_ms : weft__boot_timeout_ms(slave);
+    weft__monitor_start(&slave->monitor, slave->master->core, slave->id, 0,
+                        heartbeat_ms ? 0 : POLL_ONCE_MS);
+    weft__boot_wait(slave, timeout_ms * WEFT_MS, on_silence);
+    slave->boot.on_state = on_checked_state;
+}
+
+/* A node that has only been switched on may have a slower heartbeat than planned, or none. */
+static void on_heartbeat_time(struct slave *slave)
+{
+    uint32_t period_ms = weft__boot_value(slave, 2);
+    if (slave->boot.request.status == 0 && period_ms == 0)
+        await_state(slave, 0, reset_communication);
+    else if (slave->boot.request.status == 0 && 2 * period_ms > slave->timeout_ms)
+        await_state(slave, 2 * period_ms, on_no_state);
+    else
+        on_no_state(slave);
+}
+
+static void on_no_heartbeat(struct slave *slave)
+{
+    weft__boot_read(slave, WEFT_INDEX_HEARTBEAT, 0, on_heartbeat_time);
+}
+
 /* A node in an unknown state is reset, unless it may be left running and turns out to be. */
 void weft__boot_check_state(struct slave *slave)
 {
@@ -88,11 +115,7 @@ void weft__boot_check_state(struct slave *slave)
         reset_communication(slave);
     } else {
         bool beats = slave->timeout_ms && !slave->guard_ms;
-        uint32_t timeout_ms = beats ? slave->timeout_ms : weft__boot_timeout_ms(slave);
-        weft__monitor_start(&slave->monitor, slave->master->core, slave->id, 0,
-                            beats ? 0 : POLL_ONCE_MS);
-        weft__boot_wait(slave, timeout_ms * WEFT_MS, on_no_state);
-        slave->boot.on_state = on_checked_state;
+        await_state(slave, beats ? slave->timeout_ms : 0, beats ? on_no_heartbeat : on_no_state);
     }
 }
 

@@ -59,7 +59,7 @@ static void on_restored(struct slave *slave)
     bool all = slave->plan->config->restore_sub != RESTORE_COMMUNICATION;
     weft__boot_wait(slave, RESTORE_TIMEOUT_MS * WEFT_MS, on_no_boot_up);
     slave->boot.on_boot_up = weft__boot_next;
-    weft__command(slave->master, all ? WEFT_NMT_RESET : WEFT_NMT_RESET_COMM, slave->id);
+    weft__command_slave(slave, all ? WEFT_NMT_RESET : WEFT_NMT_RESET_COMM);
 }
 
 void weft__boot_restore(struct slave *slave)

@@ -33,6 +33,15 @@ static void on_nmt(struct receiver *receiver, const struct weft_frame *frame)
     }
 }
 
+/* The node may have moved on while a command of the boot was waiting. */
+static bool is_obsolete(const struct weft_master *master, struct queued_command next)
+{
+    bool booted = master->slaves[next.node_id].booted;
+    if (next.command == WEFT_NMT_START)
+        return !booted || master->phase != PHASE_RUNNING;
+    return next.command == WEFT_NMT_PREOP && booted;
+}
+
 static void send_queued(struct weft_deadline *deadline)
 {
     struct weft_master *master = WEFT_CONTAINER_OF(deadline, struct weft_master, queue.pause);
@@ -40,8 +49,7 @@ static void send_queued(struct weft_deadline *deadline)
     int64_t inhibit_ns = master->config->nmt_inhibit_100us * (100 * WEFT_US);
     while (queue->head != queue->tail && !weft_deadline_is_set(&queue->pause)) {
         struct queued_command next = queue->commands[queue->head++ % NMT_QUEUE];
-        if (next.automatic &&
-            (!master->slaves[next.node_id].booted || master->phase != PHASE_RUNNING))
+        if (next.automatic && is_obsolete(master, next))
             continue;
         weft_nmt_send(master->core, next.command, next.node_id);
         if (inhibit_ns)
@@ -49,24 +57,30 @@ static void send_queued(struct weft_deadline *deadline)
     }
 }
 
-static int enqueue(struct weft_master *master, struct queued_command command)
+static void enqueue(struct nmt_queue *queue, struct queued_command command)
 {
-    struct nmt_queue *queue = &master->queue;
-    if (queue->tail - queue->head == NMT_QUEUE)
-        return -ENOBUFS;
     queue->commands[queue->tail++ % NMT_QUEUE] = command;
     send_queued(&queue->pause);
-    return 0;
 }
 
 int weft__command(struct weft_master *master, enum weft_nmt_command command, uint8_t node_id)
 {
-    return enqueue(master, (struct queued_command){(uint8_t)command, node_id, false});
+    if (master->queue.tail - master->queue.head >= NMT_QUEUE / 2)
+        return -ENOBUFS;
+    enqueue(&master->queue, (struct queued_command){(uint8_t)command, node_id, false});
+    return 0;
 }
 
-void weft__command_start(struct slave *slave)
+/* Each of the four waits at most once for each node, so they all fit in half the queue. */
+void weft__command_slave(struct slave *slave, enum weft_nmt_command command)
 {
-    enqueue(slave->master, (struct queued_command){WEFT_NMT_START, slave->id, true});
+    struct nmt_queue *queue = &slave->master->queue;
+    for (unsigned i = queue->head; i != queue->tail; i++) {
+        const struct queued_command *other = &queue->commands[i % NMT_QUEUE];
+        if (other->automatic && other->command == command && other->node_id == slave->id)
+            return;
+    }
+    enqueue(queue, (struct queued_command){(uint8_t)command, slave->id, true});
 }
 
 void weft__commands_init(struct weft_master *master)

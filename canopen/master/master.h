@@ -48,7 +48,7 @@ enum phase {
     PHASE_ENDED,
 };
 
-enum { NMT_QUEUE = 512 };
+enum { NMT_QUEUE = 1024 };
 
 /* Commands that wait for the inhibit time. */
 struct nmt_queue {
@@ -58,7 +58,7 @@ struct nmt_queue {
     struct queued_command {
         uint8_t command;
         uint8_t node_id;
-        bool automatic; /* A start that holds only while the node is booted. */
+        bool automatic; /* It is a step of the node's boot. */
     } commands[NMT_QUEUE];
 };
 
@@ -143,13 +143,14 @@ void weft__slave_down(struct slave *slave);
 /* command.c: NMT commands, sent and overheard. */
 void weft__commands_init(struct weft_master *master);
 int weft__command(struct weft_master *master, enum weft_nmt_command command, uint8_t node_id);
-void weft__command_start(struct slave *slave);
+/* For a boot: either reset, pre-operational or start. It is never refused. */
+void weft__command_slave(struct slave *slave, enum weft_nmt_command command);
 
 /* startup.c: the network as a whole. */
 void weft__startup_init(struct weft_master *master);
 void weft__startup_begin(struct weft_master *master);
 void weft__startup_join(struct slave *slave);
-void weft__startup_boot_ended(struct slave *slave);
+void weft__startup_boot_ended(struct slave *slave, bool failed_for_good);
 void weft__startup_advance(struct weft_master *master);
 /* A booted node is lost or has restarted. Returns whether it is to be booted again by itself. */
 bool weft__startup_fault(struct slave *slave);

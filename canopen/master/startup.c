@@ -42,7 +42,7 @@ static void start_nodes(struct weft_master *master, bool at_once)
             continue;
         slave->wanted = WEFT_PRE_OPERATIONAL; /* Until the command is heard. */
         if (!at_once)
-            weft__command_start(slave);
+            weft__command_slave(slave, WEFT_NMT_START);
     }
     if (at_once)
         weft__command(master, WEFT_NMT_START, WEFT_ALL_NODES);
@@ -78,11 +78,10 @@ void weft__startup_advance(struct weft_master *master)
     start_nodes(master, at_once);
 }
 
-void weft__startup_boot_ended(struct slave *slave)
+void weft__startup_boot_ended(struct slave *slave, bool failed_for_good)
 {
     slave->tried = true;
-    if (slave->master->phase == PHASE_WAITING && slave->plan->config->mandatory && !slave->booted &&
-        slave->boot_status != 'B')
+    if (slave->master->phase == PHASE_WAITING && slave->plan->config->mandatory && failed_for_good)
         fail(slave, PHASE_FAILED, "did not boot, so the network is not started");
     weft__startup_advance(slave->master);
 }
@@ -92,7 +91,7 @@ void weft__startup_join(struct slave *slave)
     if (slave->plan->config->skip_reset)
         weft__boot_begin(slave, false);
     else
-        weft__command(slave->master, WEFT_NMT_RESET_COMM, slave->id);
+        weft__command_slave(slave, WEFT_NMT_RESET_COMM);
 }
 
 static void all_down(struct weft_master *master)

@@ -6,6 +6,7 @@
 #ifndef WEFT_CANOPEN_SHARD_IMAGE_H
 #define WEFT_CANOPEN_SHARD_IMAGE_H
 
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -20,6 +21,8 @@ struct input_cell {
 };
 
 enum { NODE_ALIVE = 1, NODE_BOOT = 2 }; /* A node's word: alive + boots * NODE_BOOT. */
+
+#define MAX_BOOTS (UINT_MAX / NODE_BOOT)
 
 /* Every field is atomic because a reader may copy it while it is written, and then throw it away.
  */

@@ -133,13 +133,17 @@ Test(boot, an_expected_value_of_zero_is_not_checked)
     cr_assert_str_eq(plant_events(&plant), "boot:2:ok ready");
 }
 
-Test(boot, a_node_that_may_not_be_reset_and_has_no_heartbeat_gets_e)
+Test(boot, a_node_that_may_not_be_reset_and_does_not_send_its_heartbeat_gets_e)
 {
     plant.nodes[0].skip_reset = true;
     plant.nodes[0].heartbeat_ms = (struct weft_setting)WEFT_SET(100);
-    plant_power_all(&plant);
     plant_start(&plant);
+    wire_hear(&plant.wire, "582#4300100092010200");
+    wire_hear(&plant.wire, "582#4318100154464557");
+    wire_hear(&plant.wire, "582#4318100202040000");
+    wire_hear(&plant.wire, "582#4318100300000100");
     plant_wait_ms(&plant, 300);
+    wire_hear(&plant.wire, "582#4B17100064000000");
     cr_assert_str_eq(plant_events(&plant), "boot:2:E ready");
     cr_assert_str_eq(plant_frames(&plant, "000"), "");
 }

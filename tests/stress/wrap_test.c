@@ -1,0 +1,204 @@
+/*
+ * Counters that a controller takes past their end within its life. No test can wait for that, so
+ * these reach into the library and put each just before it.
+ */
+#include <criterion/criterion.h>
+#include <limits.h>
+
+#include "canopen/master/master.h"
+#include "canopen/protocol/node/node.h"
+#include "canopen/shard/view.h"
+#include "poll/slot.h"
+#include "support/plant.h"
+
+enum { DRIVE = PLANT_FIRST, CYCLES = 12, DAY_MS = 24 * 3600 * 1000 };
+
+/* Added to a counter, it keeps the parity and leaves about half of CYCLES to go. */
+#define NEARLY_ALL (UINT_MAX - 7)
+
+static struct plant plant;
+static struct weft_view *view;
+static struct weft_var position;
+static struct weft_var target;
+static struct weft_var controlword;
+static unsigned cycle_ms;
+static int32_t number;
+
+static void start(unsigned period_ms)
+{
+    static const uint8_t overflow = 240;
+    static const struct weft_write sync_counter = {0x1019, 0, &overflow, 1};
+    cycle_ms = period_ms;
+    plant_open(&plant, 1);
+    plant.bus.master.sync_period_us = period_ms * 1000;
+    plant.bus.master.sync_overflow = overflow;
+    plant.nodes[0].writes = &sync_counter;
+    plant.nodes[0].write_count = 1;
+    plant.bus.master.heartbeat_ms = (uint16_t)period_ms;
+    plant.nodes[0].heartbeat_ms = (struct weft_setting)WEFT_SET(period_ms);
+    plant.nodes[0].monitors_master = true;
+    plant_power_all(&plant);
+    plant_start(&plant);
+    cr_assert_eq(weft_view_open(plant.master, &view, NULL), 0);
+    cr_assert_eq(weft_view_input(view, DRIVE, "6064:00", &position, NULL), 0);
+    cr_assert_eq(weft_view_output(view, DRIVE, "607A:00", &target, NULL), 0);
+    cr_assert_eq(weft_view_output(view, DRIVE, "6040:00", &controlword, NULL), 0);
+    cr_assert_str_eq(plant_events(&plant), "boot:2:ok ready");
+    weft_view_wait(view, 0);
+    plant_wait_ms(&plant, 0);
+}
+
+/* Whether the next cycle comes alone and with its new input, and the last output has arrived. */
+static bool cycle(bool output_is_due)
+{
+    plant_set(&plant, DRIVE, 0x6064, 0, ++number);
+    weft_view_set(view, &target, number);
+    weft_view_set(view, &controlword, 0);
+    weft_view_commit(view);
+    plant_wait_ms(&plant, cycle_ms);
+    wire_sent(&plant.wire);
+    return weft_view_wait(view, 0) == 0 && weft_view_alive(view, DRIVE) &&
+           weft_view_fresh(view, &position) && weft_view_get(view, &position) == number &&
+           weft_view_age_ns(view, &position) == 0 &&
+           (!output_is_due || plant_get(&plant, DRIVE, 0x607A, 0) == number - 1);
+}
+
+static void run_cycles(int count)
+{
+    int done = 0;
+    while (done < count && cycle(done > 0))
+        done++;
+    cr_assert_eq(done, count, "cycle %d went wrong", done);
+    cr_assert_str_eq(plant_events(&plant), "");
+}
+
+static void restart_drive(void)
+{
+    plant_power_on(&plant, DRIVE, NULL, 0);
+    cr_assert_str_eq(plant_events(&plant), "boot:2:ok");
+    cycle(false);
+    cycle(false);
+    cr_assert_str_eq(plant_events(&plant), "held:2");
+    cr_assert(weft_view_restarted(view, DRIVE));
+    cr_assert_eq(plant_get(&plant, DRIVE, 0x607A, 0), 0);
+    weft_view_acknowledge(view, DRIVE);
+    run_cycles(CYCLES);
+}
+
+static void tear_down(void)
+{
+    plant_close(&plant);
+}
+
+TestSuite(wrap, .fini = tear_down);
+
+Test(wrap, fifty_days_take_the_time_past_32_bits_of_milliseconds)
+{
+    start(20000);
+    run_cycles(50 * (DAY_MS / 20000));
+    cr_assert(plant.wire.now_ns / WEFT_MS > UINT32_MAX);
+    plant_power_off(&plant, DRIVE);
+    plant_wait_ms(&plant, 3 * cycle_ms - 1);
+    cr_assert_str_eq(plant_events(&plant), "");
+    plant_wait_ms(&plant, 1);
+    cr_assert_str_eq(plant_events(&plant), "lost:2");
+}
+
+static void age(struct edition *edition)
+{
+    unsigned by = NEARLY_ALL - edition->published / 2 * 2;
+    edition->begun += by;
+    edition->published += by;
+}
+
+Test(wrap, the_versions_of_the_image)
+{
+    start(10);
+    struct image *image = &plant.master->image;
+    age(&image->latest);
+    age(&image->cycles);
+    view->cycle = image->cycles.published;
+    run_cycles(CYCLES);
+    cr_assert(image->latest.published < NEARLY_ALL && image->cycles.published < NEARLY_ALL);
+}
+
+Test(wrap, the_version_of_the_nodes_states)
+{
+    start(10);
+    struct edition *latest = &plant.master->image.latest;
+    latest->copies[latest->published % 2].nodes_version = UINT_MAX - 1;
+    restart_drive();
+    cr_assert(latest->copies[latest->published % 2].nodes_version < NEARLY_ALL);
+}
+
+Test(wrap, the_beat_of_a_control_thread_whose_stall_is_still_noticed)
+{
+    start(10);
+    view->beat = NEARLY_ALL;
+    run_cycles(100);
+    cr_assert(view->beat < NEARLY_ALL);
+    plant_wait_ms(&plant, 275);
+    cr_assert_str_eq(plant_events(&plant), "stalled");
+}
+
+Test(wrap, the_count_of_a_nodes_boots)
+{
+    start(10);
+    plant.master->slaves[DRIVE].boots = MAX_BOOTS - 2;
+    for (int i = 0; i < 4; i++)
+        restart_drive();
+    cr_assert(plant.master->slaves[DRIVE].boots < MAX_BOOTS - 2);
+}
+
+Test(wrap, the_queue_of_nmt_commands_and_a_devices_count_of_its_changes)
+{
+    start(10);
+    plant.bus.master.nmt_inhibit_100us = 10;
+    plant.master->queue.head = plant.master->queue.tail = UINT_MAX - 1;
+    plant.devices[DRIVE]->epoch = UINT32_MAX - 1;
+    plant_frames(&plant, "");
+    cr_assert_eq(weft_master_command(plant.master, WEFT_NMT_STOP, DRIVE), 0);
+    cr_assert_eq(weft_master_command(plant.master, WEFT_NMT_PREOP, DRIVE), 0);
+    cr_assert_eq(weft_master_command(plant.master, WEFT_NMT_RESET_COMM, DRIVE), 0);
+    plant_wait_ms(&plant, 5);
+    cr_assert_str_eq(plant_frames(&plant, "000"), "000#0202 000#8002 000#8202 000#0102");
+    cr_assert_eq(plant_state(&plant, DRIVE), WEFT_OPERATIONAL);
+}
+
+Test(wrap, counts_of_cycles_commits_and_pdos_go_on_past_32_bits)
+{
+    start(10);
+    struct exchange *exchange = &plant.master->exchange;
+    exchange->cycles = exchange->rx_pdos = exchange->tx_pdos = view->staged.serial = NEARLY_ALL;
+    run_cycles(CYCLES);
+    struct weft_master_status status;
+    cr_assert_eq(weft_master_status(plant.master, &status), 0);
+    const uint64_t expected = (uint64_t)NEARLY_ALL + CYCLES;
+    cr_assert(status.cycles == expected && status.rx_pdos == expected);
+    cr_assert(status.tx_pdos == expected && view->staged.serial == expected);
+}
+
+static int calls;
+
+static void on_ready(struct weft_watch *watch, unsigned events)
+{
+    (void)watch;
+    (void)events;
+    calls++;
+}
+
+Test(watch_wrap, the_generation_of_a_watch_still_tells_stale_events_from_new_ones)
+{
+    struct weft_watch watch = {.on_event = on_ready};
+    struct weft__slot slot = {.state = (uint64_t)NEARLY_ALL << 32};
+    uint32_t stale = NEARLY_ALL;
+    for (int i = 0; i < CYCLES; i++) {
+        uint32_t generation = weft__slot_arm(&slot, &watch, WEFT_IN);
+        weft__slot_dispatch(&slot, stale, WEFT_IN);
+        cr_assert_eq(calls, i);
+        weft__slot_dispatch(&slot, generation, WEFT_IN);
+        cr_assert_eq(calls, i + 1);
+        stale = generation;
+    }
+    cr_assert(stale < NEARLY_ALL);
+}
