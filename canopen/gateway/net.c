@@ -3,17 +3,33 @@
 
 #include "canopen/gateway/notice.h"
 #include "canopen/gateway/request.h"
+#include "canopen/master/master.h"
+
+/* Why the clients' outputs must wait after this event, or NULL. */
+static const char *reason_to_hold(const struct weft_event *event)
+{
+    if (event->kind == WEFT_EVENT_STATE && event->state == WEFT_BOOT_UP)
+        return "a node has restarted";
+    if (event->kind == WEFT_EVENT_BUS && event->link != WEFT_CAN_UP)
+        return "the bus is in trouble";
+    return event->kind == WEFT_EVENT_LOST ? "a node is lost" : NULL;
+}
 
 static void on_event(void *arg, const struct weft_event *event)
 {
     struct net *net = arg;
     weft__notice_event(net, event);
-    if (event->kind == WEFT_EVENT_STATE && event->state == WEFT_BOOT_UP)
-        weft__client_pdos_hold(net, EVERY_CLIENT, "a node has restarted");
-    if (event->kind == WEFT_EVENT_LOST)
-        weft__client_pdos_hold(net, EVERY_CLIENT, "a node is lost");
-    if (event->kind == WEFT_EVENT_BUS && event->link != WEFT_CAN_UP)
-        weft__client_pdos_hold(net, EVERY_CLIENT, "the bus is in trouble");
+    const char *why = reason_to_hold(event);
+    if (why)
+        weft__client_pdos_hold(net, EVERY_CLIENT, why);
+}
+
+bool weft__net_will_hold(const struct net *net)
+{
+    for (size_t i = 0; i < net->master->report_count; i++)
+        if (reason_to_hold(&net->master->reports[i].event))
+            return true;
+    return false;
 }
 
 int weft__net_open(void *arg)

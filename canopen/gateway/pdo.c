@@ -70,7 +70,8 @@ static void on_trigger(struct receiver *receiver, const struct weft_frame *frame
 {
     struct client_pdo *pdo = WEFT_CONTAINER_OF(receiver, struct client_pdo, receiver);
     bool cyclic = is_synchronous(pdo) && pdo->layout.transmission != WEFT_PDO_SYNC_ACYCLIC;
-    if (!cyclic || weft__pdo_cycle_due(&pdo->cycle, frame->len > 0 ? frame->data[0] : 0))
+    bool due = !cyclic || weft__pdo_cycle_due(&pdo->cycle, frame->len > 0 ? frame->data[0] : 0);
+    if (due && !weft__net_will_hold(pdo->net))
         transmit(pdo);
 }
 

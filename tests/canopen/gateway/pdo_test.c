@@ -6,6 +6,7 @@
 
 #include "support/peer.h"
 #include "support/site.h"
+#include "support/wire.h"
 
 #define SYNC "080#"
 
@@ -92,7 +93,8 @@ Test(pdo, a_restarted_node_is_not_sent_the_old_value)
     expect("set notices 1", "OK");
     expect("set tpdo 1 0x3F0 sync1 1 u8", "OK");
     expect("w p 1 1 5", "OK");
-    site_send("702#00");
+    const struct weft_frame one_batch[] = {frame_from_text("702#00"), frame_from_text(SYNC)};
+    cr_assert_eq(weft_can_send(site.wire->can, one_batch, 2), 0);
     cr_assert_str_eq(frames_after_syncs(2), "");
     site_await_line(site.client, "1 0 USER HELD 1 (a node has restarted; write the PDO again)");
     expect("w p 1 1 6", "OK");
