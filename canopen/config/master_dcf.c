@@ -23,15 +23,6 @@ enum {
     TO_REMOTE = 0x4400,
 };
 
-enum {
-    STARTUP_MASTER = 0x01,
-    STARTUP_START_ALL = 0x02,
-    STARTUP_MANUAL = 0x04,
-    STARTUP_MANUAL_NODES = 0x08,
-    STARTUP_RESET_ALL = 0x10,
-    STARTUP_STOP_ALL = 0x40,
-};
-
 /* 1F81: guard time << 16 | retry factor << 8 | these. */
 enum {
     ASSIGNED = 0x01,

@@ -13,6 +13,16 @@ static inline bool weft__node_id_is_allowed(unsigned id)
 
 /* Objects */
 
+/* Bits of 1F80. */
+enum {
+    STARTUP_MASTER = 0x01,
+    STARTUP_START_ALL = 0x02,
+    STARTUP_MANUAL = 0x04,
+    STARTUP_MANUAL_NODES = 0x08,
+    STARTUP_RESET_ALL = 0x10,
+    STARTUP_STOP_ALL = 0x40,
+};
+
 static inline bool weft__is_communication(uint16_t index)
 {
     return index >= WEFT_INDEX_DEVICE_TYPE && index < WEFT_INDEX_MANUFACTURER;
@@ -106,6 +116,13 @@ static inline bool weft__cob_may_become(uint32_t before, bool used_before, uint3
         return true;
     return weft__cob_is_usable(after) && (!used_before || !weft__cob_is_usable(before) ||
                                           weft_cob_frame_id(before) == weft_cob_frame_id(after));
+}
+
+/* The same for an object that bit 31 switches off. */
+static inline bool weft__cob_may_replace(uint32_t before, uint32_t after)
+{
+    return weft__cob_may_become(before, !(before & WEFT_COB_INVALID), after,
+                                !(after & WEFT_COB_INVALID));
 }
 
 /* PDOs */

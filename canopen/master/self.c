@@ -4,8 +4,6 @@
 
 #include "canopen/master/master.h"
 
-enum { STARTUP_IS_MASTER = 1 };
-
 static struct weft_entry entry(uint16_t index, uint8_t sub, enum weft_type type, uint32_t value,
                                const char *name)
 {
@@ -22,7 +20,7 @@ static struct weft_entry entry(uint16_t index, uint8_t sub, enum weft_type type,
 /* Object 1F80. */
 static uint32_t startup_bits(const struct weft_master_config *config)
 {
-    return STARTUP_IS_MASTER | (uint32_t)config->start_all_nodes << 1 |
+    return STARTUP_MASTER | (uint32_t)config->start_all_nodes << 1 |
            (uint32_t)config->manual_start << 2 | (uint32_t)config->manual_start_nodes << 3 |
            (uint32_t)config->reset_all_nodes << 4 | (uint32_t)config->stop_all_nodes << 6;
 }

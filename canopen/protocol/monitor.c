@@ -1,7 +1,7 @@
 /* 700 + node-ID, one byte: the state, and in bit 7 of a guarding answer a toggle. */
 #include "canopen/protocol/monitor.h"
 
-enum { TOGGLE_BIT = 0x80, NO_TOGGLE = 0xFF, STALL_NS = 5 * WEFT_MS };
+enum { NO_TOGGLE = 0xFF, STALL_NS = 5 * WEFT_MS };
 
 void weft__monitor_expect(struct monitor *monitor)
 {

@@ -6,6 +6,8 @@
 
 #include "canopen/protocol/core.h"
 
+enum { TOGGLE_BIT = 0x80 }; /* Above the state, in an answer to guarding. */
+
 enum monitor_news {
     MONITOR_BOOT_UP,
     MONITOR_FOUND, /* The first sign of life since the start, a boot-up or a loss. */

@@ -4,6 +4,7 @@
 
 #include "canopen/protocol/lss/frames.h"
 #include "canopen/protocol/node/node.h"
+#include "canopen/protocol/objects/store.h"
 
 /* Table 0 of CiA 305, in kbit/s. Index 5 is reserved, and 9 (automatic) is not supported. */
 static const uint16_t bit_rates[] = {1000, 800, 500, 250, 125, 0, 50, 20, 10};
@@ -131,8 +132,9 @@ static void on_switch_delay(struct weft_deadline *deadline)
     weft__lss_slave_tell_bit_rate(node);
 }
 
-static void on_stored(struct weft_node *node, int status)
+static void on_stored(struct weft_node *node, uint64_t ticket, int status)
 {
+    (void)ticket;
     if (!node->lss.storing)
         return; /* It has been reset meanwhile. */
     node->lss.storing = false;
@@ -146,10 +148,9 @@ static void store(struct weft_node *node)
 {
     struct lss_slave *lss = &node->lss;
     lss->storing = true;
-    int status =
-        weft__objects_store_lss(&node->objects, lss->pending_id, lss->pending_timing, on_stored);
+    int status = weft__store_lss(&node->objects, lss->pending_id, lss->pending_timing, on_stored);
     if (status < 0)
-        on_stored(node, status);
+        on_stored(node, 0, status);
 }
 
 static void serve_configuration(struct weft_node *node, const uint8_t *data)
@@ -195,7 +196,7 @@ void weft__lss_slave_open(struct weft_node *node)
 {
     uint8_t id;
     node->lss.pending_timing = NO_TIMING;
-    if (weft__objects_stored_lss(&node->objects, &id, &node->lss.pending_timing) &&
+    if (weft__stored_lss(&node->objects, &id, &node->lss.pending_timing) &&
         weft__node_id_is_allowed(id) && id != node->id) {
         node->id = id;
         weft__objects_reset(&node->objects, id, 0, UINT16_MAX);

@@ -7,12 +7,6 @@
 
 enum { REGISTER_GENERIC = 0x01, REGISTER_COMMUNICATION = 0x10 };
 
-static void put(struct weft_node *node, const struct weft_entry *entry, uint64_t value)
-{
-    if (entry && entry->size)
-        weft__store(node->objects.block + entry->offset, entry->size, value);
-}
-
 static void remove_first(struct weft_emcy *list, size_t *count)
 {
     memmove(list, list + 1, --*count * sizeof *list);
@@ -55,7 +49,8 @@ static uint8_t update_register(struct weft_node *node)
     uint8_t bits = 0;
     for (size_t i = 0; i < node->emcy.active_count; i++)
         bits |= node->emcy.active[i].error_register | REGISTER_GENERIC;
-    put(node, weft_dict_find(node->objects.dict, WEFT_INDEX_ERROR_REGISTER, 0), bits);
+    weft__objects_set(&node->objects,
+                      weft_dict_find(node->objects.dict, WEFT_INDEX_ERROR_REGISTER, 0), bits);
     if (node->objects.mapped)
         weft__tpdos_changed(node);
     return bits;
@@ -85,9 +80,10 @@ static void remember(struct weft_node *node, const struct weft_emcy *error)
     size_t count = weft__node_setting(node, WEFT_INDEX_ERROR_HISTORY, 0);
     count = count < capacity ? count + 1 : capacity;
     for (size_t i = count - 1; i > 0; i--)
-        put(node, &history[i], weft__node_value(node, &history[i - 1]));
-    put(node, history, error->code | weft__load(error->data, 2) << 16);
-    put(node, weft_dict_find(node->objects.dict, WEFT_INDEX_ERROR_HISTORY, 0), count);
+        weft__objects_set(&node->objects, &history[i], weft__node_value(node, &history[i - 1]));
+    weft__objects_set(&node->objects, history, error->code | weft__load(error->data, 2) << 16);
+    weft__objects_set(&node->objects,
+                      weft_dict_find(node->objects.dict, WEFT_INDEX_ERROR_HISTORY, 0), count);
 }
 
 static void forget_history(struct weft_node *node)
@@ -96,8 +92,9 @@ static void forget_history(struct weft_node *node)
     const struct weft_entry *history =
         weft__node_members(node, WEFT_INDEX_ERROR_HISTORY, &capacity);
     for (size_t i = 0; i < capacity; i++)
-        put(node, &history[i], 0);
-    put(node, weft_dict_find(node->objects.dict, WEFT_INDEX_ERROR_HISTORY, 0), 0);
+        weft__objects_set(&node->objects, &history[i], 0);
+    weft__objects_set(&node->objects,
+                      weft_dict_find(node->objects.dict, WEFT_INDEX_ERROR_HISTORY, 0), 0);
 }
 
 static size_t position_of(const struct emcy *emcy, uint16_t code)

@@ -6,8 +6,6 @@
 #include "canopen/protocol/node/node.h"
 #include "canopen/protocol/period.h"
 
-enum { TOGGLE_BIT = 0x80 };
-
 static void send_state(struct weft_node *node, unsigned state, int64_t lifetime_ns)
 {
     struct weft_frame *frame =

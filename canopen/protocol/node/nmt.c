@@ -3,16 +3,13 @@
 
 #include "canopen/protocol/node/node.h"
 
-/* Bits of 1F80. */
-enum { STARTUP_MASTER = 0x01, STARTUP_WAIT_FOR_START = 0x04 };
-
 /* Values of 1029:01. Any other means pre-operational. */
 enum { ON_ERROR_PRE_OPERATIONAL, ON_ERROR_NO_CHANGE, ON_ERROR_STOPPED };
 
 static bool starts_itself(const struct weft_node *node)
 {
-    uint32_t startup = weft__node_setting(node, WEFT_INDEX_STARTUP, STARTUP_WAIT_FOR_START);
-    return !node->options.managed && !(startup & (STARTUP_MASTER | STARTUP_WAIT_FOR_START));
+    uint32_t startup = weft__node_setting(node, WEFT_INDEX_STARTUP, STARTUP_MANUAL);
+    return !node->options.managed && !(startup & (STARTUP_MASTER | STARTUP_MANUAL));
 }
 
 static void set_state(struct weft_node *node, enum weft_nmt_state state)

@@ -30,7 +30,7 @@ static void start_level(struct weft_node *node, enum node_level level)
     if (level == LEVEL_STOPPED) {
         weft__heartbeat_start(node);
     } else if (level == LEVEL_PRE_OPERATIONAL) {
-        weft__objects_serve(&node->objects, node->id);
+        weft__objects_serve(&node->objects);
         weft__sync_start(node);
         weft__time_start(node);
         weft__emcy_start(node);

@@ -13,7 +13,6 @@
 #include "canopen/protocol/node/emcy.h"
 #include "canopen/protocol/node/heartbeat.h"
 #include "canopen/protocol/node/sync.h"
-#include "canopen/protocol/node/time_stamp.h"
 #include "canopen/protocol/objects/objects.h"
 #include "canopen/protocol/pdo/pdo.h"
 
@@ -48,7 +47,7 @@ struct weft_node {
     struct hook disposal;
     struct sync_producer sync_producer;
     struct heartbeat heartbeat;
-    struct time_stamp time;
+    struct receiver time;
     struct lss_slave lss;
     struct emcy emcy;
 };
@@ -77,10 +76,15 @@ int weft__nmt_command(struct weft_node *node, enum weft_nmt_command command);
 /* Does what 1029 says about a communication error. */
 void weft__nmt_on_error(struct weft_node *node);
 
+/* time_stamp.c. Starting the consumer again is legal. */
+
+void weft__time_start(struct weft_node *node);
+void weft__time_stop(struct weft_node *node);
+
 static inline uint64_t weft__node_value(const struct weft_node *node,
                                         const struct weft_entry *entry)
 {
-    return entry->size ? weft__load(node->objects.block + entry->offset, entry->size) : 0;
+    return weft__objects_load(&node->objects, entry);
 }
 
 /* The same for a variable of up to 32 bits that the dictionary may lack. */

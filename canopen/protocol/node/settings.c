@@ -34,8 +34,7 @@ static weft_abort check_cob_id(uint16_t index, uint32_t before, uint32_t after)
         uint32_t roles = WEFT_COB_INVALID | WEFT_COB_BIT_30; /* Bit 31 makes it a consumer. */
         return value_if(weft__cob_may_become(before, before & roles, after, after & roles));
     }
-    return value_if(weft__cob_may_become(before, !(before & WEFT_COB_INVALID), after,
-                                         !(after & WEFT_COB_INVALID)));
+    return value_if(weft__cob_may_replace(before, after));
 }
 
 weft_abort weft__node_check(struct weft_node *node, const struct weft_entry *entry, uint64_t raw)

@@ -1,22 +1,21 @@
 /* TIME: u32 whose low 28 bits are the milliseconds since midnight, u16 days since 1984. */
-#include "canopen/protocol/node/time_stamp.h"
-
 #include <errno.h>
 
+#include "canopen/dictionary/text.h"
 #include "canopen/protocol/node/node.h"
 
 #define TIME_CONSUMER 0x80000000U
 #define DAY_NS (86400 * WEFT_SECOND)
 #define EPOCH_NS (5113 * DAY_NS)
 
-enum { TIME_LENGTH = 6, MS_BITS = 28 };
+enum { TIME_LENGTH = 6 };
 
 static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
 {
-    struct weft_node *node = NODE_OF(receiver, time.receiver);
+    struct weft_node *node = NODE_OF(receiver, time);
     if (frame->len < TIME_LENGTH)
         return;
-    int64_t ms = (int64_t)(weft__load(frame->data, 4) & weft__mask(MS_BITS));
+    int64_t ms = (int64_t)(weft__load(frame->data, 4) & weft__mask(TIME_MS_BITS));
     int64_t days = (int64_t)weft__load(frame->data + 4, 2);
     node->options.on_time(node->options.arg, node, EPOCH_NS + days * DAY_NS + ms * WEFT_MS);
 }
@@ -25,16 +24,16 @@ void weft__time_start(struct weft_node *node)
 {
     uint32_t cob_id =
         node->options.on_time ? weft__node_setting(node, WEFT_INDEX_TIME_COB_ID, 0) : 0;
-    node->time.receiver.on_frame = on_frame;
+    node->time.on_frame = on_frame;
     if (cob_id & TIME_CONSUMER && weft__cob_is_usable(cob_id))
-        weft__core_listen(node->objects.core, &node->time.receiver, weft_cob_frame_id(cob_id));
+        weft__core_listen(node->objects.core, &node->time, weft_cob_frame_id(cob_id));
     else
         weft__time_stop(node);
 }
 
 void weft__time_stop(struct weft_node *node)
 {
-    weft__core_unlisten(node->objects.core, &node->time.receiver);
+    weft__core_unlisten(node->objects.core, &node->time);
 }
 
 struct send_call {

@@ -3,7 +3,6 @@
 
 #include "canopen/protocol/objects/objects.h"
 #include "canopen/protocol/objects/store.h"
-#include "canopen/protocol/small_copy.h"
 
 struct access {
     struct objects *objects;
@@ -14,20 +13,14 @@ struct access {
     size_t capacity;
 };
 
-static uint64_t raw_of(const struct weft_node *node, const struct weft_entry *entry)
-{
-    const struct objects *objects = (const void *)node;
-    return entry->size ? weft__load_small(objects->block + entry->offset, entry->size) : 0;
-}
-
 int64_t weft_node_get(const struct weft_node *node, const struct weft_entry *entry)
 {
-    return weft_raw_to_int(entry->type, raw_of(node, entry));
+    return weft_raw_to_int(entry->type, weft__objects_load((const void *)node, entry));
 }
 
 double weft_node_get_real(const struct weft_node *node, const struct weft_entry *entry)
 {
-    return weft_raw_to_real(entry->type, raw_of(node, entry));
+    return weft_raw_to_real(entry->type, weft__objects_load((const void *)node, entry));
 }
 
 const void *weft_node_get_bytes(const struct weft_node *node, const struct weft_entry *entry,

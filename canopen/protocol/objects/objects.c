@@ -121,9 +121,8 @@ weft_abort weft__objects_check(struct objects *objects, const struct weft_entry 
 
 void weft__objects_put(struct objects *objects, const struct weft_entry *entry, uint64_t raw)
 {
-    uint8_t *value = objects->block + entry->offset;
-    bool changed = weft__load_small(value, entry->size) != raw;
-    weft__store_small(value, entry->size, raw);
+    bool changed = weft__objects_load(objects, entry) != raw;
+    weft__objects_set(objects, entry, raw);
     if (weft__channel_is_parameter(entry))
         weft__channels_update(objects);
     else if (weft__is_communication(entry->index) || (changed && objects->mapped))

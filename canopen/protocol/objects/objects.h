@@ -4,8 +4,8 @@
 
 #include <weft/objects.h>
 
-#include "canopen/dictionary/bytes.h"
 #include "canopen/protocol/core.h"
+#include "canopen/protocol/small_copy.h"
 
 /* A string or domain that has been written. An upload holds on to the one that it began with. */
 struct blob {
@@ -55,33 +55,36 @@ void weft__objects_close(struct objects *objects);
 void weft__objects_reset(struct objects *objects, uint8_t node_id, uint16_t first, uint16_t last);
 
 /* Starts the SDO servers from 1200 on, or the default one; stops them and drops open transfers. */
-void weft__objects_serve(struct objects *objects, uint8_t node_id);
+void weft__objects_serve(struct objects *objects);
 void weft__objects_unserve(struct objects *objects);
 
 /* If a callback for an SDO is running, keeps an NMT command until that is answered: true. */
 bool weft__objects_defer(struct objects *objects, enum weft_nmt_command command);
 
-/*
- * Stores what LSS has configured, and calls `done` unless the node has been closed. -ENOTSUP
- * without a store, -EBUSY while another write is under way, -ENOMEM.
- */
-int weft__objects_store_lss(struct objects *objects, uint8_t node_id, uint8_t bit_rate_index,
-                            void (*done)(struct weft_node *node, int status));
-
-/* Whether that has been done; if so, with what. */
-bool weft__objects_stored_lss(const struct objects *objects, uint8_t *node_id,
-                              uint8_t *bit_rate_index);
-
 /* An RPDO has written this entry into the block. */
 void weft__objects_received(struct objects *objects, const struct weft_entry *entry);
+
+/* The value of an entry in the block; 0 for a string or domain. */
+static inline uint64_t weft__objects_load(const struct objects *objects,
+                                          const struct weft_entry *entry)
+{
+    return entry->size ? weft__load_small(objects->block + entry->offset, entry->size) : 0;
+}
+
+/* Changes it, unchecked and telling nobody. A string, a domain and NULL are passed over. */
+static inline void weft__objects_set(struct objects *objects, const struct weft_entry *entry,
+                                     uint64_t raw)
+{
+    if (entry && entry->size)
+        weft__store_small(objects->block + entry->offset, entry->size, raw);
+}
 
 /* The value of an entry of fixed size, or `fallback` if the dictionary has none. */
 static inline uint64_t weft__objects_raw(const struct objects *objects, uint16_t index, uint8_t sub,
                                          uint64_t fallback)
 {
     const struct weft_entry *entry = weft_dict_find(objects->dict, index, sub);
-    return entry && entry->size ? weft__load(objects->block + entry->offset, entry->size)
-                                : fallback;
+    return entry && entry->size ? weft__objects_load(objects, entry) : fallback;
 }
 
 /* Whether a value of fixed size is within its type and the entry's limits. */

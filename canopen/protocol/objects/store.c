@@ -26,7 +26,6 @@ struct store {
     int status;
     store_done_fn *done;
     uint64_t ticket;
-    void (*lss_done)(struct weft_node *node, int status);
     char path[];
 };
 
@@ -123,7 +122,7 @@ static void apply_record(struct objects *objects, const struct store_record *rec
     if (!entry || find_misfit(objects, record, entry))
         return;
     if (entry->size) {
-        weft__store(objects->block + entry->offset, entry->size, raw_of(objects, record));
+        weft__objects_set(objects, entry, raw_of(objects, record));
         return;
     }
     size_t size;
@@ -142,9 +141,10 @@ static void show_abilities(struct objects *objects)
     end += count;
     for (const struct weft_entry *entry = weft_dict_seek(objects->dict, WEFT_INDEX_STORE);
          entry && entry < end && entry->index <= WEFT_INDEX_RESTORE; entry++) {
-        if (entry->size && entry->sub > 0)
-            weft__store(objects->block + entry->offset, entry->size,
-                        objects->store || entry->index == WEFT_INDEX_RESTORE ? ON_COMMAND : 0);
+        if (entry->sub > 0)
+            weft__objects_set(objects, entry,
+                              objects->store || entry->index == WEFT_INDEX_RESTORE ? ON_COMMAND
+                                                                                   : 0);
     }
 }
 
@@ -336,14 +336,8 @@ weft_abort weft__store_command(struct objects *objects, const struct weft_entry 
     return write_next(objects->store, status, done, ticket) ? WEFT_ABORT_HARDWARE : WEFT_LATER;
 }
 
-static void on_lss_stored(struct weft_node *node, uint64_t ticket, int status)
-{
-    (void)ticket;
-    weft__node_objects(node)->store->lss_done(node, status);
-}
-
-int weft__objects_store_lss(struct objects *objects, uint8_t node_id, uint8_t bit_rate_index,
-                            void (*done)(struct weft_node *node, int status))
+int weft__store_lss(struct objects *objects, uint8_t node_id, uint8_t bit_rate_index,
+                    store_done_fn *done)
 {
     struct store *store = objects->store;
     if (!store || store->busy)
@@ -354,12 +348,10 @@ int weft__objects_store_lss(struct objects *objects, uint8_t node_id, uint8_t bi
     int status = carry_over(objects, (struct range){LSS_RECORD, LSS_RECORD}, false);
     if (!status)
         status = weft__store_add(&store->next, &record);
-    store->lss_done = done;
-    return write_next(store, status, on_lss_stored, 0);
+    return write_next(store, status, done, 0);
 }
 
-bool weft__objects_stored_lss(const struct objects *objects, uint8_t *node_id,
-                              uint8_t *bit_rate_index)
+bool weft__stored_lss(const struct objects *objects, uint8_t *node_id, uint8_t *bit_rate_index)
 {
     struct store_record record;
     size_t cursor = 0;

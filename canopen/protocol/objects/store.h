@@ -30,4 +30,11 @@ typedef void store_done_fn(struct weft_node *node, uint64_t ticket, int status);
 weft_abort weft__store_command(struct objects *objects, const struct weft_entry *entry,
                                store_done_fn *done, uint64_t ticket);
 
+/* Stores what LSS has configured, likewise. -ENOTSUP without a store, -EBUSY, -ENOMEM. */
+int weft__store_lss(struct objects *objects, uint8_t node_id, uint8_t bit_rate_index,
+                    store_done_fn *done);
+
+/* Whether that has been done; if so, with what. */
+bool weft__stored_lss(const struct objects *objects, uint8_t *node_id, uint8_t *bit_rate_index);
+
 #endif

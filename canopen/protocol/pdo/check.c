@@ -40,9 +40,7 @@ static bool must_be_made_invalid(const struct weft_node *node, uint16_t index)
 static weft_abort check_cob_id(const struct weft_node *node, const struct weft_entry *entry,
                                uint32_t cob_id)
 {
-    uint32_t before = (uint32_t)weft__node_value(node, entry);
-    if (!weft__cob_may_become(before, !(before & WEFT_COB_INVALID), cob_id,
-                              !(cob_id & WEFT_COB_INVALID)))
+    if (!weft__cob_may_replace((uint32_t)weft__node_value(node, entry), cob_id))
         return WEFT_ABORT_VALUE;
     if (cob_id & WEFT_COB_INVALID)
         return 0;

@@ -82,7 +82,7 @@ static void take_value(struct pdo *pdo, const struct weft_entry *entry, uint64_t
     weft__rpdo_set_fault(pdo, RPDO_BEYOND_LIMITS, refused);
     if (refused)
         return;
-    weft__store(node->objects.block + entry->offset, entry->size, value);
+    weft__objects_set(&node->objects, entry, value);
     if (node->objects.mapped)
         weft__tpdos_changed(node);
     if (node->objects.watched)

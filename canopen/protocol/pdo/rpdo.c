@@ -43,7 +43,7 @@ static uint64_t unpack_within_limits(struct pdo *pdo, uint64_t data)
     for (unsigned i = 0; i < count; i++) {
         if (weft__objects_check_limits(&node->objects, entries[i],
                                        weft__node_value(node, entries[i]))) {
-            weft__store(node->objects.block + entries[i]->offset, entries[i]->size, before[i]);
+            weft__objects_set(&node->objects, entries[i], before[i]);
             refused |= UINT64_C(1) << i;
         }
     }

@@ -95,16 +95,12 @@ void weft__channels_update(struct objects *objects)
         update(objects, &objects->servers[i]);
 }
 
-void weft__objects_serve(struct objects *objects, uint8_t node_id)
+void weft__objects_serve(struct objects *objects)
 {
-    objects->node_id = node_id;
     objects->serving = true;
-    for (int i = SUB_REQUEST_ID; i <= SUB_RESPONSE_ID; i++) {
-        uint8_t sub = (uint8_t)i;
-        const struct weft_entry *entry = weft_dict_find(objects->dict, WEFT_INDEX_SDO_SERVER, sub);
-        if (entry && entry->size)
-            weft__store(objects->block + entry->offset, entry->size,
-                        cob_id_of(objects, WEFT_INDEX_SDO_SERVER, sub));
+    for (uint8_t sub = SUB_REQUEST_ID; sub <= SUB_RESPONSE_ID; sub++) {
+        weft__objects_set(objects, weft_dict_find(objects->dict, WEFT_INDEX_SDO_SERVER, sub),
+                          cob_id_of(objects, WEFT_INDEX_SDO_SERVER, sub));
     }
     weft__channels_update(objects);
 }
