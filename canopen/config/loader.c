@@ -1,8 +1,8 @@
 #include "canopen/config/loader.h"
+#include "canopen/dictionary/text.h"
 
 #include <errno.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -12,12 +12,9 @@
 
 enum { MAX_HEAP_MIB = 256 };
 
-WEFT_PRINTF(4, 0)
 static void locate(const struct loader *loader, struct weft_error *message, unsigned line,
-                   const char *format, va_list args)
+                   const char *text)
 {
-    char text[sizeof message->message];
-    vsnprintf(text, sizeof text, format, args);
     if (line)
         weft_error_set(message, "%s:%u: %s", loader->path, line, text);
     else
@@ -29,10 +26,9 @@ void weft__loader_mistake(struct loader *loader, unsigned line, const char *form
     if (loader->result)
         return;
     loader->result = -EINVAL;
-    va_list args;
-    va_start(args, format);
-    locate(loader, loader->error, line, format, args);
-    va_end(args);
+    struct weft_error mistake;
+    FORMAT_ARGUMENTS(mistake.message, format);
+    locate(loader, loader->error, line, mistake.message);
 }
 
 void weft__loader_warn(struct loader *loader, unsigned line, const char *format, ...)
@@ -40,10 +36,8 @@ void weft__loader_warn(struct loader *loader, unsigned line, const char *format,
     if (loader->warning_count == MAX_LOAD_WARNINGS)
         return;
     struct weft_error warning;
-    va_list args;
-    va_start(args, format);
-    locate(loader, &warning, line, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(warning.message, format);
+    locate(loader, &warning, line, warning.message);
     for (size_t i = 0; i < loader->warning_count; i++)
         if (strcmp(loader->warnings[i], warning.message) == 0)
             return;
@@ -89,10 +83,7 @@ void *weft__loader_copy(struct loader *loader, const void *data, size_t size)
 const char *weft__loader_text(struct loader *loader, const char *format, ...)
 {
     char text[PATH_MAX + 1]; /* A path that gets cut short is still too long to open. */
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(text, format);
     return weft__loader_copy(loader, text, strlen(text) + 1);
 }
 

@@ -7,14 +7,14 @@
 
 #include <weft/config.h>
 
-#include "canopen/dictionary/dict.h"
+#include "canopen/dictionary/arena.h"
 #include "canopen/dictionary/rules.h"
 
 enum { MEBIBYTE = 1 << 20, MAX_LOAD_WARNINGS = 100 };
 
 /* An arena whose size is limited. */
 struct heap {
-    struct dict_arena arena;
+    struct arena arena;
     size_t size;
 };
 

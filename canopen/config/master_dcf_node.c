@@ -10,7 +10,7 @@
 #include "canopen/config/planner.h"
 #include "canopen/dictionary/bytes.h"
 
-enum { INDEX_EXPECTED_IDENTITY = 0x1F84, USUAL_MULTIPLIER = 3, RESTORE_ON_COMMAND = 1 };
+enum { INDEX_EXPECTED_IDENTITY = 0x1F84, RESTORE_ON_COMMAND = 1 };
 
 struct sketch {
     struct master_dcf *dcf;
@@ -30,7 +30,7 @@ static const struct weft_entry *add(struct sketch *sketch, struct weft_entry ent
     struct weft_entry *entries =
         weft_grow(sketch->entries, &sketch->capacity, sketch->count + 1, sizeof entry);
     if (!entries) {
-        weft__loader_check(loader, 0, -ENOMEM, &(struct weft_error){"out of memory"});
+        loader->result = WEFT_NO_MEMORY(loader->error);
         return NULL;
     }
     sketch->entries = entries;
@@ -92,7 +92,7 @@ static void add_monitoring(struct sketch *sketch)
 {
     struct weft_node_config *node = sketch->node;
     uint16_t timeout_ms = master_timeout_ms(sketch->dcf, node->id);
-    uint32_t period_ms = (timeout_ms + USUAL_MULTIPLIER - 1U) / USUAL_MULTIPLIER;
+    uint32_t period_ms = (timeout_ms + DEFAULT_MULTIPLIER - 1U) / DEFAULT_MULTIPLIER;
     period_ms =
         weft__plan_value(node, WEFT_INDEX_HEARTBEAT, 0, (struct weft_setting)WEFT_SET(period_ms));
     if (timeout_ms && period_ms) /* The half keeps the product from being rounded down. */

@@ -7,7 +7,7 @@
 
 #include "canopen/config/section.h"
 
-enum { MAX_SUB_INDEX = 254 };
+enum { MAX_SUB_INDEX = 254, MAX_RESTORE_SUB = 127 };
 
 #define KEYS_OF struct weft_node_config
 static const struct key node_keys[] = {
@@ -34,7 +34,7 @@ static const struct key node_keys[] = {
     KEY("configuration_file"),
     KEY_NUMBER("configuration_date", configuration_date, UINT32_MAX, "days since 1984"),
     KEY_NUMBER("configuration_time", configuration_time, UINT32_MAX, "ms since midnight"),
-    KEY_NUMBER("restore_configuration", restore_sub, WEFT_MAX_NODE_ID, NULL),
+    KEY_NUMBER("restore_configuration", restore_sub, MAX_RESTORE_SUB, NULL),
     KEY("sdo"),
     KEY_NUMBER("sdo_timeout", sdo_timeout_ms, INT32_MAX, "ms"),
     KEYS_END,

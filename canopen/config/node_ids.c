@@ -1,19 +1,17 @@
 #include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include <weft/config.h>
+
+#include "canopen/dictionary/text.h"
 
 /* Takes a decimal or 0x number and the blanks round it. Returns 0 if it is no node-ID. */
 static unsigned take_id(const char **text)
 {
-    const char *start = *text + strspn(*text, " ");
-    if (*start < '0' || *start > '9')
+    struct integer id;
+    if (weft__scan_integer(text, false, &id) < 0 || id.negative || id.magnitude > WEFT_MAX_NODE_ID)
         return 0;
-    char *end;
-    unsigned long id = strtoul(start, &end, start[1] == 'x' || start[1] == 'X' ? 16 : 10);
-    *text = end + strspn(end, " ");
-    return id <= WEFT_MAX_NODE_ID ? (unsigned)id : 0;
+    *text = weft__skip_blanks(*text);
+    return (unsigned)id.magnitude;
 }
 
 int weft_node_ids_parse(const char *text, bool chosen[WEFT_MAX_NODE_ID + 1],

@@ -36,7 +36,7 @@ static int draft(struct weft_plan *plan, const struct weft_node_config *config)
 {
     struct planned_node *node = weft_alloc(sizeof *node);
     if (!node)
-        return PLAN_NO_MEMORY(plan);
+        return WEFT_NO_MEMORY(plan->error);
     node->plan.config = config;
     plan->nodes[config->id] = node;
     int result = weft__plan_node(plan, node);
@@ -89,7 +89,7 @@ static int finish(struct weft_plan *plan, uint8_t first, uint8_t last)
         }
     }
     weft__plan_check_load(plan);
-    return plan->warning_lost ? PLAN_NO_MEMORY(plan) : 0;
+    return plan->warning_lost ? WEFT_NO_MEMORY(plan->error) : 0;
 }
 
 static void free_node(struct planned_node *node)

@@ -51,7 +51,7 @@ static int claim(struct weft_plan *plan, uint32_t identifier, uint8_t node, uint
     struct claim *claims =
         weft_grow(plan->claims, &plan->claim_capacity, plan->claim_count + 1, sizeof *claims);
     if (!claims)
-        return PLAN_NO_MEMORY(plan);
+        return WEFT_NO_MEMORY(plan->error);
     plan->claims = claims;
     size_t at = position(plan, identifier);
     memmove(claims + at + 1, claims + at, (plan->claim_count++ - at) * sizeof *claims);

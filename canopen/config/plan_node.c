@@ -2,7 +2,7 @@
 #include "canopen/config/planner.h"
 #include "canopen/dictionary/bytes.h"
 
-enum { DEFAULT_MULTIPLIER = 3, DEFAULT_RETRY_FACTOR = 3 };
+enum { DEFAULT_RETRY_FACTOR = 3 };
 
 static const struct weft_setting unset;
 

@@ -183,12 +183,12 @@ static int append(struct planned_node *node, const struct draft *draft)
     struct weft_pdo_plan *pdos =
         weft_grow(node->pdos, &node->pdo_capacity, node->plan.pdo_count + 1, sizeof *pdos);
     if (!pdos)
-        return PLAN_NO_MEMORY(draft->plan);
+        return WEFT_NO_MEMORY(draft->plan->error);
     node->pdos = pdos;
     uint32_t *words =
         weft_grow(node->words, &node->word_capacity, node->word_count + count, sizeof *words);
     if (!words)
-        return PLAN_NO_MEMORY(draft->plan);
+        return WEFT_NO_MEMORY(draft->plan->error);
     node->words = words;
     memcpy(words + node->word_count, draft->words, count * sizeof *words);
     node->word_count += count;

@@ -1,11 +1,11 @@
 /* The planner's messages: "FILE:LINE: node 2 (axis), TPDO 1: text". */
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include <weft/alloc.h>
 
 #include "canopen/config/planner.h"
+#include "canopen/dictionary/text.h"
 
 enum { TEXT_SIZE = 256, MAX_WARNINGS = 1000 };
 
@@ -37,10 +37,7 @@ void weft__plan_explain(struct weft_plan *plan, const struct weft_node_config *n
                         const char *format, ...)
 {
     char text[TEXT_SIZE];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(text, format);
     char who[96] = "";
     if (node && node->name)
         snprintf(who, sizeof who, "node %u (%.64s)", node->id, node->name);
@@ -73,10 +70,7 @@ void weft__plan_warn(struct weft_plan *plan, const struct weft_node_config *node
                      const char *format, ...)
 {
     char text[TEXT_SIZE];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(text, format);
     struct warning *warning = find_or_add(plan, pdo, text);
     if (warning)
         warning->concerns[node ? node->id : 0] = true;

@@ -12,6 +12,7 @@
 enum {
     MAX_SETTINGS = 5, /* 1005, 1016, 1017, 100C and 100D. */
     MAX_WRITES = 8192,
+    DEFAULT_MULTIPLIER = 3, /* From the period of a heartbeat to its timeout. */
 };
 
 struct planned_node {
@@ -88,7 +89,6 @@ void weft__plan_explain(struct weft_plan *plan, const struct weft_node_config *n
                         const char *format, ...) WEFT_PRINTF(4, 5);
 
 #define PLAN_MISTAKE(...) (weft__plan_explain(__VA_ARGS__), -EINVAL)
-#define PLAN_NO_MEMORY(plan) WEFT_NO_MEMORY((plan)->error)
 
 /* Nodes that get the same text share one warning, so it should not depend on the node-ID. */
 void weft__plan_warn(struct weft_plan *plan, const struct weft_node_config *node, uint16_t pdo,

@@ -10,14 +10,9 @@
 
 #include "canopen/config/section.h"
 #include "canopen/dictionary/bytes.h"
+#include "canopen/dictionary/text.h"
 
 enum { MAX_MULTIPLIER = 1000, MAX_DIGITS = 80 };
-
-struct integer {
-    uint64_t magnitude;
-    bool negative;
-    bool hex;
-};
 
 static const char *name_of(const struct branch *branch)
 {

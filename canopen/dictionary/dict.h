@@ -10,6 +10,8 @@
 
 #include <weft/dict.h>
 
+#include "canopen/dictionary/arena.h"
+
 struct dict_slot {
     uint32_t key; /* index << 8 | sub, plus one, so that 0 is a free slot. */
     uint32_t entry;
@@ -19,12 +21,6 @@ struct dict_warning {
     uint32_t line;
     uint32_t order;
     const char *text;
-};
-
-/* Memory that is freed all at once. */
-struct dict_arena {
-    struct dict_chunk *chunks;
-    size_t used;
 };
 
 struct weft_dict {
@@ -45,17 +41,13 @@ struct weft_dict {
     struct dict_warning *warnings;
     size_t warning_count;
 
-    struct dict_arena arena;
+    struct arena arena;
     size_t entry_capacity;
     size_t object_capacity;
     size_t warning_capacity;
     int status;
     atomic_size_t references;
 };
-
-/* Zeroed memory for any type, or NULL. */
-void *weft__arena_take(struct dict_arena *arena, size_t size);
-void weft__arena_free(struct dict_arena *arena);
 
 static inline uint32_t weft__dict_key(uint16_t index, uint8_t sub)
 {

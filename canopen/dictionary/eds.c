@@ -2,7 +2,6 @@
 #include "canopen/dictionary/eds.h"
 
 #include <errno.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 #include <weft/alloc.h>
 
 #include "canopen/dictionary/file.h"
+#include "canopen/dictionary/text.h"
 
 static const char byte_order_mark[] = "\xEF\xBB\xBF";
 
@@ -36,10 +36,7 @@ void weft__eds_warn(struct eds *eds, uint32_t line, const char *format, ...)
     if (dict->warning_count > WEFT_DICT_MAX_WARNINGS)
         return;
     struct weft_error text;
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text.message, sizeof text.message, format, args);
-    va_end(args);
+    FORMAT_ARGUMENTS(text.message, format);
     bool is_last = dict->warning_count == WEFT_DICT_MAX_WARNINGS;
     weft_error_set(&text, "%s:%u: %s", dict->info.path, line ? line : 1,
                    is_last ? "there are too many warnings; the rest are left out" : text.message);

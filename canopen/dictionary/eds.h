@@ -53,7 +53,7 @@ struct eds {
     struct weft_dict *dict;
     struct eds_key *keys; /* By section and name. */
     size_t key_count;
-    struct dict_arena arena;
+    struct arena arena;
     uint32_t first_unreadable_line;
 };
 

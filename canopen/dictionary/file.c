@@ -10,7 +10,7 @@
 enum { READ_SIZE = 16384 };
 
 /* It does not ask for the size, so that a pipe will do. */
-static int read_all(FILE *file, char **data, size_t *size)
+static int read_all(FILE *file, size_t limit, char **data, size_t *size)
 {
     size_t capacity = 0;
     while (!feof(file)) {
@@ -21,24 +21,33 @@ static int read_all(FILE *file, char **data, size_t *size)
         *size += fread(grown + *size, 1, READ_SIZE, file);
         if (ferror(file))
             return -errno;
-        if (*size > WEFT_DICT_MAX_FILE_SIZE)
+        if (*size > limit)
             return -EFBIG;
     }
     return 0;
 }
 
-int weft__dict_read_file(const char *path, char **data, size_t *size, struct weft_error *error)
+int weft__read_file(const char *path, size_t limit, char **data, size_t *size)
 {
     *data = NULL;
     *size = 0;
     FILE *file = fopen(path, "rbe");
-    int result = file ? read_all(file, data, size) : -errno;
-    if (file)
-        fclose(file);
+    if (!file)
+        return -errno;
+    int result = read_all(file, limit, data, size);
+    fclose(file);
+    if (result < 0) {
+        weft_free(*data);
+        *data = NULL;
+    }
+    return result;
+}
+
+int weft__dict_read_file(const char *path, char **data, size_t *size, struct weft_error *error)
+{
+    int result = weft__read_file(path, WEFT_DICT_MAX_FILE_SIZE, data, size);
     if (result == 0)
         return 0;
-    weft_free(*data);
-    *data = NULL;
     if (result == -EFBIG)
         return WEFT_FAIL(error, result,
                          "%s: larger than the limit of %d MiB; is it the right file?", path,

@@ -2,9 +2,11 @@
 #ifndef WEFT_CANOPEN_DICTIONARY_TEXT_H
 #define WEFT_CANOPEN_DICTIONARY_TEXT_H
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include <weft/value.h>
 
@@ -16,6 +18,15 @@ struct integer {
     bool negative;
     bool hex;
 };
+
+/* In a function that takes `format, ...`: prints those into the array `text`. */
+#define FORMAT_ARGUMENTS(text, format)                                                             \
+    do {                                                                                           \
+        va_list args;                                                                              \
+        va_start(args, format);                                                                    \
+        vsnprintf(text, sizeof(text), format, args);                                               \
+        va_end(args);                                                                              \
+    } while (0)
 
 const char *weft__skip_blanks(const char *text);
 

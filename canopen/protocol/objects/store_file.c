@@ -17,6 +17,7 @@
 #include <weft/alloc.h>
 
 #include "canopen/dictionary/bytes.h"
+#include "canopen/dictionary/file.h"
 #include "canopen/protocol/crc.h"
 
 static const char magic[] = "WEFTSTOR";
@@ -98,28 +99,20 @@ static int with_folder(const char *path, int (*fn)(int fd))
     return status;
 }
 
-/* Reads the whole file, trailer and all. */
-static int read_all(int fd, struct store_image *image)
+/* Reads the whole file, trailer and all. Opening anything but a regular one could block. */
+static int read_all(const char *path, struct store_image *image)
 {
     struct stat file;
-    if (fstat(fd, &file))
+    if (stat(path, &file))
         return -errno;
     if (!S_ISREG(file.st_mode))
         return S_ISDIR(file.st_mode) ? -EISDIR : -EINVAL;
     if (file.st_size > MAX_FILE_SIZE)
         return -EFBIG;
-    image->capacity = (size_t)file.st_size;
-    image->bytes = weft_alloc(image->capacity);
-    if (!image->bytes)
-        return -ENOMEM;
-    while (image->size < image->capacity) {
-        ssize_t count =
-            TEMP_FAILURE_RETRY(read(fd, image->bytes + image->size, image->capacity - image->size));
-        if (count <= 0)
-            return count ? -errno : 0;
-        image->size += (size_t)count;
-    }
-    return 0;
+    char *bytes;
+    int status = weft__read_file(path, MAX_FILE_SIZE, &bytes, &image->size);
+    image->bytes = (uint8_t *)bytes;
+    return status;
 }
 
 /* What is wrong with a file in the parts that all versions share, or NULL. */
@@ -168,16 +161,13 @@ static int verify(const char *path, struct store_image *image, struct weft_error
 
 int weft__store_read(const char *path, struct store_image *image, struct weft_error *error)
 {
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0 && errno == ENOENT) {
-        int status = with_folder(path, NULL);
+    int status = read_all(path, image);
+    if (status == -ENOENT) {
+        status = with_folder(path, NULL);
         return status ? WEFT_FAIL(error, status, "%s: cannot open the store file's folder: %s",
                                   path, strerror(-status))
                       : 0;
     }
-    int status = fd < 0 ? -errno : read_all(fd, image);
-    if (fd >= 0)
-        close(fd);
     if (status)
         return WEFT_FAIL(error, status, "%s: cannot read the store file: %s", path,
                          status == -EINVAL ? "it is not a regular file" : strerror(-status));
