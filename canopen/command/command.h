@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include <weft/api.h>
 #include <weft/indices.h>
@@ -71,5 +72,10 @@ void warning(const char *format, ...) WEFT_PRINTF(1, 2);
 
 /* Returns `memory`, or ends the program if it is NULL. */
 void *need(void *memory) __attribute__((returns_nonnull));
+
+static inline bool has_prefix(const char *text, const char *prefix)
+{
+    return !strncmp(text, prefix, strlen(prefix));
+}
 
 #endif

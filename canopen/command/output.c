@@ -67,6 +67,11 @@ void append_json(json_t *array, json_t *item)
     need(json_array_append_new(array, item) == 0 ? array : NULL);
 }
 
+void set_json(json_t *object, const char *key, json_t *value)
+{
+    need(json_object_set_new(object, key, value) == 0 ? object : NULL);
+}
+
 void print_json(json_t *json)
 {
     char *line = need(json_dumps(need(json), JSON_COMPACT | JSON_ENSURE_ASCII));

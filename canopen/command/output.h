@@ -27,8 +27,9 @@ uint64_t little_endian(const uint8_t *data, size_t size);
 /* How best to show bytes from an object of unknown type: as an unsigned number, text or hex. */
 enum weft_type guess_type(uint16_t index, const uint8_t *data, size_t size);
 
-/* Appends to an array, and takes the reference. */
+/* These add to an array or an object, and take the reference. */
 void append_json(json_t *array, json_t *item);
+void set_json(json_t *object, const char *key, json_t *value);
 
 /* Prints one line of ASCII to stdout, without flushing, and takes the reference. */
 void print_json(json_t *json);

@@ -124,7 +124,7 @@ static void print_as_json(unsigned id, const struct found *node)
         json_t *value = !node->known[i] ? json_null()
                         : i < NUMBERS   ? json_integer(number_of(node, i))
                                         : json_text(node->name);
-        need(json_object_set_new(json, questions[i].key, value) == 0 ? json : NULL);
+        set_json(json, questions[i].key, value);
     }
     print_json(json);
 }

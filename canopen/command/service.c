@@ -83,8 +83,7 @@ static void on_probed(void *arg, enum weft_can_state state)
 
 int service_probe(struct service *service, const char *address)
 {
-    static const char scheme[] = "socketcand://";
-    if (service->wait_for_link || strncmp(address, scheme, strlen(scheme)) != 0)
+    if (service->wait_for_link || !has_prefix(address, "socketcand://"))
         return EXIT_DONE;
     struct probe probe = {service, -1};
     struct weft_can_options options = {.address = address, .on_state = on_probed, .arg = &probe};
@@ -103,14 +102,22 @@ int service_probe(struct service *service, const char *address)
                 state == WEFT_CAN_ABSENT ? "the server has no such bus" : "cannot connect");
 }
 
+void service_sleep(struct service *service, int64_t until_ns)
+{
+    struct timespec until = {(time_t)(until_ns / WEFT_SECOND), (long)(until_ns % WEFT_SECOND)};
+    if (until_ns == WEFT_NEVER)
+        sem_wait(&service->wake);
+    else
+        sem_clockwait(&service->wake, CLOCK_MONOTONIC, &until);
+}
+
 bool service_wait(struct service *service, int64_t until_ns)
 {
     int64_t end_ns = service->duration_ns ? service->start_ns + service->duration_ns : WEFT_NEVER;
     if (until_ns > end_ns)
         until_ns = end_ns;
-    struct timespec until = {until_ns / WEFT_SECOND, until_ns % WEFT_SECOND};
     while (!atomic_load(&service->stopping) && weft_now_ns() < until_ns)
-        sem_clockwait(&service->wake, CLOCK_MONOTONIC, &until);
+        service_sleep(service, until_ns);
     return !atomic_load(&service->stopping) && until_ns < end_ns;
 }
 

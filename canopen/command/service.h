@@ -47,6 +47,9 @@ int service_probe(struct service *service, const char *address);
 /* Prints a failure to open something, and returns the status for it. */
 int fail_to_open(int result, const struct weft_error *error);
 
+/* Until `wake` is posted, a signal comes or the time has come. */
+void service_sleep(struct service *service, int64_t until_ns);
+
 /* Waits until `until_ns`. False when it is time to end: by signal, duration or service_stop(). */
 bool service_wait(struct service *service, int64_t until_ns);
 

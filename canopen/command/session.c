@@ -1,7 +1,6 @@
 #include "session.h"
 
 #include <string.h>
-#include <time.h>
 
 #include "command.h"
 #include "service.h"
@@ -14,14 +13,8 @@ static struct {
     atomic_int state;
     atomic_bool settled; /* The first state is known. */
     atomic_bool link_lost;
-    struct weft_error
-        trouble; /* What was logged before that, such as why a server is not reached. */
+    struct weft_error trouble; /* What was logged before that: why there is no link. */
 } session;
-
-bool has_prefix(const char *text, const char *prefix)
-{
-    return !strncmp(text, prefix, strlen(prefix));
-}
 
 void session_finish(atomic_bool *done)
 {
@@ -56,8 +49,6 @@ static void on_log(void *arg, enum weft_log_level level, const char *message)
 
 enum session_event session_wait(const atomic_bool *done, int64_t deadline_ns)
 {
-    const struct timespec until = {.tv_sec = (time_t)(deadline_ns / WEFT_SECOND),
-                                   .tv_nsec = (long)(deadline_ns % WEFT_SECOND)};
     for (;;) {
         if (done && *done)
             return SESSION_DONE;
@@ -67,10 +58,7 @@ enum session_event session_wait(const atomic_bool *done, int64_t deadline_ns)
             return SESSION_LINK_LOST;
         if (weft_now_ns() >= deadline_ns)
             return SESSION_DEADLINE;
-        if (deadline_ns == WEFT_NEVER)
-            sem_wait(&session.service.wake);
-        else
-            sem_clockwait(&session.service.wake, CLOCK_MONOTONIC, &until);
+        service_sleep(&session.service, deadline_ns);
     }
 }
 

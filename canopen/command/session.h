@@ -34,6 +34,4 @@ int session_fail(enum session_event event);
 /* What to add to a message about a silence, which depends on whether the controller sees errors. */
 const char *session_advice(const char *otherwise);
 
-bool has_prefix(const char *text, const char *prefix);
-
 #endif

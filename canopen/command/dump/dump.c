@@ -198,7 +198,7 @@ static void on_frames(void *arg, const struct weft_frame *frames, size_t count)
 static void listen_until(struct weft_can *can, const char *address, int64_t deadline_ns)
 {
     signal(SIGPIPE, SIG_DFL); /* As in `weft dump can0 | head`. */
-    fail(EXIT_DONE, "listening on %s; Ctrl+C ends", address);
+    notice("listening on %s; Ctrl+C ends", address);
     while (session_wait(&output_failed, deadline_ns) == SESSION_LINK_LOST &&
            !has_prefix(address, "fd:"))
         warning("%s has gone down; waiting for it to return", address);

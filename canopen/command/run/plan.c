@@ -2,7 +2,6 @@
 
 #include <endian.h>
 #include <stdio.h>
-#include <string.h>
 
 #include <weft/alloc.h>
 #include <weft/plan.h>
@@ -28,10 +27,10 @@ static void list_write(const struct listing *listing, const struct weft_write *w
         return;
     }
     printf("    %04X:%02X = ", write->index, write->sub);
-    uint32_t word;
-    if (type == WEFT_U32 && write->index < WEFT_INDEX_MANUFACTURER && write->size == sizeof word) {
-        memcpy(&word, write->data, sizeof word); /* These are bit fields, for the most part. */
-        printf("0x%08X  %s\n", le32toh(word), name);
+    if (type == WEFT_U32 && write->index < WEFT_INDEX_MANUFACTURER &&
+        write->size == sizeof(uint32_t)) {
+        /* These are bit fields, for the most part. */
+        printf("0x%08X  %s\n", (unsigned)little_endian(write->data, write->size), name);
         return;
     }
     char *value = need(weft_value_format(type, write->data, write->size));
