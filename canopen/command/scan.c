@@ -93,8 +93,7 @@ static void on_frames(void *arg, const struct weft_frame *frames, size_t count)
     }
 }
 
-/* It listens a tenth longer than it waits for answers, so as to catch a heartbeat of that period.
- */
+/* It listens a tenth longer than it waits for answers, to catch a heartbeat of that period. */
 static int survey(struct scan *scan, struct weft_core *core, uint32_t timeout_ms)
 {
     int64_t until_ns = weft_now_ns() + timeout_ms * WEFT_MS * 11 / 10;

@@ -1,5 +1,4 @@
-/* The files of `weft sdo`. "-" is standard input or output. Each function returns an exit status.
- */
+/* The files of `weft sdo`. "-" is standard input or output. The results are exit statuses. */
 #ifndef WEFT_CANOPEN_COMMAND_SDO_FILE_H
 #define WEFT_CANOPEN_COMMAND_SDO_FILE_H
 

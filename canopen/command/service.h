@@ -1,5 +1,4 @@
-/* What `weft run` and `weft sim` share: a running loop, and a main thread that waits for the end.
- */
+/* What `weft run` and `weft sim` share: a running loop, and a main thread that awaits the end. */
 #ifndef WEFT_CANOPEN_COMMAND_SERVICE_H
 #define WEFT_CANOPEN_COMMAND_SERVICE_H
 

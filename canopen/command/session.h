@@ -21,8 +21,7 @@ int session_open_core(struct weft_bus_options options, struct weft_core **core);
 int session_open_channel(struct weft_can_options options, struct weft_can **can);
 void session_close(void);
 
-/* Waits until `*done`, which may be NULL. SIGINT, SIGTERM and a lost link are each reported once.
- */
+/* Waits until `*done`, which may be NULL. A signal and a lost link are each reported once. */
 enum session_event session_wait(const atomic_bool *done, int64_t deadline_ns);
 
 /* Sets `*done` and wakes the main thread. Any thread. */

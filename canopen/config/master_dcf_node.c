@@ -30,7 +30,8 @@ static const struct weft_entry *add(struct sketch *sketch, struct weft_entry ent
     struct weft_entry *entries =
         weft_grow(sketch->entries, &sketch->capacity, sketch->count + 1, sizeof entry);
     if (!entries) {
-        loader->result = WEFT_NO_MEMORY(loader->error);
+        if (!loader->result)
+            loader->result = WEFT_NO_MEMORY(loader->error);
         return NULL;
     }
     sketch->entries = entries;

@@ -112,8 +112,7 @@ static void add_setting(struct planned_node *node, const struct weft_entry *entr
     node->plan.settings = node->settings;
 }
 
-/* Settles one of 1017, 100C and 100D. What the master relies on is written even if it is default.
- */
+/* Settles 1017, 100C or 100D. What the master relies on is written even if it is default. */
 static int settle(struct weft_plan *plan, struct planned_node *node, const char *key,
                   uint16_t index, struct weft_setting setting, uint32_t *value)
 {

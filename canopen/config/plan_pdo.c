@@ -1,5 +1,4 @@
-/* Each PDO of a node as it will be after the boot: its EDS, then its configuration, then `writes`.
- */
+/* A node's PDOs as they will be after the boot: its EDS, then its configuration, then `writes`. */
 #include <string.h>
 
 #include <weft/alloc.h>

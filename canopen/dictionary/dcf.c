@@ -1,5 +1,4 @@
-/* A dictionary as the text of a DCF. It is gone through twice: to check it, and then to write it.
- */
+/* A dictionary as the text of a DCF. It is gone through twice: to check it, then to write it. */
 #include <weft/dcf.h>
 
 #include <errno.h>

@@ -74,7 +74,7 @@ unsigned weft__dict_pdo_count(const struct weft_dict *dict, uint16_t first);
 /* NULL without memory. */
 struct weft_dict *weft__dict_draft(void);
 
-/* A copy, followed by a NUL, that lives as long as the dictionary. NULL once the draft has failed.
+/* A copy with a NUL after it that lives as long as the dictionary. NULL once the draft has failed.
  */
 void *weft__dict_keep(struct weft_dict *dict, const void *data, size_t size);
 

@@ -275,8 +275,7 @@ static void add_compact_mapping(struct eds *eds, uint16_t index, uint32_t line)
     }
 }
 
-/* With CompactPDO, the PDOs that [DeviceInfo] counts but no section describes take the free places.
- */
+/* With CompactPDO, PDOs that [DeviceInfo] counts but no section describes take the free places. */
 static void read_pdos(struct eds *eds, uint16_t first, const char *count_key)
 {
     struct eds_section info = weft__eds_section(eds, SECTION_DEVICE_INFO);

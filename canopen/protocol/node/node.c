@@ -53,8 +53,7 @@ static void stop_level(struct weft_node *node, enum node_level level)
     }
 }
 
-/* The new level holds from the start, so that a service which stops sends no more than it allows.
- */
+/* The new level holds from the start, so a service that stops sends no more than it allows. */
 void weft__node_update_level(struct weft_node *node)
 {
     enum node_level level = node->level;

@@ -121,8 +121,7 @@ void weft__objects_free_handlers(struct objects *objects);
 
 /* What the objects need from the node's services, for entries of fixed size: */
 
-/* A COB-ID has the service's checks in place of limits, which files often give without its flags.
- */
+/* A COB-ID has its service's checks, not limits, which files often give without its flags. */
 bool weft__node_is_cob_id(const struct weft_entry *entry);
 
 /* Whether a write to 1000 to 1FFF may happen. 1010, 1011 and 12xx are the objects' own affair. */
