@@ -6,7 +6,6 @@
 #include <weft/timer.h>
 
 #include "exec/slice.h"
-#include "poll/context.h"
 
 struct weft_timer_queue {
     struct weft_strand *strand;

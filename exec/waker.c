@@ -5,7 +5,6 @@
 #include <weft/alloc.h>
 
 #include "exec/strand.h"
-#include "poll/context.h"
 
 enum {
     QUEUED = WEFT_WAKER_BITS + 1,

@@ -1,13 +1,13 @@
 #include "exec/worker.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 
 #include <weft/alloc.h>
 
 #include "exec/condition.h"
+#include "poll/thread.h"
 
 struct weft_worker {
     pthread_t thread;
@@ -91,21 +91,6 @@ static void *serve(void *arg)
     return NULL;
 }
 
-/* Signals stay with the application's threads, except faults, which its handlers must still see. */
-static int start_thread(struct weft_worker *worker)
-{
-    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
-    sigset_t blocked;
-    sigset_t before;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
-        sigdelset(&blocked, faults[i]);
-    pthread_sigmask(SIG_SETMASK, &blocked, &before);
-    int code = pthread_create(&worker->thread, NULL, serve, worker);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return -code;
-}
-
 int weft_worker_open(struct weft_worker **worker, struct weft_error *error)
 {
     *worker = NULL;
@@ -115,7 +100,7 @@ int weft_worker_open(struct weft_worker **worker, struct weft_error *error)
     weft__condition_init(&made->queue);
     made->end = &made->first;
     CDS_INIT_LIST_HEAD(&made->alarms);
-    int status = start_thread(made);
+    int status = weft__helper_start(&made->thread, serve, made);
     if (status < 0) {
         destroy(made);
         return WEFT_FAIL(error, status, "cannot start a worker thread: %s; check `ulimit -u`",

@@ -2,6 +2,7 @@
 #ifndef WEFT_POLL_THREAD_H
 #define WEFT_POLL_THREAD_H
 
+#include <pthread.h>
 #include <stdatomic.h>
 #include <time.h>
 
@@ -17,5 +18,11 @@ static inline void weft__await_zero(atomic_uint *inside)
     while (atomic_load(inside))
         nanosleep(&(struct timespec){.tv_nsec = 1000}, NULL);
 }
+
+/*
+ * Starts a thread that leaves signals to the application's threads, except faults, which its
+ * handlers must still see. Returns 0 or a negative errno.
+ */
+int weft__helper_start(pthread_t *thread, void *(*fn)(void *arg), void *arg);
 
 #endif

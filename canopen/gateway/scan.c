@@ -2,9 +2,10 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+#include "canopen/dictionary/text.h"
 
 #define BLANKS " \t\r"
 
@@ -66,10 +67,11 @@ char *weft__scan_word(struct request *request, const char *what)
 uint32_t weft__scan_number(struct request *request, const char *what, uint32_t low, uint32_t high)
 {
     const char *word = weft__scan_word(request, what);
-    char *end = NULL;
-    unsigned long long number = strtoull(word, &end, strncasecmp(word, "0x", 2) == 0 ? 16 : 10);
-    if (isdigit((unsigned char)*word) && *end == '\0' && number >= low && number <= high)
-        return (uint32_t)number;
+    const char *end = word;
+    struct integer number;
+    if (isdigit((unsigned char)*word) && weft__scan_integer(&end, false, &number) == 0 &&
+        *end == '\0' && number.magnitude >= low && number.magnitude <= high)
+        return (uint32_t)number.magnitude;
     weft__request_fail(request, ERROR_SYNTAX,
                        "expected %s from %" PRIu32 " to %" PRIu32 ", not '%.40s'", what, low, high,
                        word);

@@ -5,18 +5,15 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include <weft/alloc.h>
 
 #include "canopen/dictionary/bytes.h"
+#include "canopen/dictionary/text.h"
 #include "canopen/gateway/base64.h"
 #include "canopen/gateway/scan.h"
 
 #define HEX_DIGITS "0123456789ABCDEFabcdef"
-
-/* A time has the milliseconds in its low 28 bits and the days from bit 32. */
-enum { TIME_MS_BITS = 28, TIME_DAYS_SHIFT = 32 };
 
 struct value_type weft__bytes_type(void)
 {
@@ -53,17 +50,6 @@ static uint8_t *parse(struct request *request, enum weft_type type, const char *
     return status < 0 ? NULL : data;
 }
 
-/* Some clients write every number as its bits in hex: 0xFFFF for an i16, 0x3F800000 for an r32. */
-static bool is_bit_pattern(const char *word, const struct weft_type_info *type, uint64_t *raw)
-{
-    if (strncasecmp(word, "0x", 2) != 0)
-        return false;
-    size_t digits = strspn(word + 2, HEX_DIGITS);
-    *raw = strtoull(word, NULL, 16);
-    return digits > 0 && digits <= 2 * sizeof *raw && word[2 + digits] == '\0' &&
-           *raw <= weft__mask(type->bits);
-}
-
 uint64_t weft__scan_fixed(struct request *request, const struct weft_type_info *type)
 {
     if (type->kind == WEFT_TIME) {
@@ -71,13 +57,9 @@ uint64_t weft__scan_fixed(struct request *request, const struct weft_type_info *
         return days << TIME_DAYS_SHIFT | weft__scan_number(request, "the milliseconds", 0,
                                                            (uint32_t)weft__mask(TIME_MS_BITS));
     }
-    const char *word = weft__scan_word(request, "a value");
-    uint64_t raw = 0;
-    if (is_bit_pattern(word, type, &raw))
-        return raw;
     size_t size = 0;
-    uint8_t *data = parse(request, type->type, word, &size);
-    raw = data ? weft__load(data, type->size) : 0;
+    uint8_t *data = parse(request, type->type, weft__scan_word(request, "a value"), &size);
+    uint64_t raw = data ? weft__load(data, type->size) : 0;
     weft_free(data);
     return raw;
 }
@@ -171,12 +153,8 @@ void weft__print_value(struct request *request, struct value_type type, const ui
                        size_t size)
 {
     const struct weft_type_info *info = type.info;
-    uint64_t raw = info->size > 0 ? weft__load(data, info->size) : 0;
-    if (info->kind == WEFT_TIME) {
-        weft__request_print(request, "%" PRIu64 " %" PRIu64, raw >> TIME_DAYS_SHIFT,
-                            raw & weft__mask(TIME_MS_BITS));
-    } else if (type.notation == NOTATION_HEX && info->size > 0) {
-        weft__request_print(request, "0x%0*" PRIX64, 2 * info->size, raw);
+    if (type.notation == NOTATION_HEX && info->size > 0) {
+        weft__request_print(request, "0x%0*" PRIX64, 2 * info->size, weft__load(data, info->size));
     } else if (type.notation == NOTATION_HEX) {
         print_hex_pairs(request, data, size);
     } else if (info->size > 0 || info->type == WEFT_VISIBLE_STRING) {

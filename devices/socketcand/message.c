@@ -8,7 +8,9 @@
 
 #include <weft/clock.h>
 
-enum { CLASSIC_BYTES = 8, STANDARD_DIGITS = 3, EXTENDED_DIGITS = 8 };
+#include "devices/can/wire.h"
+
+enum { STANDARD_DIGITS = 3, EXTENDED_DIGITS = 8 };
 
 static bool is_blank(char c)
 {
@@ -121,7 +123,7 @@ int weft__message_parse_frame(const struct message *message, struct weft_frame *
         return -EINVAL;
     for (size_t i = BYTES; i < message->count; i++) {
         for (const char *pair = message->words[i]; *pair; pair += 2) {
-            if (frame->len == CLASSIC_BYTES)
+            if (frame->len == CLASSIC_MAX_LEN)
                 return -EMSGSIZE;
             if (!pair[1] || !append_byte((char[]){pair[0], pair[1], '\0'}, frame))
                 return -EINVAL;

@@ -2,11 +2,12 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdbool.h>
 #include <string.h>
 
 #include <weft/alloc.h>
+
+#include "poll/thread.h"
 
 /* Of the thread and the owner, the one that is through with it last frees it. */
 struct lookup {
@@ -39,21 +40,6 @@ static void *look_up(void *arg)
     return NULL;
 }
 
-/* The thread takes none of the application's signals. */
-static int start_thread(struct lookup *lookup)
-{
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread;
-    int result = pthread_create(&thread, NULL, look_up, lookup);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (result == 0)
-        pthread_detach(thread);
-    return -result;
-}
-
 int weft__lookup_open(const struct address *address, struct weft_waker *waker,
                       struct lookup **lookup, struct weft_error *error)
 {
@@ -63,13 +49,15 @@ int weft__lookup_open(const struct address *address, struct weft_waker *waker,
     pthread_mutex_init(&made->lock, NULL);
     made->waker = waker;
     made->address = *address;
-    int status = start_thread(made);
+    pthread_t thread;
+    int status = weft__helper_start(&thread, look_up, made);
     if (status < 0) {
         made->finished = true;
         weft__lookup_close(made);
         return WEFT_FAIL(error, status, "cannot start a thread to look up '%s': %s", address->host,
                          strerror(-status));
     }
+    pthread_detach(thread);
     *lookup = made;
     return 0;
 }

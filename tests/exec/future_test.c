@@ -6,10 +6,8 @@
 #include <weft/alloc.h>
 #include <weft/future.h>
 
-#include "support/check.h"
+#include "support/stage.h"
 
-static struct weft_loop *loop;
-static struct weft_strand *strand;
 static struct weft_future *first;
 static struct weft_future *second;
 static int numbers[3];
@@ -23,10 +21,7 @@ static struct weft_future *pending(void)
 
 static void begin(void)
 {
-    leaks_begin();
-    CHECK(weft_loop_open(&(struct weft_loop_options){.threads = 2}, &loop, NULL) == 0);
-    CHECK(weft_strand_open(loop, &strand, NULL) == 0);
-    CHECK(weft_loop_start(loop, NULL) == 0);
+    stage_start(2);
     first = pending();
     second = pending();
 }
@@ -36,9 +31,7 @@ static void end(void)
 {
     weft_future_close(first);
     weft_future_close(second);
-    weft_strand_close(strand);
-    weft_loop_close(loop);
-    leaks_end();
+    stage_close();
 }
 
 TestSuite(future, .init = begin);
@@ -88,7 +81,7 @@ static void wait_in_task(struct weft_task *task)
 Test(future, a_loop_thread_may_not_wait)
 {
     static struct weft_task task = {.run = wait_in_task};
-    weft_loop_post(loop, &task);
+    weft_loop_post(stage.loop, &task);
     cr_assert_eq(weft_future_wait(second, WEFT_NEVER, NULL), -EDEADLK);
     end();
 }
@@ -117,7 +110,7 @@ Test(future, the_hook_is_not_called_for_the_producers_own_result)
 /* Passes on the status, and the next element of `numbers`. */
 static void advance(void *calls, int status, void *value, struct weft_future *next)
 {
-    CHECK(weft_strand_is_current(strand));
+    CHECK(weft_strand_is_current(stage.strand));
     count_call(calls);
     weft_future_complete(next, status, value ? (int *)value + 1 : NULL);
 }
@@ -127,7 +120,7 @@ static struct weft_future *chain(struct weft_future *head, int length, int *call
     struct weft_future *tail = weft_future_retain(head);
     for (int i = 0; i < length; i++) {
         struct weft_future *previous = tail;
-        CHECK(weft_future_then(previous, strand, advance, calls, &tail, NULL) == 0);
+        CHECK(weft_future_then(previous, stage.strand, advance, calls, &tail, NULL) == 0);
         weft_future_close(previous);
     }
     return tail;
@@ -171,7 +164,7 @@ static void hand_over(void *arg, int status, void *value, struct weft_future *ne
 Test(future, a_step_can_answer_later)
 {
     struct weft_future *next;
-    cr_assert_eq(weft_future_then(first, strand, hand_over, second, &next, NULL), 0);
+    cr_assert_eq(weft_future_then(first, stage.strand, hand_over, second, &next, NULL), 0);
     weft_future_complete(first, 0, NULL);
     void *retained = NULL;
     cr_assert_eq(weft_future_wait(second, WEFT_NEVER, &retained), 0);
@@ -186,7 +179,7 @@ Test(future, a_step_can_answer_later)
 Test(future, a_step_that_nobody_answers_leaks_nothing)
 {
     struct weft_future *next;
-    cr_assert_eq(weft_future_then(first, strand, hand_over, second, &next, NULL), 0);
+    cr_assert_eq(weft_future_then(first, stage.strand, hand_over, second, &next, NULL), 0);
     weft_future_close(next);
     weft_future_complete(first, 0, NULL);
     void *retained = NULL;
@@ -197,7 +190,7 @@ Test(future, a_step_that_nobody_answers_leaks_nothing)
 
 Test(future, the_last_step_sees_an_error_and_has_no_next)
 {
-    cr_assert_eq(weft_future_then(first, strand, hand_over, second, NULL, NULL), 0);
+    cr_assert_eq(weft_future_then(first, stage.strand, hand_over, second, NULL, NULL), 0);
     weft_future_complete(first, -EIO, NULL);
     void *next = numbers;
     cr_assert_eq(weft_future_wait(second, WEFT_NEVER, &next), -EIO);

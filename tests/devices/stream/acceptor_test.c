@@ -16,11 +16,9 @@
 #include <weft/clock.h>
 #include <weft/stream.h>
 
-#include "support/check.h"
 #include "support/peer.h"
+#include "support/stage.h"
 
-static struct weft_loop *loop;
-static struct weft_strand *strand;
 static struct weft_acceptor *acceptor;
 static struct weft_error error;
 static sem_t accepted, troubled;
@@ -65,7 +63,7 @@ static void on_trouble(void *arg, int status)
 static int listen_on(const char *address, struct weft_acceptor **result)
 {
     struct weft_acceptor_options options = {address, on_accept, on_trouble, NULL};
-    return weft_acceptor_open(strand, &options, result, &error);
+    return weft_acceptor_open(stage.strand, &options, result, &error);
 }
 
 static void expect_to_be_accepted(void)
@@ -77,23 +75,19 @@ static void expect_to_be_accepted(void)
 
 static void set_up(void)
 {
-    leaks_begin();
+    stage_start(0);
     sem_init(&accepted, 0, 0);
     sem_init(&troubled, 0, 0);
     CHECK(mkdtemp(folder));
     snprintf(file_address, sizeof file_address, "unix:%s/socket", folder);
     path = file_address + strlen("unix:");
-    CHECK(weft_loop_open(NULL, &loop, NULL) == 0 && weft_loop_start(loop, NULL) == 0);
-    CHECK(weft_strand_open(loop, &strand, NULL) == 0);
 }
 
 static void tear_down(void)
 {
     weft_acceptor_close(acceptor);
-    weft_strand_close(strand);
-    weft_loop_close(loop);
     CHECK(rmdir(folder) == 0);
-    leaks_end();
+    stage_close();
 }
 
 TestSuite(acceptor, .init = set_up, .fini = tear_down);
@@ -132,7 +126,7 @@ static void attempt_in_a_task(struct weft_task *task)
 Test(acceptor, a_name_is_looked_up_by_an_application_thread_only)
 {
     struct attempt attempt = {.task.run = attempt_in_a_task};
-    weft_strand_post(strand, &attempt.task);
+    weft_strand_post(stage.strand, &attempt.task);
     await(&troubled);
     cr_assert_eq(attempt.status, -EDEADLK);
     cr_assert_eq(listen_on("localhost:0", &acceptor), 0);
@@ -213,7 +207,7 @@ Test(acceptor, a_connection_waits_until_the_process_has_a_descriptor_again)
     struct rlimit before;
     getrlimit(RLIMIT_NOFILE, &before);
     int peer = -1;
-    weft_strand_call(strand, connect_and_use_up_descriptors, &peer);
+    weft_strand_call(stage.strand, connect_and_use_up_descriptors, &peer);
     await(&troubled);
     cr_assert_eq(trouble, -EMFILE);
     cr_assert_eq(setrlimit(RLIMIT_NOFILE, &before), 0);
@@ -230,8 +224,8 @@ static int open_from_another_strand(void *other)
 Test(acceptor, opening_from_another_strand_is_refused_in_words)
 {
     struct weft_strand *other;
-    cr_assert_eq(weft_strand_open(loop, &other, NULL), 0);
-    cr_assert_eq(weft_strand_call(strand, open_from_another_strand, other), -EDEADLK);
+    cr_assert_eq(weft_strand_open(stage.loop, &other, NULL), 0);
+    cr_assert_eq(weft_strand_call(stage.strand, open_from_another_strand, other), -EDEADLK);
     cr_assert_not_null(strstr(error.message, "its own strand"));
     weft_strand_close(other);
 }

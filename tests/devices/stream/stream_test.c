@@ -10,13 +10,11 @@
 #include <weft/context.h>
 #include <weft/stream.h>
 
-#include "support/check.h"
 #include "support/peer.h"
+#include "support/stage.h"
 
 enum { MAX_PENDING = 100000, BLOCK = 9973 };
 
-static struct weft_loop *loop;
-static struct weft_strand *strand;
 static struct weft_stream *stream;
 static int peer;
 static sem_t data_came, drained, ended;
@@ -61,7 +59,7 @@ static void on_end(void *arg, int status)
 
 static void set_up(void)
 {
-    leaks_begin();
+    stage_start(0);
     sem_init(&data_came, 0, 0);
     sem_init(&drained, 0, 0);
     sem_init(&ended, 0, 0);
@@ -69,20 +67,16 @@ static void set_up(void)
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
     CHECK(fcntl(pair[0], F_SETFL, O_NONBLOCK) == 0);
     peer = pair[1];
-    CHECK(weft_loop_open(NULL, &loop, NULL) == 0 && weft_loop_start(loop, NULL) == 0);
-    CHECK(weft_strand_open(loop, &strand, NULL) == 0);
     struct weft_stream_options options = {pair[0], on_data, on_drained, on_end, NULL, MAX_PENDING};
-    CHECK(weft_stream_open(strand, &options, &stream, NULL) == 0);
+    CHECK(weft_stream_open(stage.strand, &options, &stream, NULL) == 0);
 }
 
 static void tear_down(void)
 {
     close_stream();
-    weft_strand_close(strand);
-    weft_loop_close(loop);
     if (peer >= 0)
         close(peer);
-    leaks_end();
+    stage_close();
 }
 
 TestSuite(stream, .init = set_up, .fini = tear_down);
@@ -139,8 +133,8 @@ static void close_peer(void)
 Test(stream, pending_bytes_are_bounded_and_arrive_in_order_before_a_shutdown)
 {
     size_t written = 0;
-    cr_assert_eq(weft_strand_call(strand, fill, &written), -ENOBUFS);
-    weft_strand_call(strand, shut_down, NULL);
+    cr_assert_eq(weft_strand_call(stage.strand, fill, &written), -ENOBUFS);
+    weft_strand_call(stage.strand, shut_down, NULL);
     cr_assert_eq(weft_stream_write(stream, "x", 1), -EPIPE);
     expect_pattern_then_end(written);
     await(&drained);
@@ -178,11 +172,11 @@ static int read_now(void *arg)
 
 Test(stream, what_came_during_a_pause_is_read_after_it)
 {
-    weft_strand_call(strand, set_paused, &(bool){true});
+    weft_strand_call(stage.strand, set_paused, &(bool){true});
     peer_send(peer, "held");
-    cr_assert_eq(weft_strand_call(strand, read_now, NULL), false);
+    cr_assert_eq(weft_strand_call(stage.strand, read_now, NULL), false);
     cr_assert_eq(received, 0);
-    weft_strand_call(strand, set_paused, &(bool){false});
+    weft_strand_call(stage.strand, set_paused, &(bool){false});
     await(&data_came);
     cr_assert_eq(received, 4);
 }
@@ -196,13 +190,13 @@ static int send_and_read_now(void *arg)
 
 Test(stream, it_can_be_read_ahead_of_the_loop)
 {
-    cr_assert_eq(weft_strand_call(strand, send_and_read_now, NULL), 3);
+    cr_assert_eq(weft_strand_call(stage.strand, send_and_read_now, NULL), 3);
 }
 
 Test(stream, last_words_come_ahead_of_the_error_even_in_a_pause)
 {
-    weft_strand_call(strand, set_paused, &(bool){true});
-    weft_strand_call(strand, fill, &(size_t){0});
+    weft_strand_call(stage.strand, set_paused, &(bool){true});
+    weft_strand_call(stage.strand, fill, &(size_t){0});
     peer_send(peer, "last");
     close_peer();
     await(&ended);
@@ -224,7 +218,7 @@ Test(stream, closing_from_on_drained_delivers_everything)
 {
     close_at = ON_DRAINED;
     size_t written = 0;
-    weft_strand_call(strand, fill, &written);
+    weft_strand_call(stage.strand, fill, &written);
     expect_pattern_then_end(written);
     await(&drained);
 }
@@ -239,7 +233,7 @@ Test(stream, it_may_be_closed_from_on_end)
 
 Test(stream, a_shutdown_of_the_context_ends_it)
 {
-    weft_context_shutdown(weft_loop_context(loop));
+    weft_context_shutdown(weft_loop_context(stage.loop));
     await(&ended);
     cr_assert_eq(end_statuses[0], -ECANCELED);
 }
