@@ -11,6 +11,9 @@
 
 #include "devices/can/virtual.h"
 #include "devices/can/wire.h"
+#include "devices/device.h"
+
+#define SCHEME "virtual:"
 
 enum { MAX_HELD = 4096 }; /* With this many frames delayed, the bus waits. */
 
@@ -26,7 +29,7 @@ struct transit {
 struct weft_can_model {
     struct weft_can_model_options options;
     struct weft_strand *strand;
-    struct virtual_bus *bus; /* NULL once closed. The memory lasts until the task ends. */
+    struct virtual_bus *bus; /* NULL once it has let go. The memory lasts until the task ends. */
     struct weft_waker *waker;
     struct weft_timer *timer;
     struct weft_task release;
@@ -194,15 +197,6 @@ static void on_timer(void *model, uint64_t overruns)
     run(model);
 }
 
-static void run_release(struct weft_task *task)
-{
-    struct weft_can_model *model = WEFT_CONTAINER_OF(task, struct weft_can_model, release);
-    weft_timer_close(model->timer);
-    weft_waker_close(model->waker);
-    weft_free(model->held);
-    weft_free(model);
-}
-
 static int take_over(struct weft_can_model *model, const char *name, struct weft_error *error)
 {
     struct virtual_bus *bus;
@@ -224,58 +218,84 @@ static int take_over(struct weft_can_model *model, const char *name, struct weft
     return WEFT_FAIL(error, -EEXIST, "virtual:%s has a model already: close that first", name);
 }
 
-int weft_can_model_open(struct weft_strand *strand, const struct weft_can_model_options *options,
-                        struct weft_can_model **model, struct weft_error *error)
+/* What it holds arrives at once, and the bus goes on without it, as other loops may be using it. */
+static void let_go(void *arg)
 {
-    static const char scheme[] = "virtual:";
-    *model = NULL;
-    if (!options || !options->address || strncmp(options->address, scheme, strlen(scheme)) != 0)
-        return WEFT_FAIL(error, -EINVAL, "only a virtual bus can be modelled: give virtual:NAME");
-    struct weft_can_model *made = weft_alloc(sizeof *made);
-    if (!made)
-        return WEFT_NO_MEMORY(error);
-    made->options = *options;
-    made->strand = strand;
-    made->release.run = run_release;
-    struct weft_timer_options timer = {.on_expire = on_timer, .arg = made};
-    int result = weft_timer_open(strand, &timer, &made->timer, error);
-    if (result == 0)
-        result = weft_waker_open(strand, run, made, &made->waker, error);
-    if (result == 0) {
-        *model = made; /* Before the first callback can run. */
-        result = take_over(made, options->address + strlen(scheme), error);
+    struct weft_can_model *model = arg;
+    struct virtual_bus *bus = model->bus;
+    if (bus) {
+        pthread_mutex_lock(&bus->lock);
+        while (model->held_count > 0)
+            arrive(model, &model->held[--model->held_count]);
+        for (; model->busy || start_next(model); model->busy = false) {
+            confirm(model, &model->on_wire);
+            arrive(model, &model->on_wire);
+        }
+        bus->model = NULL;
+        bus->bit_rate = 0;
+        weft__virtual_bus_changed(bus);
+        pthread_mutex_unlock(&bus->lock);
+        weft__virtual_bus_put(bus);
     }
-    if (result < 0) {
-        *model = NULL;
-        weft_strand_post(strand, &made->release);
-    }
-    return result;
+    weft_timer_close(model->timer);
+    weft_waker_close(model->waker);
+    model->bus = NULL;
+    model->timer = NULL;
+    model->waker = NULL;
+}
+
+static void run_release(struct weft_task *task)
+{
+    struct weft_can_model *model = WEFT_CONTAINER_OF(task, struct weft_can_model, release);
+    weft_free(model->held);
+    weft_free(model);
 }
 
 static int close_on_strand(void *arg)
 {
     struct weft_can_model *model = arg;
-    struct virtual_bus *bus = model->bus;
-    pthread_mutex_lock(&bus->lock);
-    while (model->held_count > 0)
-        arrive(model, &model->held[--model->held_count]);
-    while (model->busy || start_next(model)) {
-        confirm(model, &model->on_wire);
-        arrive(model, &model->on_wire);
-        model->busy = false;
-    }
-    bus->model = NULL;
-    bus->bit_rate = 0;
-    weft__virtual_bus_changed(bus);
-    pthread_mutex_unlock(&bus->lock);
-    weft__virtual_bus_put(bus);
-    model->bus = NULL;
-    weft_timer_close(model->timer);
-    weft_waker_close(model->waker);
-    model->timer = NULL;
-    model->waker = NULL;
+    let_go(model);
     weft_strand_post(model->strand, &model->release); /* The caller may be `on_frame`. */
     return 0;
+}
+
+struct open_call {
+    struct weft_strand *strand;
+    const struct weft_can_model_options *options;
+    struct weft_can_model **model;
+    struct weft_error *error;
+};
+
+static int open_on_strand(void *arg)
+{
+    const struct open_call *call = arg;
+    struct weft_can_model *model = weft_alloc(sizeof *model);
+    if (!model)
+        return WEFT_NO_MEMORY(call->error);
+    model->options = *call->options;
+    model->strand = call->strand;
+    model->release.run = run_release;
+    struct weft_timer_options timer = {.on_expire = on_timer, .arg = model, .on_shutdown = let_go};
+    int result = weft_timer_open(call->strand, &timer, &model->timer, call->error);
+    if (result == 0)
+        result = weft_waker_open(call->strand, run, model, &model->waker, call->error);
+    if (result == 0)
+        result = take_over(model, call->options->address + strlen(SCHEME), call->error);
+    if (result < 0)
+        close_on_strand(model);
+    else
+        *call->model = model;
+    return result;
+}
+
+int weft_can_model_open(struct weft_strand *strand, const struct weft_can_model_options *options,
+                        struct weft_can_model **model, struct weft_error *error)
+{
+    *model = NULL;
+    if (!options || !options->address || strncmp(options->address, SCHEME, strlen(SCHEME)) != 0)
+        return WEFT_FAIL(error, -EINVAL, "only a virtual bus can be modelled: give virtual:NAME");
+    return weft__open_on(strand, open_on_strand, &(struct open_call){strand, options, model, error},
+                         "a model", error);
 }
 
 void weft_can_model_close(struct weft_can_model *model)

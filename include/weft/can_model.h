@@ -28,7 +28,7 @@ struct weft_can_model_options {
     void *arg;
 };
 
-/* Gives -EINVAL if the bus is not virtual, and -EEXIST if it has a model. Any thread. */
+/* Gives -EINVAL if the bus is not virtual, and -EEXIST if it has a model. Enters. */
 WEFT_API int weft_can_model_open(struct weft_strand *strand,
                                  const struct weft_can_model_options *options,
                                  struct weft_can_model **model, struct weft_error *error);

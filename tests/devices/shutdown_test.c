@@ -7,6 +7,7 @@
 
 #include <criterion/criterion.h>
 
+#include <weft/can_model.h>
 #include <weft/clock.h>
 #include <weft/stream.h>
 #include <weft/timer_queue.h>
@@ -42,25 +43,63 @@ Test(shutdown, a_channel_goes_down_and_counts_what_was_waiting)
     pair_close(pair);
 }
 
+/* A channel on the same virtual bus, whose loop is never started or shut down. */
+static struct {
+    struct weft_loop *loop;
+    struct weft_strand *strand;
+    struct weft_can *can;
+} other;
+
+static void open_other(void)
+{
+    cr_assert_eq(weft_loop_open(NULL, &other.loop, NULL), 0);
+    cr_assert_eq(weft_strand_open(other.loop, &other.strand, NULL), 0);
+    struct weft_can_options options = {.address = "virtual:bus"};
+    cr_assert_eq(weft_can_open(other.strand, &options, &other.can, NULL), 0);
+}
+
+static void close_other(void)
+{
+    weft_can_close(other.can);
+    weft_strand_close(other.strand);
+    weft_loop_close(other.loop);
+}
+
 Test(shutdown, a_virtual_channel_hears_no_more)
 {
-    struct weft_loop *other_loop;
-    struct weft_strand *other_strand;
-    struct weft_can *other;
-    cr_assert_eq(weft_loop_open(NULL, &other_loop, NULL), 0);
-    cr_assert_eq(weft_strand_open(other_loop, &other_strand, NULL), 0);
-    struct weft_can_options options = {.address = "virtual:bus"};
-    cr_assert_eq(weft_can_open(other_strand, &options, &other, NULL), 0);
+    open_other();
     struct endpoint *end = endpoint_open("virtual:bus");
     shut_down();
     cr_assert_eq(endpoint_state(end), WEFT_CAN_DOWN);
-    cr_assert_eq(weft_can_send(other, &(struct weft_frame){.id = 1}, 1), 0);
-    weft_can_close(other);
+    cr_assert_eq(weft_can_send(other.can, &(struct weft_frame){.id = 1}, 1), 0);
+    close_other();
     cr_assert_eq(endpoint_stats(end).rx_frames, 0);
     cr_assert_eq(endpoint_batches(end), 0);
     endpoint_close(end);
-    weft_strand_close(other_strand);
-    weft_loop_close(other_loop);
+}
+
+static int count_received(void *arg)
+{
+    (void)arg;
+    struct weft_can_stats stats;
+    weft_can_stats(other.can, &stats);
+    return (int)stats.rx_frames;
+}
+
+Test(shutdown, a_model_delivers_what_it_holds_to_other_loops)
+{
+    open_other();
+    struct weft_can_model *model;
+    struct weft_can_model_options options = {.address = "virtual:bus", .bit_rate = 1};
+    cr_assert_eq(weft_can_model_open(stage.strand, &options, &model, NULL), 0);
+    struct endpoint *end = endpoint_open("virtual:bus");
+    endpoint_stream(end, (struct weft_frame){.id = 1}, 3);
+    ENDPOINT_AWAIT(end, tx_frames, 3);
+    shut_down();
+    cr_assert_eq(weft_strand_call(other.strand, count_received, NULL), 3);
+    weft_can_model_close(model);
+    endpoint_close(end);
+    close_other();
 }
 
 static void on_accept(void *arg, int fd)
