@@ -76,9 +76,12 @@ void weft__hub_on_state(void *arg, enum weft_can_state state)
         bus->tap_state(bus->tap_arg, state);
 }
 
+/* This follows every write, so it takes a turn only if a sender of bulk frames may be waiting. */
 void weft__hub_on_drained(void *arg)
 {
-    wake(((struct weft_bus *)arg)->shards);
+    struct weft_bus *bus = arg;
+    if (bus->count > 1 || bus->shards->core->hooks[HOOK_ROOM])
+        wake(bus->shards);
 }
 
 static void collect(struct weft_bus *bus, int64_t now_ns)
