@@ -18,6 +18,9 @@ _Static_assert(CLASSIC_FRAME_SIZE == CAN_MTU && FD_FRAME_SIZE == CANFD_MTU &&
 
 enum { INVALID_LEN = 0xFF };
 
+/* Frames that trickle in are read with room for this many: preparing a whole batch takes long. */
+enum { SMALL_BATCH = 8 };
+
 enum read_result { READ_NOTHING, READ_SOME, READ_MORE_WAITS, READ_ENDED };
 
 /* It lives on the stack, which is warm whichever of many channels is read. */
@@ -117,18 +120,18 @@ static bool input_has_ended(int fd)
 }
 
 static int receive(struct frame_socket *socket, struct batch *batch, struct weft_frame *frames,
-                   struct timestamp_control *controls)
+                   struct timestamp_control *controls, unsigned room)
 {
     /* The room for `time_ns` is offered too, so that a message that is too long shows. */
-    for (size_t i = 0; i < WEFT_CAN_BATCH; i++)
+    for (size_t i = 0; i < room; i++)
         point_at(batch, i, &frames[i], sizeof *frames);
     if (socket->request.options->timestamps) {
-        for (size_t i = 0; i < WEFT_CAN_BATCH; i++) {
+        for (size_t i = 0; i < room; i++) {
             batch->messages[i].msg_hdr.msg_control = &controls[i];
             batch->messages[i].msg_hdr.msg_controllen = sizeof *controls;
         }
     }
-    return recvmmsg(socket->fd, batch->messages, WEFT_CAN_BATCH, MSG_DONTWAIT, NULL);
+    return recvmmsg(socket->fd, batch->messages, room, MSG_DONTWAIT, NULL);
 }
 
 /* After READ_ENDED the socket must not be touched: it is detached, or freed. */
@@ -137,7 +140,8 @@ static enum read_result read_batch(struct frame_socket *socket)
     struct batch batch;
     struct weft_frame frames[WEFT_CAN_BATCH];
     struct timestamp_control controls[WEFT_CAN_BATCH];
-    int count = receive(socket, &batch, frames, controls);
+    int room = socket->trickles ? SMALL_BATCH : WEFT_CAN_BATCH;
+    int count = receive(socket, &batch, frames, controls, (unsigned)room);
     if (count < 0 && errno == EAGAIN) {
         socket->transport.behind = false;
         return READ_NOTHING;
@@ -146,7 +150,8 @@ static enum read_result read_batch(struct frame_socket *socket)
         socket->on_error(socket, errno);
         return READ_NOTHING;
     }
-    bool full = count == WEFT_CAN_BATCH;
+    bool full = count == room;
+    socket->trickles = count <= SMALL_BATCH / 2;
     if (batch.messages[count - 1].msg_len == 0 && input_has_ended(socket->fd)) {
         while (count > 0 && batch.messages[count - 1].msg_len == 0)
             count--;

@@ -3,6 +3,7 @@
 #ifndef WEFT_DEVICES_CAN_SOCKET_H
 #define WEFT_DEVICES_CAN_SOCKET_H
 
+#include <weft/alloc.h>
 #include <weft/io.h>
 
 #include "devices/can/tick.h"
@@ -10,7 +11,7 @@
 
 /* Embedded in the transport's structure. Its owner sets `transport.close` and `on_error`. */
 struct frame_socket {
-    struct transport transport;
+    _Alignas(WEFT_CACHE_LINE) struct transport transport;
     struct transport_request request;
     /*
      * Told of a failed read or write, and with EPIPE of the end of the input. Returns whether that
@@ -22,6 +23,7 @@ struct frame_socket {
     unsigned armed;
     bool wants_input;
     bool wants_output;
+    bool trickles;     /* The last read brought few frames. */
     bool drops_frames; /* Its kind loses frames when full, rather than stop the sender. */
     uint32_t drops;    /* The kernel's count when it was last read. */
     struct tick_member tick;

@@ -14,7 +14,6 @@
 enum {
     INBOX_LIMIT = 4096,
     OUTBOX_LIMIT = 8, /* Like a controller's, so that most frames wait in the channel's queue. */
-    MAX_NAME_LENGTH = 255,
 };
 
 /* A channel that reads nothing for this long loses frames, rather than stop the bus for good. */
@@ -44,7 +43,7 @@ int weft__virtual_bus_get(const char *name, struct virtual_bus **bus, struct wef
     pthread_mutex_lock(&buses_lock);
     struct virtual_bus **link = find(name);
     if (!*link) {
-        *link = weft_alloc(sizeof **link + length + 1);
+        *link = weft_alloc(sizeof **link);
         if (*link) {
             memcpy((*link)->name, name, length + 1);
             pthread_mutex_init(&(*link)->lock, NULL);

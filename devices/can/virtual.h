@@ -4,14 +4,17 @@
 
 #include <pthread.h>
 
+#include <weft/alloc.h>
 #include <weft/waker.h>
 
 #include "devices/can/ring.h"
 #include "devices/can/transport.h"
 
+enum { MAX_NAME_LENGTH = 255 };
+
 /* One channel's place on the bus. All but the first three fields are under the bus's lock. */
 struct port {
-    struct transport transport;
+    _Alignas(WEFT_CACHE_LINE) struct transport transport;
     struct transport_request request;
     struct virtual_bus *bus;
     struct port *next;
@@ -26,7 +29,7 @@ struct port {
 };
 
 struct virtual_bus {
-    struct virtual_bus *next;
+    _Alignas(WEFT_CACHE_LINE) struct virtual_bus *next;
     size_t users;
     pthread_mutex_t lock; /* Guards the rest, and so gives all frames one order. */
     struct port *ports;
@@ -35,7 +38,7 @@ struct virtual_bus {
     struct weft_waker *model;      /* Woken when it has frames to carry, or room to deliver them. */
     struct frame_ring left_behind; /* The outboxes of closed ports, still for the model. */
     uint32_t bit_rate;
-    char name[];
+    char name[MAX_NAME_LENGTH + 1];
 };
 
 /* Finds or makes the bus of this name. */
