@@ -77,4 +77,7 @@ extern _Atomic bool time_is_up;
 
 struct weft_loop *open_loop(unsigned threads);
 
+/* How many wake signals the loop's threads have been sent. */
+uint64_t count_signals(struct weft_loop *loop, unsigned threads);
+
 #endif

@@ -208,3 +208,14 @@ struct weft_loop *open_loop(unsigned threads)
         weft_loop_open(&(struct weft_loop_options){.threads = threads}, &loop, &last_error));
     return loop;
 }
+
+uint64_t count_signals(struct weft_loop *loop, unsigned threads)
+{
+    uint64_t signals = 0;
+    for (unsigned thread = 0; thread < threads; thread++) {
+        struct weft_loop_stats stats;
+        weft_loop_stats(loop, thread, &stats);
+        signals += stats.signals;
+    }
+    return signals;
+}

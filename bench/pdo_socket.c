@@ -56,7 +56,10 @@ static void run_weft(const struct job *job, struct result *result, measure_fn *m
     weft_loop_stop(loop);
     REQUIRE(weft_loop_join(loop) == 0);
 
+    uint64_t signals = count_signals(loop, job->threads);
     measure(job, result, drain_loop);
+    signals = count_signals(loop, job->threads) - signals;
+    result->notes[0] = 1000.0 * (double)signals / (double)result->ops;
 
     for (unsigned i = 0; i < job->buses; i++) {
         check_image(&lines[i].controller, feeds[i].sent);

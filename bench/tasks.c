@@ -67,8 +67,8 @@ static uint64_t measure(const struct job *job, struct result *result)
         struct weft_loop_stats stats;
         weft_loop_stats(loop, thread, &stats);
         tasks += stats.tasks;
-        result->notes[0] += 1000.0 * (double)stats.signals / (double)result->ops;
     }
+    result->notes[0] = 1000.0 * (double)count_signals(loop, job->threads) / (double)result->ops;
     return tasks;
 }
 

@@ -79,6 +79,7 @@ const struct workload workloads[] = {
         .op = "frame",
         .basis = BY_CPU,
         .on_sockets = true,
+        .notes = {"signals_per_1000"},
         .shapes = {{1, 1}, {1, 16}, {2, 1}, {2, 16}},
         .subjects = {{"weft", pdo_paced_weft, OURS},
                      {"floor", pdo_paced_floor, 0},

@@ -43,11 +43,15 @@ static inline int weft__idle_claim(struct weft__idle *idle)
     return -1;
 }
 
-/* The caller then looks at every queue, and waits only if all are empty. */
-static inline void weft__idle_park(struct weft__idle *idle, unsigned thread)
+/*
+ * The caller then looks at every queue, and waits only if all are empty. Returns whether others are
+ * parked too.
+ */
+static inline bool weft__idle_park(struct weft__idle *idle, unsigned thread)
 {
-    atomic_fetch_or(&idle->sleepers, UINT64_C(1) << thread);
+    uint64_t others = atomic_fetch_or(&idle->sleepers, UINT64_C(1) << thread);
     atomic_thread_fence(memory_order_seq_cst);
+    return others != 0;
 }
 
 /* Returns whether the thread was claimed meanwhile, and so is the searcher. */

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "poll/poll.h"
+
 #define PATROL_NS WEFT_MS          /* How long a thread may be stuck before busy ones help out. */
 #define SPIN_POLL_NS (2 * WEFT_US) /* How often a spinning thread polls. */
 
@@ -138,10 +140,10 @@ static void patrol(struct weft__thread *self)
     self->neighbour_tasks = other_thread(self, self->neighbour + 1)->tasks;
 }
 
-static void poll_events(struct weft__thread *self, int timeout_ms)
+static void poll_events(struct weft__thread *self, int most, int timeout_ms)
 {
     self->polling = true;
-    int result = weft_waiter_wait(self->waiter, timeout_ms);
+    int result = weft__waiter_wait(self->waiter, most, timeout_ms);
     self->polling = false;
     if (result < 0) {
         weft_log(WEFT_LOG_ERROR, "the loop stops, because it cannot poll: %s", strerror(-result));
@@ -167,7 +169,7 @@ static void end_slice(struct weft__thread *self)
     }
     if (has_work(self) ||
         any_has_work(self->loop)) { /* Otherwise it is about to poll by going to sleep. */
-        poll_events(self, 0);
+        poll_events(self, WEFT_POLL_BATCH, 0);
         weft__slice_begin(&self->slice, weft_now_ns());
     }
 }
@@ -195,7 +197,7 @@ static bool spin(struct weft__thread *self)
     int64_t poll_ns = now_ns;
     for (int64_t end_ns = now_ns + loop->spin_ns; now_ns < end_ns; now_ns = weft_now_ns()) {
         if (now_ns >= poll_ns) {
-            poll_events(self, 0);
+            poll_events(self, WEFT_POLL_BATCH, 0);
             poll_ns = now_ns + SPIN_POLL_NS;
         }
         if (any_has_work(loop) || !is_running(loop))
@@ -204,16 +206,19 @@ static bool spin(struct weft__thread *self)
     return false;
 }
 
-/* Returns whether it waited, and so has polled. */
+/*
+ * Returns whether it waited, and so has polled. Beside other sleepers it takes only one event: the
+ * kernel wakes them for the rest, which costs much less than a signal from here would.
+ */
 static bool park(struct weft__thread *self)
 {
     struct weft_loop *loop = self->loop;
     end_search(self);
-    weft__idle_park(&loop->idle, self->index);
+    bool with_others = weft__idle_park(&loop->idle, self->index);
     bool sleeps = !any_has_work(loop) && is_running(loop);
     if (sleeps) {
         weft__count(&self->sleeps, 1);
-        poll_events(self, -1);
+        poll_events(self, with_others ? 1 : WEFT_POLL_BATCH, -1);
     }
     self->searching = weft__idle_unpark(&loop->idle, self->index);
     return sleeps;

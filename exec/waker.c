@@ -12,7 +12,7 @@ enum {
 };
 
 struct plain_waker {
-    struct weft_waker waker;
+    _Alignas(WEFT_CACHE_LINE) struct weft_waker waker; /* Neighbours belong to other threads. */
     void (*on_wake)(void *arg);
     void *arg;
 };

@@ -23,6 +23,9 @@ struct weft_poll {
 /* Runs the callbacks for up to WEFT_POLL_BATCH events. */
 void weft__poll_dispatch(struct weft_poll *poll, const struct epoll_event *events, int count);
 
+/* weft_waiter_wait(), where a wait with a timeout takes at `most` so many events, up to a batch. */
+int weft__waiter_wait(struct weft_waiter *waiter, int most, int timeout_ms);
+
 /* Puts `fresh`, the result of a call that opens a descriptor, in the place of `fd`. */
 int weft__replace_fd(int fd, int fresh);
 

@@ -64,15 +64,15 @@ bool weft_waiter_wake(struct weft_waiter *waiter)
 }
 
 /* The signal is blocked until epoll_pwait() sleeps, so one sent just before that is not lost. */
-static int block(struct weft_waiter *waiter, struct epoll_event *events, int timeout_ms)
+static int block(struct weft_waiter *waiter, struct epoll_event *events, int most, int timeout_ms)
 {
     int awake = AWAKE;
     if (!atomic_compare_exchange_strong(&waiter->state, &awake, PARKED))
         timeout_ms = 0;
-    int count =
-        epoll_pwait(waiter->poll->fd, events, WEFT_POLL_BATCH, timeout_ms, &waiter->wait_mask);
-    atomic_exchange(&waiter->state, AWAKE); /* Acquires what the wakers wrote. */
-    return count;
+    int count = epoll_pwait(waiter->poll->fd, events, most, timeout_ms, &waiter->wait_mask);
+    bool woken = atomic_exchange(&waiter->state, AWAKE) == WOKEN; /* Acquires what wakers wrote. */
+    /* The kernel looks for events before signals, so a wake-up has not hidden any. */
+    return count < 0 && errno == EINTR && woken ? 0 : count;
 }
 
 static int look(struct weft_poll *poll, struct epoll_event *events)
@@ -80,13 +80,13 @@ static int look(struct weft_poll *poll, struct epoll_event *events)
     return epoll_wait(poll->fd, events, WEFT_POLL_BATCH, 0);
 }
 
-int weft_waiter_wait(struct weft_waiter *waiter, int timeout_ms)
+int weft__waiter_wait(struct weft_waiter *waiter, int most, int timeout_ms)
 {
     struct weft_poll *poll = waiter->poll;
     if (weft__context_is_foreign(&poll->context))
         return -ECHILD;
     struct epoll_event events[WEFT_POLL_BATCH];
-    int count = timeout_ms ? block(waiter, events, timeout_ms) : look(poll, events);
+    int count = timeout_ms ? block(waiter, events, most, timeout_ms) : look(poll, events);
     if (count < 0 && errno == EINTR) /* A storm of signals must not starve the descriptors. */
         count = look(poll, events);
     if (count < 0)
@@ -99,4 +99,9 @@ int weft_waiter_wait(struct weft_waiter *waiter, int timeout_ms)
         count = count == WEFT_POLL_BATCH && (size_t)total < poll->known ? look(poll, events) : 0;
     }
     return total;
+}
+
+int weft_waiter_wait(struct weft_waiter *waiter, int timeout_ms)
+{
+    return weft__waiter_wait(waiter, WEFT_POLL_BATCH, timeout_ms);
 }
