@@ -4,6 +4,7 @@ target_include_directories(weft-bench PRIVATE .)
 target_link_libraries(weft-bench PRIVATE weft-canopen weft-malloc Threads::Threads)
 target_compile_definitions(weft-bench PRIVATE EXAMPLES="${PROJECT_SOURCE_DIR}/docs/examples"
                            WEFT_COMMAND="$<TARGET_FILE:weft-command>")
+target_link_options(weft-bench PRIVATE LINKER:--wrap=pthread_mutex_lock) # For locks.c.
 add_dependencies(weft-bench weft-command)
 
 # The drivers peers/NAME*.c are built if pkg-config finds the modules.

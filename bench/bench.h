@@ -25,12 +25,13 @@ struct job {
     const char *eds;
 };
 
-/* What came of it. Times and allocations add up over the timed stretches. */
+/* What came of it. Times and counts add up over the timed stretches. */
 struct result {
     uint64_t ops;
     int64_t wall_ns;
     int64_t cpu_ns;
     int64_t allocations; /* By the Weft libraries. */
+    int64_t locks;       /* Likewise. */
     int64_t p50_ns;
     int64_t p99_ns;
     int64_t max_ns;
@@ -58,6 +59,7 @@ void *allocate(size_t count, size_t size); /* Zeroed, and aligned to a cache lin
 void start_timing(struct result *result);
 void stop_timing(struct result *result);
 
+int64_t count_locks(void);
 int64_t thread_cpu_ns(void);
 void sleep_until(int64_t deadline_ns);
 void spin_until(int64_t deadline_ns);

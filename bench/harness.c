@@ -103,6 +103,7 @@ static int64_t read_clock(clockid_t clock)
 
 void start_timing(struct result *result)
 {
+    result->locks -= count_locks();
     result->allocations -= allocations;
     result->cpu_ns -= read_clock(CLOCK_PROCESS_CPUTIME_ID);
     result->wall_ns -= weft_now_ns();
@@ -113,6 +114,7 @@ void stop_timing(struct result *result)
     result->wall_ns += weft_now_ns();
     result->cpu_ns += read_clock(CLOCK_PROCESS_CPUTIME_ID);
     result->allocations += allocations;
+    result->locks += count_locks();
 }
 
 int64_t thread_cpu_ns(void)

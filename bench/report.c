@@ -4,7 +4,18 @@
 
 #include "workload.h"
 
-enum figure { OPS, RATE, CPU, ALLOCATIONS, P50, P99, WORST, NOTE, FIGURES = NOTE + MAX_NOTES };
+enum figure {
+    OPS,
+    RATE,
+    CPU,
+    ALLOCATIONS,
+    LOCKS,
+    P50,
+    P99,
+    WORST,
+    NOTE,
+    FIGURES = NOTE + MAX_NOTES
+};
 
 struct summary {
     double median[FIGURES];
@@ -29,6 +40,8 @@ static double figure_of(const struct result *result, enum figure figure)
         return (double)result->cpu_ns / ops;
     case ALLOCATIONS:
         return (double)result->allocations / ops;
+    case LOCKS:
+        return (double)result->locks / ops;
     case P50:
         return (double)result->p50_ns;
     case P99:
@@ -122,7 +135,7 @@ static void print_row(const struct measurements *all, size_t shape, size_t subje
         printf("  p50 %.1f, p99 %.1f, max %.1f us", median[P50] / WEFT_US, median[P99] / WEFT_US,
                median[WORST] / WEFT_US);
     if (flags & OURS)
-        printf("  allocations/%s %.3g", all->workload->op, median[ALLOCATIONS]);
+        printf("  allocations %.3g, locks %.3g", median[ALLOCATIONS], median[LOCKS]);
     for (size_t note = 0; note < MAX_NOTES && all->workload->notes[note]; note++)
         if (median[NOTE + note] != 0 || flags & OURS)
             printf("  %s %.4g", all->workload->notes[note], median[NOTE + note]);
@@ -171,7 +184,8 @@ static void print_object(const struct measurements *all, size_t shape, size_t su
         if (median[NOTE + note] != 0 || flags & OURS)
             printf(",\"%s\":%g", all->workload->notes[note], median[NOTE + note]);
     if (flags & OURS) {
-        printf(",\"allocations_per_op\":%g,\"times_better\":{", median[ALLOCATIONS]);
+        printf(",\"allocations_per_op\":%g,\"locks_per_op\":%g,\"times_better\":{",
+               median[ALLOCATIONS], median[LOCKS]);
         for (size_t theirs = 0, count = 0; theirs < all->subject_count; theirs++)
             if (theirs != subject)
                 printf("%s\"%s\":%.3f", count++ ? "," : "", all->subjects[theirs].name,

@@ -52,6 +52,18 @@ def test_allocations_are_counted(bench):
     assert row["ops"] == 2 * 126 and row["allocations_per_op"] >= 1
 
 
+@pytest.mark.parametrize("workload", ["pdo-core", "sim", "tasks", "strands", "sdo"])
+def test_work_inside_the_process_takes_no_lock(bench, workload):
+    starting_and_stopping = 64
+    for row in bench.json(workload, "--brief", "--subject", "weft"):
+        assert row["locks_per_op"] * row["ops"] <= starting_and_stopping
+
+
+def test_a_full_socket_takes_less_than_a_lock_per_batch(bench):
+    [row] = bench.json("pdo-rx", "--brief", "--subject", "weft", "--threads", 1)
+    assert 0 < row["locks_per_op"] < 1 / 64
+
+
 def test_no_workload_is_left_out(bench):
     listed = bench("--help").stdout.split("workloads:\n")[1].splitlines()
     assert {line.split()[0] for line in listed} == set(WORKLOADS)
