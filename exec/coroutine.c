@@ -4,26 +4,7 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
-/* The sanitizers must be told of each switch, or they take it for a corrupted stack. */
-#ifdef __has_feature
-#define HAS_FEATURE(name) __has_feature(name)
-#else
-#define HAS_FEATURE(name) 0
-#endif
-
-#if defined(__SANITIZE_ADDRESS__) || HAS_FEATURE(address_sanitizer)
-#include <sanitizer/asan_interface.h>
-#define ASAN(statement) statement
-#else
-#define ASAN(statement)
-#endif
-
-#if defined(__SANITIZE_THREAD__) || HAS_FEATURE(thread_sanitizer)
-#include <sanitizer/tsan_interface.h>
-#define TSAN(statement) statement
-#else
-#define TSAN(statement)
-#endif
+#include "poll/sanitizer.h"
 
 /* A multiple of every page size, and too wide for a function with large locals to step over. */
 enum { GUARD_SIZE = 64 * 1024 };
@@ -49,6 +30,7 @@ int weft__coroutine_init(struct coroutine *coroutine, void (*body)(struct corout
     return 0;
 }
 
+/* The sanitizers must be told of each switch, or they take it for a corrupted stack. */
 static void enter(void)
 {
     struct coroutine *self = current;

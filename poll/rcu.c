@@ -4,22 +4,10 @@
 #include <pthread.h>
 #include <urcu/urcu-bp.h>
 
-#if defined(__SANITIZE_THREAD__)
-#define UNDER_TSAN
-#elif defined(__has_feature)
-#if __has_feature(thread_sanitizer)
-#define UNDER_TSAN
-#endif
-#endif
+#include "poll/sanitizer.h"
 
 /* ThreadSanitizer cannot see that a grace period comes after the read sections it waited for. */
-#ifdef UNDER_TSAN
-#include <sanitizer/tsan_interface.h>
-static char grace_period;
-#define ANNOTATE(order) __tsan_##order(&grace_period)
-#else
-#define ANNOTATE(order) ((void)0)
-#endif
+__attribute__((unused)) static char grace_period;
 
 void weft__rcu_read_lock(void)
 {
@@ -28,14 +16,14 @@ void weft__rcu_read_lock(void)
 
 void weft__rcu_read_unlock(void)
 {
-    ANNOTATE(release);
+    TSAN(__tsan_release(&grace_period));
     urcu_bp_read_unlock();
 }
 
 void weft__rcu_synchronize(void)
 {
     urcu_bp_synchronize_rcu();
-    ANNOTATE(acquire);
+    TSAN(__tsan_acquire(&grace_period));
 }
 
 int weft__rcu_watch_forks(void)
