@@ -72,9 +72,11 @@ class Timekeeper(Peer):
             self.now_ns = ctypes.c_int64.from_buffer(mmap.mmap(file.fileno(), 0))
 
     def start(self, *args):
+        library = self.weft.path.parent.parent / "tests" / "libheld-clock.so"
+        assert library.exists(), "build the target held-clock"
         env = {
             **os.environ,
-            "LD_PRELOAD": str(self.weft.path.parent.parent / "tests" / "libheld-clock.so"),
+            "LD_PRELOAD": str(library),
             "HELD_CLOCK": str(self.clock_file),
             "ASAN_OPTIONS": os.environ.get("ASAN_OPTIONS", "") + ":verify_asan_link_order=0",
         }
