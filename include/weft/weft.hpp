@@ -255,7 +255,9 @@ struct Timer : detail::Handle<weft_timer, weft_timer_close> {
     /* `on_expire` takes the number of overruns. */
     template <class Function> Timer(weft_strand *strand, Function on_expire)
     {
-        weft_timer_options options{detail::invoke<Function>, keep(std::move(on_expire)), false};
+        weft_timer_options options{};
+        options.on_expire = detail::invoke<Function>;
+        options.arg = keep(std::move(on_expire));
         open(weft_timer_open, strand, &options);
     }
     void set(std::chrono::nanoseconds delay, std::chrono::nanoseconds period = {}) const
@@ -275,8 +277,11 @@ struct Signals : detail::Handle<weft_signals, weft_signals_close> {
     template <class Function>
     Signals(weft_strand *strand, std::initializer_list<int> numbers, Function on_signal)
     {
-        weft_signals_options options{numbers.begin(), numbers.size(), detail::invoke<Function>,
-                                     keep(std::move(on_signal))};
+        weft_signals_options options{};
+        options.numbers = numbers.begin();
+        options.count = numbers.size();
+        options.on_signal = detail::invoke<Function>;
+        options.arg = keep(std::move(on_signal));
         open(weft_signals_open, strand, &options);
     }
 };
