@@ -4,10 +4,8 @@
 #include "canopen/dictionary/bytes.h"
 #include "canopen/master/master.h"
 
-enum { DEFAULT_TIMEOUT_MS = 1000 };
+enum { DEFAULT_TIMEOUT_MS = 1000, FIRST_WRITING_STEP = 2 };
 
-#define RESET_WAIT_NS (250 * WEFT_MS) /* For a boot-up message, before asking anyway. */
-#define RESET_GRACE_NS (5 * WEFT_SECOND)
 #define RETRY_NS WEFT_SECOND
 
 static const struct step {
@@ -24,6 +22,7 @@ static const struct step {
     {"PDO set-up", 'J', weft__boot_set_up_pdos},
     {"configuration", 'J', weft__boot_write_objects},
     {"configuration stamp", 'J', weft__boot_stamp},
+    {"configuration", 'J', weft__boot_write_rest},
     {"driver configuration", 'J', weft__boot_ask_driver},
     {"error control", 'K', weft__boot_start_error_control},
 };
@@ -43,6 +42,8 @@ static void stop_waiting(struct slave *slave)
 void weft__boot_abandon(struct slave *slave)
 {
     slave->boot.active = false;
+    slave->boot.on_trust = false;
+    slave->boot.takes_pdo = false;
     stop_waiting(slave);
     if (slave->driver)
         weft__driver_abandon(slave->driver);
@@ -50,23 +51,34 @@ void weft__boot_abandon(struct slave *slave)
 
 static boot_fn begin_unknown;
 
-static void succeed(struct slave *slave)
+void weft__boot_forget_failures(struct slave *slave)
+{
+    slave->boot.reported = (struct weft_boot_result){0};
+    slave->boot.attempts = 0;
+}
+
+void weft__boot_succeed(struct slave *slave)
 {
     struct boot *boot = &slave->boot;
     if (boot->was_running && slave->state != WEFT_OPERATIONAL) {
         weft__boot_wait(slave, 0, begin_unknown); /* It has stopped running since it was asked. */
         return;
     }
-    boot->active = false;
-    boot->reported = 0;
+    bool running = (boot->was_running || boot->on_trust) && slave->state == WEFT_OPERATIONAL;
+    if (!boot->on_trust)
+        weft__inputs_forget(slave);
+    weft__boot_abandon(slave);
+    weft__boot_forget_failures(slave);
     slave->booted = true;
     slave->lost = false;
     slave->boot_status = 0;
     slave->boots = slave->boots < MAX_BOOTS ? slave->boots + 1 : 2; /* 1 is the first for ever. */
     if (slave->state == WEFT_STATE_UNKNOWN)
         slave->state = WEFT_PRE_OPERATIONAL;
-    slave->wanted = boot->was_running ? WEFT_OPERATIONAL : WEFT_STATE_UNKNOWN;
+    slave->wanted = running ? WEFT_OPERATIONAL : WEFT_STATE_UNKNOWN;
     slave->confirmed = true;
+    if (slave->master->stalled)
+        weft__slave_watch(slave, true);
     weft__exchange_update(slave);
     struct weft_boot_result result = {.status = boot->was_running ? 'L' : 0, .step = "done"};
     weft__report(slave->master,
@@ -83,7 +95,7 @@ void weft__boot_next(struct slave *slave)
     if (++boot->step < sizeof steps / sizeof *steps)
         steps[boot->step].begin(slave);
     else
-        succeed(slave);
+        weft__boot_succeed(slave);
 }
 
 /*
@@ -102,17 +114,17 @@ static void wake_if_stopped(struct slave *slave)
 void weft__boot_begin(struct slave *slave, bool fresh)
 {
     struct boot *boot = &slave->boot;
+    if (slave->plan->config->skip_boot) {
+        weft__boot_passive(slave, fresh || slave->monitor.state != WEFT_STATE_UNKNOWN);
+        return;
+    }
     weft__slave_down(slave);
     boot->fresh = fresh;
     boot->was_running = false;
     boot->current = false;
     boot->step = 0;
     boot->item = 0;
-    if (slave->plan->config->skip_boot) {
-        weft__slave_watch(slave, true);
-        succeed(slave);
-        return;
-    }
+
     boot->active = true;
     if (!fresh)
         wake_if_stopped(slave);
@@ -129,23 +141,12 @@ static void begin_unknown(struct slave *slave)
     weft__boot_begin(slave, false);
 }
 
-/* It may have been started before it could hear that. */
-static void start_again(struct slave *slave)
-{
-    stop_waiting(slave);
-    slave->wanted = WEFT_STATE_UNKNOWN;
-    weft__exchange_update(slave);
-    weft__startup_advance(slave->master);
-}
-
 void weft__boot_on_reset(struct slave *slave)
 {
     if (slave->boot.active && slave->boot.on_boot_up)
         return; /* The boot has asked for this itself. */
     if (slave->plan->config->skip_boot) {
-        weft__boot_begin(slave, true);
-        weft__boot_wait(slave, RESET_GRACE_NS, stop_waiting);
-        slave->boot.on_boot_up = start_again;
+        weft__boot_passive_reset(slave);
     } else {
         weft__slave_down(slave);
         weft__boot_wait(slave, RESET_WAIT_NS, begin_fresh);
@@ -162,7 +163,8 @@ void weft__boot_on_boot_up(struct slave *slave)
         return;
     }
     bool was_booted = slave->booted;
-    slave->boot.reported = 0;
+    weft__boot_forget_failures(slave);
+    slave->refusals = 0;
     weft__slave_down(slave);
     weft_sdo_cancel(slave->sdo, NULL);
     /* The application's callbacks may have done anything. */
@@ -193,33 +195,48 @@ static void report_failure(struct slave *slave, const struct weft_boot_result *r
 }
 
 /*
- * Silence may pass, and so may the confusion that a lost, late or repeated frame leaves in a
- * transfer. A wrong device or a refused value stays until the node boots up again.
+ * Silence or a bad moment may pass, and so may the confusion that a lost, late or repeated frame
+ * leaves in a transfer. A wrong device or a refused value stays until the node boots up again.
  */
-static bool is_worth_retrying(const struct weft_boot_result *result)
+static bool may_pass(const struct weft_boot_result *result)
 {
     weft_abort abort = result->abort;
     return abort == WEFT_ABORT_TIMEOUT || abort == WEFT_ABORT_TOGGLE ||
            abort == WEFT_ABORT_COMMAND || abort == WEFT_ABORT_SEQUENCE || abort == WEFT_ABORT_CRC ||
-           strchr("BEFK", result->status);
+           abort == WEFT_ABORT_STATE || strchr("BEFK", result->status);
 }
 
+static bool is_same_failure(const struct weft_boot_result *a, const struct weft_boot_result *b)
+{
+    return a->status == b->status &&
+           (a->status == 'B' || (a->index == b->index && a->sub == b->sub && a->abort == b->abort));
+}
+
+/* Asking costs the node nothing, but writing to it again and again may wear its flash. */
 void weft__boot_fail(struct slave *slave, struct weft_boot_result result, const char *advice)
 {
     struct boot *boot = &slave->boot;
+    bool has_written = boot->step >= FIRST_WRITING_STEP;
     result.step = steps[boot->step].name;
     if (!result.status)
         result.status = steps[boot->step].status;
     weft__slave_down(slave);
-    if (result.status != boot->reported)
+    if (!is_same_failure(&result, &boot->reported)) {
+        boot->attempts = 0;
         report_failure(slave, &result, advice);
-    boot->reported = result.status;
+    }
+    boot->reported = result;
     slave->boot_status = result.status;
     if (result.status == 'B' && slave->state != WEFT_STOPPED)
         slave->state = WEFT_STATE_UNKNOWN;
-    bool retry = is_worth_retrying(&result);
+    bool retry = may_pass(&result) && (!has_written || ++boot->attempts < MAX_ATTEMPTS);
     if (retry)
         weft__boot_wait(slave, RETRY_NS, begin_unknown);
+    else if (may_pass(&result))
+        weft__report(slave->master,
+                     (struct weft_event){.kind = WEFT_EVENT_WARNING, .node_id = slave->id},
+                     "its boot failed %d times alike and is not tried again until it restarts",
+                     MAX_ATTEMPTS);
     weft__startup_boot_ended(slave, !retry);
 }
 

@@ -11,6 +11,9 @@
 
 #include "canopen/protocol/monitor.h"
 
+#define RESET_WAIT_NS (250 * WEFT_MS) /* For a boot-up message, before going on without. */
+
+enum { MAX_ATTEMPTS = 3 };          /* Of a configuration that keeps failing in the same place. */
 enum { POLL_ONCE_MS = UINT16_MAX }; /* A guard time that no step of a boot outlasts. */
 
 struct slave;
@@ -30,12 +33,16 @@ enum pdo_parameter {
 
 struct boot {
     bool active;
-    bool fresh;       /* The node has been reset, or has sent a boot-up message. */
-    bool was_running; /* It was found operational and may not be reset. */
-    bool current;     /* Its object 1020 says that it is configured. */
-    char reported;    /* The failure that a retry need not report again. */
+    bool fresh;                       /* The node has been reset, or has sent a boot-up message. */
+    bool was_running;                 /* It was found operational and may not be reset. */
+    bool current;                     /* Its object 1020 says that it is configured. */
+    bool on_trust;                    /* It has `boot: false` and has given no sign of life yet. */
+    bool takes_pdo;                   /* A PDO would be such a sign. */
+    struct weft_boot_result reported; /* The failure that a retry need not report again, */
+    unsigned attempts;                /* and how often the configuration has ended in it. */
     unsigned step;
     size_t item; /* Within the step. */
+    size_t end;
 
     boot_fn *on_answer;
     boot_fn *on_timer;
@@ -67,11 +74,18 @@ struct boot {
 void weft__boot_init(struct slave *slave);
 void weft__boot_begin(struct slave *slave, bool fresh);
 void weft__boot_abandon(struct slave *slave);
+void weft__boot_forget_failures(struct slave *slave);
 void weft__boot_on_reset(struct slave *slave);
 void weft__boot_on_boot_up(struct slave *slave);
 void weft__boot_configured(struct slave *slave, int status);
 
+/* boot_passive.c: the same for a node with `boot: false`. */
+void weft__boot_passive(struct slave *slave, bool heard);
+void weft__boot_passive_reset(struct slave *slave);
+void weft__boot_on_pdo(struct slave *slave);
+
 /* For the steps. */
+void weft__boot_succeed(struct slave *slave);
 void weft__boot_next(struct slave *slave);
 void weft__boot_read(struct slave *slave, uint16_t index, uint8_t sub, boot_fn *then);
 void weft__boot_write(struct slave *slave, const struct weft_write *write, uint32_t timeout_ms,
@@ -106,6 +120,7 @@ boot_fn weft__boot_write_settings;
 boot_fn weft__boot_set_up_pdos;
 boot_fn weft__boot_write_objects;
 boot_fn weft__boot_stamp;
+boot_fn weft__boot_write_rest;
 boot_fn weft__boot_ask_driver;
 boot_fn weft__boot_start_error_control;
 

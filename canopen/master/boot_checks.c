@@ -110,6 +110,9 @@ static void on_no_heartbeat(struct slave *slave)
 void weft__boot_check_state(struct slave *slave)
 {
     if (slave->boot.fresh) {
+        /* Some devices start by themselves, and then refuse to be configured. */
+        if (slave->state == WEFT_OPERATIONAL || slave->boot.reported.abort == WEFT_ABORT_STATE)
+            weft__command_slave(slave, WEFT_NMT_PREOP);
         weft__boot_next(slave);
     } else if (!slave->plan->config->skip_reset) {
         reset_communication(slave);

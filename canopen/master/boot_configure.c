@@ -6,7 +6,7 @@
 
 enum {
     RESTORE_COMMUNICATION = 2,
-    RESTORE_TIMEOUT_MS = 10000,
+    FLASH_TIMEOUT_MS = 10000,
 };
 
 static uint32_t stamp_part(const struct slave *slave)
@@ -57,7 +57,7 @@ static void on_restored(struct slave *slave)
     if (weft__boot_failed(slave))
         return;
     bool all = slave->plan->config->restore_sub != RESTORE_COMMUNICATION;
-    weft__boot_wait(slave, RESTORE_TIMEOUT_MS * WEFT_MS, on_no_boot_up);
+    weft__boot_wait(slave, FLASH_TIMEOUT_MS * WEFT_MS, on_no_boot_up);
     slave->boot.on_boot_up = weft__boot_next;
     weft__command_slave(slave, all ? WEFT_NMT_RESET : WEFT_NMT_RESET_COMM);
 }
@@ -67,7 +67,7 @@ void weft__boot_restore(struct slave *slave)
     uint8_t sub = slave->plan->config->restore_sub;
     if (sub && !is_settled(slave))
         weft__boot_write_number(slave, WEFT_INDEX_RESTORE, sub, 4, WEFT_SIGNATURE_LOAD,
-                                RESTORE_TIMEOUT_MS, on_restored);
+                                FLASH_TIMEOUT_MS, on_restored);
     else
         weft__boot_next(slave);
 }
@@ -106,12 +106,37 @@ void weft__boot_write_settings(struct slave *slave)
     weft__boot_read(slave, write->index, write->sub, on_setting_read);
 }
 
+/* The stamp goes before the last order to store, so that it is stored too. */
+static size_t writes_before_stamp(const struct weft_node_config *config)
+{
+    for (size_t i = config->write_count; i-- > 0;) {
+        if (config->writes[i].index == WEFT_INDEX_STORE)
+            return i;
+    }
+    return config->write_count;
+}
+
+static boot_fn on_object_written;
+
+static void write_next_object(struct slave *slave)
+{
+    struct boot *boot = &slave->boot;
+    if (boot->item == boot->end || is_settled(slave)) {
+        weft__boot_next(slave);
+        return;
+    }
+    const struct weft_write *write = &slave->plan->config->writes[boot->item++];
+    bool flash = write->index == WEFT_INDEX_STORE || write->index == WEFT_INDEX_RESTORE;
+    bool quick = !flash || weft__boot_timeout_ms(slave) > FLASH_TIMEOUT_MS;
+    weft__boot_write(slave, write, quick ? 0 : FLASH_TIMEOUT_MS, on_object_written);
+}
+
 /* A fixed value that is already the right one is no fault. */
 static void on_fixed_object_read(struct slave *slave)
 {
-    const struct weft_write *write = &slave->plan->config->writes[slave->boot.item++];
+    const struct weft_write *write = &slave->plan->config->writes[slave->boot.item - 1];
     if (read_matches(slave, write)) {
-        weft__boot_write_objects(slave);
+        write_next_object(slave);
         return;
     }
     struct weft_boot_result result = weft__boot_refusal(slave);
@@ -125,21 +150,23 @@ static void on_fixed_object_read(struct slave *slave)
 static void on_object_written(struct slave *slave)
 {
     const struct weft_sdo_request *request = &slave->boot.request;
-    if (request->abort == WEFT_ABORT_READ_ONLY) {
+    if (request->abort == WEFT_ABORT_READ_ONLY)
         weft__boot_read(slave, request->index, request->sub, on_fixed_object_read);
-    } else if (!weft__boot_failed(slave)) {
-        slave->boot.item++;
-        weft__boot_write_objects(slave);
-    }
+    else if (!weft__boot_failed(slave))
+        write_next_object(slave);
 }
 
 void weft__boot_write_objects(struct slave *slave)
 {
-    const struct weft_node_config *config = slave->plan->config;
-    if (slave->boot.item < config->write_count && !is_settled(slave))
-        weft__boot_write(slave, &config->writes[slave->boot.item], 0, on_object_written);
-    else
-        weft__boot_next(slave);
+    slave->boot.end = writes_before_stamp(slave->plan->config);
+    write_next_object(slave);
+}
+
+void weft__boot_write_rest(struct slave *slave)
+{
+    slave->boot.item = writes_before_stamp(slave->plan->config);
+    slave->boot.end = slave->plan->config->write_count;
+    write_next_object(slave);
 }
 
 static void on_stamp_written(struct slave *slave)
@@ -172,6 +199,8 @@ void weft__boot_configured(struct slave *slave, int status)
         weft__boot_next(slave);
         return;
     }
-    struct weft_boot_result result = {.abort = status == -ETIMEDOUT ? WEFT_ABORT_TIMEOUT : 0};
+    struct weft_boot_result result = {0};
+    if (status == -ETIMEDOUT || status == -ECANCELED)
+        result.abort = status == -ETIMEDOUT ? WEFT_ABORT_TIMEOUT : WEFT_ABORT_STATE;
     weft__boot_fail(slave, result, strerror(-status));
 }

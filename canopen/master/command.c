@@ -19,12 +19,25 @@ static void on_command(struct slave *slave, uint8_t command)
         weft__boot_on_reset(slave);
 }
 
+void weft__command_by_others(struct weft_master *master, uint8_t command, uint8_t node_id)
+{
+    FOR_EACH_ASSIGNED (slave, master) {
+        if (node_id != WEFT_ALL_NODES && node_id != slave->id)
+            continue;
+        slave->kept = command == WEFT_NMT_STOP || command == WEFT_NMT_PREOP ? command : 0;
+        slave->refusals = 0;
+        slave->boot.attempts = 0;
+    }
+}
+
 static void on_nmt(struct receiver *receiver, const struct weft_frame *frame)
 {
     struct weft_master *master = WEFT_CONTAINER_OF(receiver, struct weft_master, nmt);
     if (frame->len < 2 || frame->data[1] > WEFT_MAX_NODE_ID)
         return;
     uint8_t node_id = frame->data[1];
+    if (!(frame->flags & WEFT_FRAME_OWN))
+        weft__command_by_others(master, frame->data[0], node_id);
     if (node_id == WEFT_ALL_NODES) {
         FOR_EACH_ASSIGNED (slave, master)
             on_command(slave, frame->data[0]);
@@ -36,10 +49,10 @@ static void on_nmt(struct receiver *receiver, const struct weft_frame *frame)
 /* The node may have moved on while a command of the boot was waiting. */
 static bool is_obsolete(const struct weft_master *master, struct queued_command next)
 {
-    bool booted = master->slaves[next.node_id].booted;
+    const struct slave *slave = &master->slaves[next.node_id];
     if (next.command == WEFT_NMT_START)
-        return !booted || master->phase != PHASE_RUNNING;
-    return next.command == WEFT_NMT_PREOP && booted;
+        return !weft__slave_in_service(slave) || slave->kept || master->phase != PHASE_RUNNING;
+    return next.command == WEFT_NMT_PREOP && slave->booted;
 }
 
 static void send_queued(struct weft_deadline *deadline)

@@ -2,6 +2,9 @@
 #include "canopen/dictionary/bytes.h"
 #include "canopen/master/master.h"
 
+/* How long after another producer's last SYNC the bus counts as having one. */
+#define FOREIGN_SYNC_NS WEFT_SECOND
+
 static void draft(struct weft_master *master)
 {
     if (master->image.draft)
@@ -15,7 +18,9 @@ static void publish(struct hook *hook)
 {
     struct weft_master *master = WEFT_CONTAINER_OF(hook, struct weft_master, exchange.publish);
     struct exchange *exchange = &master->exchange;
-    bool has_sync = master->config->sync_period_us || exchange->cycles;
+    bool has_sync =
+        master->config->sync_period_us ||
+        (exchange->cycles && master->core->now_ns - exchange->sync_ns < FOREIGN_SYNC_NS);
     if (exchange->cyclic && !has_sync)
         weft__image_end_cycle(&master->image);
     else
@@ -79,6 +84,8 @@ __attribute__((noinline)) static void on_unusual(struct input *input,
         return;
     }
     uint64_t payload = weft__load(frame->data, 8) & input->mask;
+    if (input->slave->boot.takes_pdo)
+        weft__boot_on_pdo(input->slave);
     draft(input->master);
     store(input, payload);
     if (input->timed)
@@ -104,22 +111,31 @@ void weft__input_init(struct input *input)
 {
     input->master = input->slave->master;
     input->number = weft__planned_number(input->plan);
-    input->timed = input->plan->master_timer_ms > 0;
+
     input->receiver.on_frame = on_input;
     input->deadline.on_expire = on_deadline;
     weft__driver_bind(input->slave->driver, input);
+}
+
+void weft__inputs_forget(struct slave *slave)
+{
+    draft(slave->master);
+    for (unsigned i = 0; i < slave->pdos.input_count; i++)
+        weft__image_clear_input(&slave->master->image, slave->pdos.inputs[i].slot);
 }
 
 /* Until a node has booted, nothing says that its PDOs are laid out as planned. */
 void weft__exchange_update(struct slave *slave)
 {
     struct weft_master *master = slave->master;
-    bool listening = slave->booted && master->state == WEFT_OPERATIONAL;
+    bool listening = weft__slave_in_service(slave) && master->state == WEFT_OPERATIONAL;
     bool alive = weft__slave_alive(slave);
     draft(master);
     weft__image_set_node(&master->image, slave->id, slave->boots * NODE_BOOT + alive);
     for (unsigned i = 0; i < slave->pdos.input_count; i++) {
         struct input *input = &slave->pdos.inputs[i];
+        input->timed = input->plan->master_timer_ms || input->reported || slave->boot.takes_pdo ||
+                       (master->exchange.cyclic && is_cyclic(input));
         if (listening && !input->unusable)
             weft__core_listen(master->core, &input->receiver,
                               weft_cob_frame_id(input->plan->cob_id));
@@ -168,6 +184,7 @@ static void on_sync(struct receiver *receiver, const struct weft_frame *frame)
     struct weft_master *master = WEFT_CONTAINER_OF(receiver, struct weft_master, exchange.sync);
     uint8_t counter = frame->len > 0 ? frame->data[0] : 0;
     master->exchange.cycles++;
+    master->exchange.sync_ns = master->core->now_ns;
     if (master->sync_drivers)
         weft__drivers_sync(master, counter);
     if (master->phase == PHASE_ENDED)

@@ -159,6 +159,7 @@ static int start_on_strand(void *arg)
         return -ESHUTDOWN;
     if (master->phase == PHASE_IDLE)
         report_warnings(master, 0);
+    weft__command_by_others(master, WEFT_NMT_RESET_COMM, WEFT_ALL_NODES);
     weft__startup_begin(master);
     return 0;
 }
@@ -190,6 +191,7 @@ static int command_on_strand(void *arg)
     if (call->node_id == WEFT_ALL_NODES && call->command == WEFT_NMT_START &&
         master->phase == PHASE_RUNNING)
         weft__self_enter(master, WEFT_OPERATIONAL);
+    weft__command_by_others(master, (uint8_t)call->command, call->node_id);
     return weft__command(master, call->command, call->node_id);
 }
 

@@ -27,6 +27,9 @@ struct slave {
     bool confirmed;             /* It has reported `wanted` since. */
     bool doubted;               /* It has reported something else. */
     int64_t commanded_ns;
+    unsigned refusals; /* Starts in a row that it has not obeyed. */
+    enum weft_nmt_command
+        kept; /* A stop or pre-operational by others, which outlasts a boot; or 0. */
 
     uint32_t timeout_ms;
     uint16_t guard_ms;
@@ -125,6 +128,12 @@ static inline bool weft__master_boots(const struct weft_master *master)
            weft__link_works(master->link);
 }
 
+/* Whether its PDOs can be taken to be as planned. */
+static inline bool weft__slave_in_service(const struct slave *slave)
+{
+    return slave->booted || slave->boot.on_trust;
+}
+
 static inline bool weft__slave_alive(const struct slave *slave)
 {
     return slave->booted && slave->state == WEFT_OPERATIONAL;
@@ -145,6 +154,8 @@ void weft__commands_init(struct weft_master *master);
 int weft__command(struct weft_master *master, enum weft_nmt_command command, uint8_t node_id);
 /* For a boot: either reset, pre-operational or start. It is never refused. */
 void weft__command_slave(struct slave *slave, enum weft_nmt_command command);
+/* The application, or another program on the bus, has given this command. */
+void weft__command_by_others(struct weft_master *master, uint8_t command, uint8_t node_id);
 
 /* startup.c: the network as a whole. */
 void weft__startup_init(struct weft_master *master);

@@ -72,25 +72,6 @@ void weft__output_init(struct output *output)
     start_cycle(output);
 }
 
-void weft__outputs_update(struct slave *slave)
-{
-    for (unsigned i = 0; i < slave->pdos.output_count; i++) {
-        struct output *output = &slave->pdos.outputs[i];
-        if (output->boots != slave->boots && slave->boots > 1) {
-            output->set = 0;
-            output->held = HELD_NOT;
-        }
-        output->boots = slave->boots;
-        if (!weft__slave_alive(slave)) {
-            weft__core_at(slave->master->core, &output->timer, WEFT_NEVER);
-            output->pending = true; /* It is due again when the node is back. */
-            start_cycle(output);
-        } else if (output->pending && !is_synchronous(output)) {
-            send_event_driven(output);
-        }
-    }
-}
-
 static struct weft_mapped first_unset(const struct output *output)
 {
     unsigned unset = (unsigned)__builtin_ctzll(output->required & ~output->set);
@@ -118,6 +99,27 @@ static void hold(struct output *output, enum held held)
                      event.pdo);
 }
 
+void weft__outputs_update(struct slave *slave)
+{
+    for (unsigned i = 0; i < slave->pdos.output_count; i++) {
+        struct output *output = &slave->pdos.outputs[i];
+        if (output->boots != slave->boots && slave->boots > 1) {
+            output->held = HELD_NOT;
+            if (output->set)
+                hold(output, HELD_UNACKNOWLEDGED);
+            output->set = 0;
+        }
+        output->boots = slave->boots;
+        if (!weft__slave_alive(slave)) {
+            weft__core_at(slave->master->core, &output->timer, WEFT_NEVER);
+            output->pending |= output->plan->master_timer_ms && !is_synchronous(output);
+            start_cycle(output);
+        } else if (output->pending && !is_synchronous(output)) {
+            send_event_driven(output);
+        }
+    }
+}
+
 static void merge(struct weft_view *view, const struct commit *commit)
 {
     for (unsigned slot = 0; slot < commit->output_count; slot++) {
@@ -127,7 +129,7 @@ static void merge(struct weft_view *view, const struct commit *commit)
             continue;
         const struct slave *slave = output->slave;
         if (slave->boots > 0 && commit->acknowledged[slave->id] != slave->boots) {
-            hold(output, HELD_UNACKNOWLEDGED);
+            hold(output, output->set ? output->held : HELD_UNACKNOWLEDGED);
             continue;
         }
         output->pending |= cell->serial > view->taken_serial || (cell->mask & ~output->set);
@@ -144,8 +146,7 @@ void weft__outputs_take(struct weft_master *master)
     bool taken = false;
     for (struct weft_view *view = exchange->views; view; view = view->next) {
         const struct commit *commit = weft__view_take(view);
-        /* What a stalled thread commits before it waits again rests on old inputs. */
-        if (commit && !(view->stalled && commit->beat == view->last_beat)) {
+        if (commit && commit->era == exchange->era && !master->stalled) {
             merge(view, commit);
             taken = true;
         }
@@ -155,8 +156,8 @@ void weft__outputs_take(struct weft_master *master)
         if (!output || !output->set)
             continue;
         if (output->set != output->required)
-            hold(output, output->held == HELD_NOT ? HELD_UNSET : output->held);
-        else if (output->held != HELD_NOT)
+            hold(output, HELD_UNSET);
+        else
             hold(output, HELD_NOT);
         if (output->pending && !is_synchronous(output))
             send_event_driven(output);
@@ -186,7 +187,16 @@ void weft__outputs_sync(struct weft_master *master, uint8_t counter)
     }
 }
 
-void weft__outputs_withdraw(struct weft_view *view, bool at_once)
+void weft__outputs_forget(struct weft_master *master)
+{
+    master->exchange.era++;
+    for (unsigned slot = 0; slot < master->exchange.output_slots; slot++) {
+        if (master->exchange.outputs[slot])
+            master->exchange.outputs[slot]->set = 0;
+    }
+}
+
+void weft__outputs_withdraw(struct weft_view *view)
 {
     const struct commit *commit = &view->buffers[view->taken];
     for (unsigned slot = 0; slot < commit->output_count; slot++) {
@@ -195,7 +205,7 @@ void weft__outputs_withdraw(struct weft_view *view, bool at_once)
             continue;
         output->withdrawn |= commit->outputs[slot].mask;
         bool inhibited = output->pending && weft_deadline_is_set(&output->timer);
-        if (at_once || (!is_synchronous(output) && !inhibited))
+        if (!is_synchronous(output) && !inhibited)
             forget_withdrawn(output);
     }
 }

@@ -14,7 +14,7 @@ struct input {
     struct receiver receiver;
     uint16_t slot;
     uint8_t len;
-    bool timed; /* It has a deadline, counts towards cycles, or has been reported. */
+    bool timed; /* Its arrival matters to a deadline, a cycle, a report or a boot. */
     struct weft_master *master;
     void (*on_pdo)(void *arg, unsigned number, uint64_t payload);
     void *arg;
@@ -68,6 +68,7 @@ struct exchange {
     uint64_t tx_pdos;
     uint64_t bad_pdos;
     uint64_t cycles;
+    int64_t sync_ns; /* When the last SYNC was heard. */
     unsigned input_slots;
     unsigned output_slots;
     unsigned awaited; /* Inputs that this cycle still waits for. */
@@ -79,6 +80,7 @@ struct exchange {
     struct weft_deadline watchdog;
     struct weft_task poke;
     atomic_bool poked;
+    atomic_uint era; /* Rises when a stall begins or ends: what was set before is void. */
     struct output *outputs[WEFT_MAX_PDOS]; /* By slot. */
 };
 
@@ -102,6 +104,8 @@ int weft__layout_find(const struct slave *slave, const char *object, bool input,
 /* inputs.c: reception and cycles. */
 void weft__inputs_init(struct weft_master *master);
 void weft__input_init(struct input *input);
+/* What a node sent before it booted says nothing of it now. */
+void weft__inputs_forget(struct slave *slave);
 /* Brings the image and the node's PDOs in line with its state and the master's. */
 void weft__exchange_update(struct slave *slave);
 
@@ -110,7 +114,8 @@ void weft__output_init(struct output *output);
 void weft__outputs_update(struct slave *slave);
 void weft__outputs_take(struct weft_master *master);
 void weft__outputs_sync(struct weft_master *master, uint8_t counter);
-void weft__outputs_withdraw(struct weft_view *view, bool at_once);
+void weft__outputs_withdraw(struct weft_view *view);
+void weft__outputs_forget(struct weft_master *master);
 /* Sends what has been committed one last time. Returns whether it takes a SYNC to act. */
 bool weft__outputs_finish(struct weft_master *master);
 

@@ -42,7 +42,7 @@ void weft__shutdown_end(struct weft_master *master)
     weft__core_unlisten(master->core, &master->exchange.sync);
     weft__core_at(master->core, &master->queue.pause, WEFT_NEVER);
     weft__core_at(master->core, &master->shutdown_time, WEFT_NEVER);
-    weft__core_at(master->core, &master->exchange.watchdog, WEFT_NEVER);
+
     for (unsigned id = 1; id <= WEFT_MAX_NODE_ID; id++)
         weft__slave_silence(&master->slaves[id]);
     weft_future_complete(master->ended, 0, NULL);
@@ -71,6 +71,8 @@ void weft__shutdown_begin(struct weft_master *master)
     master->deconfiguring = 1;
     master->shutdown_time.on_expire = on_shutdown_time;
     weft__core_at(master->core, &master->boot_time, WEFT_NEVER);
+    /* The control thread has stopped waiting in order to shut down. */
+    weft__core_at(master->core, &master->exchange.watchdog, WEFT_NEVER);
     weft__core_at(master->core, &master->shutdown_time,
                   weft__core_now(master->core) + WEFT_SHUTDOWN_MS * WEFT_MS);
     FOR_EACH_ASSIGNED (slave, master) {

@@ -13,8 +13,10 @@ static void report_state(struct slave *slave, enum weft_nmt_state state)
         weft_nmt_state_name(state));
 }
 
+/* Guarding, like the heartbeat, tells a node that somebody is in control. */
 void weft__slave_watch(struct slave *slave, bool with_timeout)
 {
+    with_timeout &= !(slave->guard_ms && slave->booted && slave->master->stalled);
     weft__monitor_start(&slave->monitor, slave->master->core, slave->id,
                         with_timeout ? slave->timeout_ms : 0, with_timeout ? slave->guard_ms : 0);
 }
@@ -46,8 +48,11 @@ static void on_boot_up(struct slave *slave)
     struct weft_master *master = slave->master;
     slave->state = WEFT_PRE_OPERATIONAL;
     report_state(slave, WEFT_BOOT_UP);
-    if (!weft__master_boots(master))
+    if (!weft__master_boots(master)) {
+        if (slave->booted)
+            weft__slave_down(slave);
         return;
+    }
     if (slave->plan) {
         weft__boot_on_boot_up(slave);
         return;
@@ -68,6 +73,21 @@ static bool crossed_a_command(struct slave *slave)
     return early;
 }
 
+/* It has left by itself, say because it missed the master's heartbeat, or has never started. */
+static void on_not_operational(struct slave *slave, bool has_run)
+{
+    slave->refusals = has_run ? 0 : slave->refusals + 1;
+    if (slave->refusals >= MAX_ATTEMPTS) {
+        slave->wanted = slave->state;
+        weft__report(slave->master,
+                     (struct weft_event){.kind = WEFT_EVENT_WARNING, .node_id = slave->id},
+                     "it does not obey the start command, and is left %s",
+                     weft_nmt_state_name(slave->state));
+    } else if (weft__startup_fault(slave)) {
+        weft__boot_begin(slave, false);
+    }
+}
+
 static void on_state(struct slave *slave)
 {
     if (crossed_a_command(slave)) {
@@ -75,6 +95,7 @@ static void on_state(struct slave *slave)
         return;
     }
     bool was_lost = slave->lost;
+    bool had_obeyed = slave->confirmed;
     bool was_silent = slave->state == WEFT_STATE_UNKNOWN;
     if (slave->state != slave->monitor.state || (slave->booted && !slave->confirmed))
         report_state(slave, slave->monitor.state);
@@ -87,9 +108,8 @@ static void on_state(struct slave *slave)
         slave->boot.on_state(slave);
     } else if (slave->booted) {
         weft__exchange_update(slave);
-        /* It has left by itself, say because it missed the master's heartbeat. */
         if (slave->wanted == WEFT_OPERATIONAL && slave->state != WEFT_OPERATIONAL)
-            weft__boot_begin(slave, false);
+            on_not_operational(slave, had_obeyed);
     } else if (was_lost || (was_silent && !slave->boot.active && !slave->boot.on_boot_up &&
                             slave->boot_status == 'B')) {
         weft__boot_begin(slave, false);
@@ -110,12 +130,8 @@ static void on_lost(struct slave *slave)
     if (!slave->booted)
         return;
     weft__slave_down(slave);
-    slave->boot.reported = 'B';
-    if (!weft__master_boots(slave->master) || !weft__startup_fault(slave))
-        return;
-    if (slave->plan->config->skip_boot)
-        weft__slave_watch(slave, true);
-    else
+    slave->boot.reported.status = 'B';
+    if (weft__master_boots(slave->master) && weft__startup_fault(slave))
         weft__boot_begin(slave, false);
 }
 
@@ -193,7 +209,9 @@ int weft__slave_assign(struct slave *slave, struct weft_error *error)
     }
     slave->tried = false;
     slave->boot_status = 0;
-    slave->boot.reported = 0;
+    slave->kept = 0;
+    slave->refusals = 0;
+    weft__boot_forget_failures(slave);
     slave->timeout_ms = slave->plan->timeout_ms;
     slave->guard_ms = slave->plan->guard_ms;
     listen_for_emcy(slave, slave->plan->emcy_cob_id);

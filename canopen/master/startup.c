@@ -38,7 +38,7 @@ static void start_nodes(struct weft_master *master, bool at_once)
         (config->start_all_nodes && !master->ready))
         return;
     FOR_EACH_ASSIGNED (slave, master) {
-        if (!slave->booted || slave->wanted != WEFT_STATE_UNKNOWN)
+        if (!weft__slave_in_service(slave) || slave->wanted != WEFT_STATE_UNKNOWN || slave->kept)
             continue;
         slave->wanted = WEFT_PRE_OPERATIONAL; /* Until the command is heard. */
         if (!at_once)
@@ -63,14 +63,16 @@ void weft__startup_advance(struct weft_master *master)
         unsigned nodes = 0;
         unsigned tried = 0;
         unsigned booted = 0;
+        unsigned startable = 0;
         FOR_EACH_ASSIGNED (slave, master) {
             nodes++;
             tried += slave->tried;
             booted += slave->booted;
+            startable += slave->booted && !slave->kept;
         }
         master->ready = tried == nodes;
         /* One command to all would also start those that failed. */
-        at_once = master->config->start_all_nodes && booted == nodes;
+        at_once = master->config->start_all_nodes && startable == nodes;
         if (master->ready)
             weft__report(master, (struct weft_event){.kind = WEFT_EVENT_READY},
                          "%u of %u nodes booted", booted, nodes);
@@ -81,6 +83,8 @@ void weft__startup_advance(struct weft_master *master)
 void weft__startup_boot_ended(struct slave *slave, bool failed_for_good)
 {
     slave->tried = true;
+    if (slave->booted && slave->kept)
+        weft__command(slave->master, slave->kept, slave->id);
     if (slave->master->phase == PHASE_WAITING && slave->plan->config->mandatory && failed_for_good)
         fail(slave, PHASE_FAILED, "did not boot, so the network is not started");
     weft__startup_advance(slave->master);
@@ -123,7 +127,7 @@ static void wait_for_mandatory(struct weft_master *master)
     all_down(master);
     FOR_EACH_ASSIGNED (slave, master) {
         slave->tried = false;
-        slave->boot.reported = 0;
+        weft__boot_forget_failures(slave);
     }
     weft__self_enter(master, WEFT_PRE_OPERATIONAL);
     if (boot_time_ms)

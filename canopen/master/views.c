@@ -21,6 +21,11 @@ static void set_stalled(struct weft_master *master, bool stalled)
         return;
     master->stalled = stalled;
     weft__self_beat(master);
+    weft__outputs_forget(master);
+    FOR_EACH_ASSIGNED (slave, master) {
+        if (slave->booted && slave->guard_ms)
+            weft__slave_watch(slave, true);
+    }
     if (stalled) {
         weft__report(master, (struct weft_event){.kind = WEFT_EVENT_STALLED},
                      "a control thread has not waited for a cycle in %lld ms, so outputs and the "
@@ -30,8 +35,7 @@ static void set_stalled(struct weft_master *master, bool stalled)
     }
     weft__report(master, (struct weft_event){.kind = WEFT_EVENT_RESUMED},
                  "outputs and the heartbeat have resumed");
-    FOR_EACH_ASSIGNED (slave, master)
-        weft__outputs_update(slave);
+
     weft__startup_advance(master);
 }
 
@@ -44,8 +48,7 @@ static void check(struct weft_view *view, unsigned beat)
         view->quiet_ticks = 0;
         view->stalled = false;
     } else if (!view->stalled && ++view->quiet_ticks == WATCHDOG_TICKS) {
-        weft__outputs_take(view->master);
-        weft__outputs_withdraw(view, true);
+
         view->stalled = true;
     }
 }
@@ -77,7 +80,7 @@ static void on_poke(struct weft_task *task)
     atomic_exchange(&master->exchange.poked, false); /* Reads what a later poker left alone. */
     if (master->phase == PHASE_ENDED)
         return;
-    if (!weft_deadline_is_set(&master->exchange.watchdog))
+    if (master->phase != PHASE_ENDING && !weft_deadline_is_set(&master->exchange.watchdog))
         on_watchdog(&master->exchange.watchdog);
     weft__outputs_take(master);
 }
@@ -101,6 +104,7 @@ static int open_on_strand(void *arg)
     struct weft_master *master = view->master;
     for (unsigned id = 0; id <= WEFT_MAX_NODE_ID; id++)
         view->staged.acknowledged[id] = master->slaves[id].boots ? master->slaves[id].boots : 1;
+    view->staged.era = master->exchange.era;
     view->next = master->exchange.views;
     master->exchange.views = view;
     master->exchange.had_views = true;
@@ -133,7 +137,7 @@ static int close_on_strand(void *arg)
     struct weft_view *view = arg;
     struct weft_view **link = &view->master->exchange.views;
     weft__outputs_take(view->master);
-    weft__outputs_withdraw(view, false);
+    weft__outputs_withdraw(view);
     while (*link != view)
         link = &(*link)->next;
     *link = view->next;

@@ -71,6 +71,12 @@ void weft__image_set_node(struct image *image, uint8_t node_id, unsigned word)
     RELAXED_STORE(image->draft->nodes_version, RELAXED_LOAD(image->draft->nodes_version) + 2);
 }
 
+void weft__image_clear_input(struct image *image, unsigned slot)
+{
+    weft__image_set_input(image, slot, 0);
+    RELAXED_STORE(image->draft->inputs[slot].stamp_ns, 0);
+}
+
 void weft__image_publish(struct image *image)
 {
     if (!image->draft)

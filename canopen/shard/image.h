@@ -58,6 +58,7 @@ enum { IMAGE_CHUNK = WEFT_MAX_PDOS / 64 };
 /* For the shard. */
 void weft__image_begin(struct image *image, int64_t now_ns);
 void weft__image_set_node(struct image *image, uint8_t node_id, unsigned word);
+void weft__image_clear_input(struct image *image, unsigned slot);
 void weft__image_publish(struct image *image);
 
 /* Publishes the inputs as they are now as the next cycle, and wakes those who wait for it. */

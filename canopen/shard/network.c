@@ -18,7 +18,8 @@ struct line {
 struct weft_network {
     struct weft_loop *loop;
     struct weft_network_options options;
-    pthread_mutex_t lock; /* Over the list and `started`. */
+    pthread_mutex_t changing; /* Held throughout a start, an addition or a removal. */
+    pthread_mutex_t lock;     /* Over the links, and never held while waiting for a strand. */
     struct line *lines;
     bool started;
 };
@@ -143,7 +144,7 @@ static int start_lines(struct line *lines)
     return status;
 }
 
-/* The link to the line of that name, or the end of the list. Under the lock. */
+/* The link to the line of that name, or the end of the list. Under either lock. */
 static struct line **find(struct weft_network *network, const char *name)
 {
     struct line **link = &network->lines;
@@ -152,17 +153,30 @@ static struct line **find(struct weft_network *network, const char *name)
     return link;
 }
 
+/* Returns the lines that hung on the link before. */
+static struct line *relink(struct weft_network *network, struct line **link, struct line *lines)
+{
+    pthread_mutex_lock(&network->lock);
+    struct line *before = *link;
+    *link = lines;
+    pthread_mutex_unlock(&network->lock);
+    return before;
+}
+
 static int add(struct weft_network *network, const struct weft_bus_config *config,
                const char *address, struct weft_error *error)
 {
-    pthread_mutex_lock(&network->lock);
+    pthread_mutex_lock(&network->changing);
     struct line **link = find(network, name_of(config));
+    struct line *line = NULL;
     int status = *link
                      ? WEFT_FAIL(error, -EEXIST, "there is a bus named %s already", name_of(config))
-                     : open_line(network, config, address, link, error);
+                     : open_line(network, config, address, &line, error);
+    if (status == 0)
+        relink(network, link, line);
     if (status == 0 && network->started)
-        status = start_lines(*link);
-    pthread_mutex_unlock(&network->lock);
+        status = start_lines(line);
+    pthread_mutex_unlock(&network->changing);
     return status;
 }
 
@@ -174,14 +188,12 @@ int weft_network_add(struct weft_network *network, const struct weft_bus_config 
 
 int weft_network_remove(struct weft_network *network, const char *bus)
 {
-    pthread_mutex_lock(&network->lock);
+    pthread_mutex_lock(&network->changing);
     struct line **link = find(network, bus);
     struct line *line = *link;
-    if (line) {
-        *link = line->next;
-        line->next = NULL;
-    }
-    pthread_mutex_unlock(&network->lock);
+    if (line)
+        relink(network, link, line->next)->next = NULL;
+    pthread_mutex_unlock(&network->changing);
     int status = line ? 0 : -ENOENT;
     close_lines(line);
     return status;
@@ -201,7 +213,8 @@ int weft_network_open(struct weft_loop *loop, const struct weft_network_options 
     struct weft_network *made = weft_alloc(sizeof *made);
     if (!made)
         return WEFT_NO_MEMORY(error);
-    *made = (struct weft_network){loop, *options, PTHREAD_MUTEX_INITIALIZER, NULL, false};
+    *made = (struct weft_network){
+        loop, *options, PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, NULL, false};
     int status = 0;
     for (size_t i = 0; i < config->bus_count && status == 0; i++)
         status = add(made, &config->buses[i], options->address, error);
@@ -216,16 +229,16 @@ void weft_network_close(struct weft_network *network)
 {
     if (!network)
         return;
-    close_lines(network->lines);
+    close_lines(relink(network, &network->lines, NULL));
     weft_free(network);
 }
 
 int weft_network_start(struct weft_network *network)
 {
-    pthread_mutex_lock(&network->lock);
+    pthread_mutex_lock(&network->changing);
     int status = network->started ? -EALREADY : start_lines(network->lines);
     network->started = true;
-    pthread_mutex_unlock(&network->lock);
+    pthread_mutex_unlock(&network->changing);
     return status;
 }
 

@@ -13,6 +13,7 @@ static unsigned node_word(const struct weft_view *view, uint8_t node_id)
 
 static unsigned take_snapshot(struct weft_view *view, const struct edition *edition)
 {
+    view->snapshots++;
     view->previous_ns = RELAXED_LOAD(view->snapshot.stamp_ns);
     return weft__edition_read(edition, &view->snapshot);
 }
@@ -115,15 +116,35 @@ bool weft_view_alive(const struct weft_view *view, uint8_t node_id)
     return node_word(view, node_id) & NODE_ALIVE;
 }
 
+static void begin_commit(struct weft_view *view)
+{
+    unsigned era = view->master->exchange.era;
+    if (era != view->staged.era)
+        memset(view->staged.outputs, 0, view->staged.output_count * sizeof *view->staged.outputs);
+    view->staged.era = era;
+    view->begun = true;
+}
+
+static void note_recent(struct weft_view *view, unsigned slot, uint64_t mask, uint8_t node_id)
+{
+    bool same = view->recent[slot].snapshot == view->snapshots;
+    view->recent[slot].mask = mask | (same ? view->recent[slot].mask : 0);
+    view->recent[slot].snapshot = view->snapshots;
+    view->recent[slot].node_id = node_id;
+}
+
 static void stage(struct weft_view *view, const struct weft_var *output, uint64_t raw)
 {
     struct commit *staged = &view->staged;
+    if (!view->begun)
+        begin_commit(view);
     for (unsigned place = 0; place < output->places; place++) {
         struct output_cell *cell = &staged->outputs[output->slot[place]];
         uint64_t mask = output->mask << output->shift[place];
         cell->payload = (cell->payload & ~mask) | (raw << output->shift[place] & mask);
         cell->mask |= mask;
         cell->serial = staged->serial;
+        note_recent(view, output->slot[place], mask, output->node_id);
         if (output->slot[place] >= staged->output_count)
             staged->output_count = output->slot[place] + 1U;
     }
@@ -159,7 +180,9 @@ int weft_view_set(struct weft_view *view, const struct weft_var *output, int64_t
 void weft_view_commit(struct weft_view *view)
 {
     struct commit *staged = &view->staged;
-    staged->beat = RELAXED_LOAD(view->beat);
+    if (!view->begun)
+        begin_commit(view);
+    view->begun = false;
     memcpy(&view->buffers[view->filling], staged,
            offsetof(struct commit, outputs) + staged->output_count * sizeof *staged->outputs);
     view->filling = atomic_exchange(&view->between, view->filling | COMMIT_NEW) & COMMIT_INDEX;
@@ -188,5 +211,12 @@ void weft_view_acknowledge(struct weft_view *view, uint8_t node_id)
     if (!weft_view_restarted(view, node_id))
         return;
     view->staged.acknowledged[node_id] = node_word(view, node_id) / NODE_BOOT;
+    for (unsigned slot = 0; slot < view->staged.output_count; slot++) {
+        struct output_cell *cell = &view->staged.outputs[slot];
+        if (view->recent[slot].node_id != node_id)
+            continue;
+        cell->mask &= view->recent[slot].snapshot == view->snapshots ? view->recent[slot].mask : 0;
+        cell->payload &= cell->mask;
+    }
     view->urgent = true;
 }

@@ -12,7 +12,7 @@ struct output_cell {
 
 struct commit {
     uint64_t serial;
-    unsigned beat; /* The view's, when it committed. */
+    unsigned era; /* The master's, when the first of its values was set. */
     unsigned output_count;
     unsigned
         acknowledged[WEFT_MAX_NODE_ID + 1]; /* The boot of each node that the values are for. */
@@ -29,7 +29,14 @@ struct weft_view {
     unsigned cycle;      /* The last that it saw. */
     unsigned filling;
     bool urgent; /* The next commit cannot wait for a SYNC. */
+    bool begun;  /* Something has been set since the last commit. */
+    uint64_t snapshots;
     struct commit staged;
+    struct {
+        uint64_t snapshot; /* The latest after which the slot was set, */
+        uint64_t mask;     /* and which of its bits were. */
+        uint8_t node_id;
+    } recent[WEFT_MAX_PDOS];
 
     /* Shared. */
     _Alignas(WEFT_CACHE_LINE) atomic_uint between; /* A buffer's index, and COMMIT_NEW. */

@@ -46,7 +46,10 @@ WEFT_API int weft_network_add(struct weft_network *network, const struct weft_bu
 /* Shuts a bus down and forgets it. -ENOENT if there is none of that name. */
 WEFT_API int weft_network_remove(struct weft_network *network, const char *bus);
 
-/* By name, or with NULL the first. What they return is the network's, or NULL if there is none. */
+/*
+ * By name, or with NULL the first. What they return is the network's, or NULL if there is none or
+ * it is being closed. Any thread.
+ */
 WEFT_API struct weft_master *weft_network_master(struct weft_network *network, const char *bus);
 WEFT_API struct weft_bus *weft_network_bus(struct weft_network *network, const char *bus);
 WEFT_API struct weft_node *weft_network_device(struct weft_network *network, const char *bus,

@@ -60,14 +60,15 @@ WEFT_API void weft_view_read(struct weft_view *view);
  */
 WEFT_API int weft_view_wait(struct weft_view *view, uint32_t timeout_ms);
 
-/* An input in the snapshot; 0 if it never arrived. Integers and reals convert as in C. */
+/* An input in the snapshot; 0 if it has not arrived since its node booted. Integers and reals
+ * convert as in C. */
 WEFT_API int64_t weft_view_get(const struct weft_view *view, const struct weft_var *input);
 WEFT_API double weft_view_get_real(const struct weft_view *view, const struct weft_var *input);
 
 /* Whether it arrived between the previous snapshot and this one. */
 WEFT_API bool weft_view_fresh(const struct weft_view *view, const struct weft_var *input);
 
-/* How long ago it arrived; WEFT_NEVER if it never did. */
+/* How long ago it arrived; WEFT_NEVER if it has not since its node booted. */
 WEFT_API int64_t weft_view_age_ns(const struct weft_view *view, const struct weft_var *input);
 
 /* Whether the node is booted and operational in the snapshot. */
@@ -87,7 +88,10 @@ WEFT_API void weft_view_commit(struct weft_view *view);
 /* Whether the node has booted again since this view last acknowledged it, so its outputs wait. */
 WEFT_API bool weft_view_restarted(const struct weft_view *view, uint8_t node_id);
 
-/* Releases this view's outputs for the boot that the snapshot shows, from the next commit on. */
+/*
+ * Releases this view's outputs for the boot that the snapshot shows, from the next commit on. What
+ * was set for the node before that snapshot is forgotten, and must be set again.
+ */
 WEFT_API void weft_view_acknowledge(struct weft_view *view, uint8_t node_id);
 
 /* An input's value in PDO number `input->pdo`, as a driver is given it. */

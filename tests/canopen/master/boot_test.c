@@ -268,11 +268,98 @@ Test(boot, a_node_with_boot_false_is_started_and_received_but_never_asked)
 {
     plant.nodes[0].skip_boot = true;
     plant_start(&plant);
+    plant_wait_ms(&plant, 1000);
+    cr_assert_str_eq(plant_events(&plant), "ready", "nothing says yet that it is there");
     wire_hear(&plant.wire, "182#010203040506");
     struct weft_master_status status;
     weft_master_status(plant.master, &status);
-    cr_assert_eq(status.rx_pdos, 1);
+    cr_assert(status.rx_pdos == 1 && status.operational == 1);
+    cr_assert_str_eq(plant_events(&plant), "boot:2:ok");
+    cr_assert_str_eq(plant_frames(&plant, "000 602"), "000#8200 000#0102");
+}
+
+Test(boot, a_mandatory_node_with_boot_false_must_give_a_sign_of_life)
+{
+    plant.nodes[0].skip_boot = true;
+    plant.nodes[0].mandatory = true;
+    plant.bus.master.boot_time_ms = 2000;
+    plant_start(&plant);
+    plant_wait_ms(&plant, 2000);
+    cr_assert_str_eq(plant_events(&plant), "failed:2");
     plant_power_all(&plant);
-    cr_assert_str_eq(plant_frames(&plant, "000 602"), "000#8200 000#0102 000#0102");
+    plant_events(&plant);
+    plant_start(&plant);
     cr_assert_str_eq(plant_events(&plant), "boot:2:ok ready");
+    cr_assert_eq(plant_state(&plant, 2), WEFT_OPERATIONAL);
+}
+
+static const struct weft_write save = {0x1010, 1, (const uint8_t *)"save", 4};
+static const struct weft_write velocity = {0x6081, 0, (const uint8_t *)"\5\0\0", 4};
+static int writes_seen;
+
+static weft_abort answer_with(void *arg, struct weft_object_call *call)
+{
+    (void)call;
+    writes_seen++;
+    return *(weft_abort *)arg;
+}
+
+static void run_with_answer(weft_abort *answer)
+{
+    plant.nodes[0].writes = &velocity;
+    plant.nodes[0].write_count = 1;
+    plant_power_all(&plant);
+    weft_node_handle(plant.devices[2], 0x6081, 0,
+                     &(struct weft_handler){.on_write = answer_with, .arg = answer});
+    plant_start(&plant);
+}
+
+Test(boot, a_write_that_is_never_answered_is_not_repeated_for_ever)
+{
+    static weft_abort answer = WEFT_LATER;
+    run_with_answer(&answer);
+    plant_wait_ms(&plant, 60000);
+    cr_assert_eq(writes_seen, 3);
+    cr_assert_str_eq(plant_events(&plant), "boot:2:J ready warning:2");
+}
+
+Test(boot, a_retry_that_fails_in_another_way_is_reported)
+{
+    static weft_abort answer = WEFT_LATER;
+    run_with_answer(&answer);
+    answer = WEFT_ABORT_VALUE;
+    plant_wait_ms(&plant, 60000);
+    cr_assert_str_eq(plant_events(&plant), "boot:2:J ready boot:2:J");
+    cr_assert_eq(plant.boot.abort, WEFT_ABORT_VALUE);
+}
+
+static weft_abort refuse_while_operational(void *arg, struct weft_object_call *call)
+{
+    (void)arg;
+    return weft_node_state(call->node) == WEFT_OPERATIONAL ? WEFT_ABORT_STATE : 0;
+}
+
+Test(boot, a_node_that_starts_by_itself_is_held_back_to_be_configured)
+{
+    plant.nodes[0].writes = &velocity;
+    plant.nodes[0].write_count = 1;
+    plant_power_on(&plant, 2, &(struct patch){0x1F80, .type = WEFT_U32}, 1);
+    weft_node_handle(plant.devices[2], 0x6081, 0,
+                     &(struct weft_handler){.on_write = refuse_while_operational});
+    plant_start(&plant);
+    plant_wait_ms(&plant, 2000);
+    cr_assert_str_eq(plant_events(&plant), "boot:2:J ready boot:2:ok");
+    cr_assert(plant_get(&plant, 2, 0x6081, 0) == 5 && plant_state(&plant, 2) == WEFT_OPERATIONAL);
+}
+
+Test(boot, the_stamp_is_written_before_the_order_to_store)
+{
+    const struct weft_write writes[] = {velocity, save};
+    plant.nodes[0].configuration_date = 0x11;
+    plant.nodes[0].writes = writes;
+    plant.nodes[0].write_count = 2;
+    plant_power_all(&plant);
+    plant_start(&plant);
+    cr_assert_str_eq(plant_writes(&plant, 2), "6081:00=5 1020:01=11 1020:02=0 1010:01=65766173");
+    weft_master_shutdown(plant.master, NULL);
 }

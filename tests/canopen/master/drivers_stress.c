@@ -62,6 +62,15 @@ static void on_pdo(void *arg, unsigned number, uint64_t payload)
     axis->pdos++;
 }
 
+static struct weft_network *network;
+
+static void on_network_event(void *arg, const struct weft_event *event)
+{
+    (void)arg;
+    struct weft_master *master = weft_network_master(network, event->bus);
+    CHECK(!master || weft_master_config(master)->name == event->bus);
+}
+
 static void await_count(const atomic_int *count, int least)
 {
     while (*count < least)
@@ -82,7 +91,7 @@ static void open_drivers(struct weft_master *master, struct weft_worker *worker)
     }
 }
 
-static void a_bus_comes_and_goes(struct works *works, struct weft_network *network)
+static void a_bus_comes_and_goes(struct works *works)
 {
     struct weft_bus_config second = works->bus;
     CHECK(weft_network_add(network, &second, NULL) == -EEXIST);
@@ -101,10 +110,11 @@ int main(void)
     works_open(&works, NODES, 10000);
     sem_init(&alarm_clock, 0, 0);
     struct weft_worker *worker;
-    struct weft_network *network;
     struct weft_config config = {&works.bus, .bus_count = 1};
     CHECK(weft_worker_open(&worker, NULL) == 0);
-    CHECK(weft_network_open(works.loop, &(struct weft_network_options){&config, .simulate = true},
+    CHECK(weft_network_open(works.loop,
+                            &(struct weft_network_options){&config, .simulate = true,
+                                                           .on_event = on_network_event},
                             &network, NULL) == 0);
     struct weft_master *master = weft_network_master(network, "line");
     open_drivers(master, worker);
@@ -122,7 +132,7 @@ int main(void)
         if (!axes[i].closes_itself)
             await_count(&axes[i].booted, 2);
     }
-    a_bus_comes_and_goes(&works, network);
+    a_bus_comes_and_goes(&works);
     works_await(master, NODES);
 
     weft_network_close(network);

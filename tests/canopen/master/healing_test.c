@@ -122,6 +122,48 @@ Test(healing, a_node_that_another_program_stops_stays_stopped)
     cr_assert_eq(plant_state(&plant, 2), WEFT_OPERATIONAL);
 }
 
+Test(healing, a_stop_outlasts_a_restart_and_a_bounce_of_the_link)
+{
+    run();
+    wire_hear(&plant.wire, "000#0200");
+    plant_power_on(&plant, 2, NULL, 0);
+    cr_assert_eq(plant_state(&plant, 2), WEFT_STOPPED);
+    weft_core_set_link(plant.wire.core, WEFT_CAN_DOWN);
+    weft_core_set_link(plant.wire.core, WEFT_CAN_UP);
+    plant_wait_ms(&plant, 5000);
+    cr_assert(plant_state(&plant, 2) == WEFT_STOPPED && plant_state(&plant, 3) == WEFT_STOPPED);
+    weft_master_command(plant.master, WEFT_NMT_START, WEFT_ALL_NODES);
+    cr_assert_eq(status().operational, 2);
+}
+
+Test(healing, a_mandatory_node_that_leaves_operational_has_failed)
+{
+    plant.nodes[0].mandatory = true;
+    plant.bus.master.stop_all_nodes = true;
+    run();
+    weft_node_command(plant.devices[2], WEFT_NMT_PREOP);
+    cr_assert_str_eq(plant_events(&plant), "failed:2");
+    cr_assert_eq(plant_state(&plant, 3), WEFT_STOPPED);
+}
+
+static void refuse_to_start(void *arg, struct weft_node *node, enum weft_nmt_state state)
+{
+    (void)arg;
+    if (state == WEFT_OPERATIONAL)
+        weft_node_command(node, WEFT_NMT_PREOP);
+}
+
+Test(healing, a_node_that_will_not_stay_started_is_not_reset_for_ever)
+{
+    plant.bus.node_count = 1;
+    struct weft_node_options options = {plant.dict, 2, .on_state = refuse_to_start};
+    cr_assert_eq(weft_node_open(plant.wire.core, &options, &plant.devices[2], NULL), 0);
+    weft_node_start(plant.devices[2]);
+    plant_start(&plant);
+    plant_wait_ms(&plant, 60000);
+    cr_assert_str_eq(plant_events(&plant), "boot:2:ok ready boot:2:ok boot:2:ok warning:2");
+}
+
 Test(healing, a_heartbeat_that_crosses_a_command_is_not_taken_for_disobedience)
 {
     run();

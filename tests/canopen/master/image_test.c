@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include <weft/driver.h>
 #include <weft/view.h>
 
 #include "support/plant.h"
@@ -261,7 +262,7 @@ Test(image, after_a_restart_outputs_wait_until_that_boot_is_acknowledged)
     plant_power_on(&plant, 2, NULL, 0);
     commit(15, 100);
     cr_assert_str_eq(outputs_within(50), "");
-    cr_assert_str_eq(plant_events(&plant), "boot:2:ok held:2");
+    cr_assert_str_eq(plant_events(&plant), "held:2 boot:2:ok");
     weft_view_read(view);
     cr_assert(weft_view_restarted(view, 2) && !weft_view_restarted(view, 3));
     plant_power_on(&plant, 2, NULL, 0);
@@ -269,7 +270,11 @@ Test(image, after_a_restart_outputs_wait_until_that_boot_is_acknowledged)
     commit(6, 0);
     cr_assert_str_eq(outputs_within(50), "", "that was the boot before");
     weft_view_read(view);
+    weft_view_set(view, &controlword, 6);
     weft_view_acknowledge(view, 2);
+    weft_view_commit(view);
+    cr_assert_str_eq(outputs_within(50), "", "the target is from before this boot");
+    weft_view_set(view, &target, 0);
     weft_view_commit(view);
     cr_assert_str_eq(outputs_within(10), "202#060000000000");
 }
@@ -342,6 +347,113 @@ Test(image, what_a_stalled_thread_committed_from_old_inputs_is_never_sent)
     cr_assert_str_eq(plant_frames(&plant, "202"), "");
     commit(15, 7);
     cr_assert_str_eq(outputs_within(10), "202#0F0007000000");
+}
+
+Test(image, nothing_that_was_set_before_or_during_a_stall_is_sent_after_it)
+{
+    plant.nodes[0].monitors_master = false;
+    pdo.transmission = (struct weft_setting)WEFT_SET(255);
+    run_with_rpdo();
+    struct weft_view *other;
+    cr_assert_eq(weft_view_open(plant.master, &other, NULL), 0);
+    weft_view_wait(view, 0);
+    commit(15, 100);
+    plant_wait_ms(&plant, 1000);
+    plant_frames(&plant, "");
+    weft_view_set(other, &controlword, 1);
+    weft_view_set(other, &target, 1);
+    weft_view_commit(other);
+    for (int i = 0; i < 10; i++) {
+        next_cycle();
+        weft_view_commit(view);
+        weft_view_commit(other);
+    }
+    cr_assert_str_eq(plant_events(&plant), "stalled resumed");
+    cr_assert_str_eq(plant_frames(&plant, "202"), "");
+}
+
+Test(image, a_stall_stops_node_guarding_too)
+{
+    plant.nodes[1].guard_time_ms = (struct weft_setting)WEFT_SET(100);
+    plant.nodes[1].life_time_factor = (struct weft_setting)WEFT_SET(3);
+    run();
+    weft_view_wait(view, 0);
+    plant_wait_ms(&plant, 1000);
+    cr_assert_eq(plant_state(&plant, 3), WEFT_PRE_OPERATIONAL);
+    for (int i = 0; i < 20; i++)
+        next_cycle();
+    cr_assert_eq(plant_state(&plant, 3), WEFT_OPERATIONAL);
+}
+
+Test(image, an_input_from_before_a_restart_is_not_shown_after_it)
+{
+    run();
+    weft_view_wait(view, 0);
+    plant_power_off(&plant, 3);
+    plant_set(&plant, 2, 0x6064, 0, 5000);
+    plant_wait_ms(&plant, 12);
+    plant_power_on(&plant, 2, NULL, 0);
+    cr_assert_eq(next_cycle(), 0);
+    cr_assert(weft_view_restarted(view, 2) && weft_view_alive(view, 2));
+    cr_assert(!weft_view_fresh(view, &position) && weft_view_get(view, &position) == 0);
+}
+
+Test(image, an_event_is_not_sent_again_when_its_node_is_stopped_and_started)
+{
+    pdo.transmission = (struct weft_setting)WEFT_SET(255);
+    run_with_rpdo();
+    commit(1, 1);
+    outputs_within(0);
+    wire_hear(&plant.wire, "000#0202");
+    wire_hear(&plant.wire, "000#0102");
+    cr_assert_str_eq(outputs_within(100), "");
+}
+
+Test(image, a_stray_sync_does_not_end_the_cycles_of_a_bus_without_one)
+{
+    plant.bus.master.sync_period_us = 0;
+    run();
+    wire_hear(&plant.wire, "080#");
+    plant_wait_ms(&plant, 1000);
+    weft_view_wait(view, 0);
+    wire_hear(&plant.wire, "182#000007000000");
+    cr_assert_eq(weft_view_wait(view, 0), 0);
+}
+
+static int take_long(void *arg, struct weft_sdo *sdo)
+{
+    (void)arg, (void)sdo;
+    return WEFT_DRIVER_LATER;
+}
+
+static struct weft_driver *begin_slow_shutdown(void)
+{
+    struct weft_driver *driver;
+    struct weft_driver_options options = {.node_id = 3, .on_deconfigure = take_long};
+    cr_assert_eq(weft_driver_open(plant.master, &options, &driver, NULL), 0);
+    weft_view_wait(view, 0);
+    commit(6, 5);
+    weft_master_shutdown(plant.master, NULL);
+    return driver;
+}
+
+Test(image, a_slow_shutdown_is_no_stall)
+{
+    run();
+    struct weft_driver *driver = begin_slow_shutdown();
+    outputs_within(1000);
+    weft_driver_answer(driver, 0);
+    cr_assert_str_eq(plant_frames(&plant, "202 080 000"), "202#060005000000 080# 000#8000");
+    cr_assert_str_eq(plant_events(&plant), "");
+}
+
+Test(image, a_node_that_restarts_during_the_shutdown_gets_no_outputs)
+{
+    run();
+    begin_slow_shutdown();
+    plant_power_on(&plant, 2, &(struct patch){0x1017, .value = 10}, 1);
+    weft_node_command(plant.devices[2], WEFT_NMT_START);
+    cr_assert_str_eq(outputs_within(3000), "");
 }
 
 Test(image, the_last_commit_of_a_closed_view_goes_out_once)
