@@ -1,6 +1,7 @@
-#include <weft/io.h>
+#include "devices/io.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "exec/scheduler.h"
 #include "exec/waker.h"
@@ -15,6 +16,7 @@ struct weft_io {
     struct weft_io_options options;
     bool watched; /* The poll then has a reference to the waker. */
     bool shut_down;
+    bool refusal_told;
     struct weft_service service;
 };
 
@@ -70,8 +72,8 @@ static void deliver(struct weft_waker *waker, unsigned bits)
     }
 }
 
-int weft_io_open(struct weft_strand *strand, const struct weft_io_options *options,
-                 struct weft_io **out, struct weft_error *error)
+int weft__io_open_armed(struct weft_strand *strand, const struct weft_io_options *options,
+                        unsigned events, struct weft_io **out, struct weft_error *error)
 {
     *out = NULL;
     if (options->fd < 0)
@@ -85,15 +87,24 @@ int weft_io_open(struct weft_strand *strand, const struct weft_io_options *optio
     io->options = *options;
     *out = io;              /* A shutdown may call back as soon as the service is listed. */
     io->waker.references++; /* And that callback may close it. */
-    int result = weft_context_add(weft_loop_context(loop_of(io)), &io->service);
+    int result = watch(io, events);
+    if (!result)
+        result = weft_context_add(weft_loop_context(loop_of(io)), &io->service);
     if (!result && options->start)
         weft_io_again(io);
     weft__waker_release(&io->waker);
     if (!result)
         return 0;
     *out = NULL;
+    watch(io, 0);
     weft__waker_release(&io->waker);
     return weft__open_failed(error, result, "a watch");
+}
+
+int weft_io_open(struct weft_strand *strand, const struct weft_io_options *options,
+                 struct weft_io **io, struct weft_error *error)
+{
+    return weft__io_open_armed(strand, options, 0, io, error);
 }
 
 static int close_on_strand(void *arg)
@@ -127,6 +138,19 @@ int weft_io_want(struct weft_io *io, unsigned events)
     if (events & ~(unsigned)(WEFT_IN | WEFT_PRI | WEFT_OUT))
         return -EINVAL;
     return weft_strand_call(io->waker.strand, want_on_strand, &(struct want){io, events});
+}
+
+bool weft__io_insist(struct weft_io *io, unsigned events, const char *what)
+{
+    int result = io->shut_down ? -ECANCELED : watch(io, events);
+    bool refused = result && result != -ECANCELED && result != -ECHILD;
+    if (refused && !io->refusal_told)
+        weft_log(WEFT_LOG_ERROR, "cannot watch %s, so it is polled for now: %s", what,
+                 strerror(-result));
+    io->refusal_told = refused;
+    if (refused)
+        weft_io_again(io);
+    return !result;
 }
 
 void weft_io_again(struct weft_io *io)

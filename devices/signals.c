@@ -8,8 +8,8 @@
 #include <unistd.h>
 
 #include <weft/alloc.h>
-#include <weft/io.h>
 
+#include "devices/io.h"
 #include "poll/poll.h"
 #include "poll/thread.h"
 #include "poll/wake_signal.h"
@@ -86,9 +86,7 @@ static void on_ready(void *arg, unsigned events)
     struct weft_signals *signals = arg;
     unsigned char number;
     bool got = read(signals->pipe[READ_END], &number, 1) == 1;
-    int result = weft_io_want(signals->io, WEFT_IN);
-    if (result)
-        weft_log(WEFT_LOG_ERROR, "signals are no longer reported: %s", strerror(-result));
+    weft__io_insist(signals->io, WEFT_IN, "the signal pipe");
     if (got) {
         signals->pending[number] = false;
         signals->on_signal(signals->arg, number);

@@ -1,12 +1,13 @@
 #include <weft/timer.h>
 
 #include <errno.h>
+#include <string.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #include <weft/alloc.h>
-#include <weft/io.h>
 
+#include "devices/io.h"
 #include "poll/poll.h"
 
 struct weft_timer {
@@ -14,7 +15,7 @@ struct weft_timer {
     struct weft_timer_options options;
     struct weft_io *io;
     int fd;
-    bool watched;
+    bool refused;        /* The kernel has not taken the setting yet. */
     int64_t deadline_ns; /* The next expiry to report, kept for a forked child. */
     int64_t period_ns;
 };
@@ -43,10 +44,25 @@ static int program(struct weft_timer *timer, int64_t deadline_ns, int64_t period
     return timerfd_settime(timer->fd, TFD_TIMER_ABSTIME, &setting, NULL) ? -errno : 0;
 }
 
+/* Whole buses hang on a timer, so a setting that the kernel refuses is tried until it is taken. */
+static void insist(struct weft_timer *timer, int64_t deadline_ns, int64_t period_ns)
+{
+    int result = program(timer, deadline_ns, period_ns);
+    if (result && !timer->refused)
+        weft_log(WEFT_LOG_ERROR, "cannot set a timer, and will keep trying: %s", strerror(-result));
+    timer->refused = result != 0;
+    if (result)
+        weft_io_again(timer->io);
+}
+
 static void on_ready(void *arg, unsigned events)
 {
     (void)events;
     struct weft_timer *timer = arg;
+    if (timer->refused) {
+        insist(timer, timer->deadline_ns, timer->period_ns);
+        return;
+    }
     uint64_t expiries;
     if (read(timer->fd, &expiries, sizeof expiries) != sizeof expiries)
         return;
@@ -99,7 +115,8 @@ int weft_timer_open(struct weft_strand *strand, const struct weft_timer_options 
         .urgent = true,
     };
     *out = timer; /* A shutdown may call back before this returns. */
-    int result = timer->fd < 0 ? -errno : weft_io_open(strand, &io, &timer->io, NULL);
+    int result =
+        timer->fd < 0 ? -errno : weft__io_open_armed(strand, &io, WEFT_IN, &timer->io, NULL);
     if (!result)
         return 0;
     *out = NULL;
@@ -132,11 +149,9 @@ static int set_on_strand(void *arg)
     const struct setting *setting = arg;
     struct weft_timer *timer = setting->timer;
     int result = weft_context_status(weft_loop_context(weft_strand_loop(timer->strand)));
-    if (!result && !timer->watched) {
-        result = weft_io_want(timer->io, WEFT_IN);
-        timer->watched = !result;
-    }
-    return result ? result : program(timer, setting->deadline_ns, setting->period_ns);
+    if (!result)
+        insist(timer, setting->deadline_ns, setting->period_ns);
+    return result;
 }
 
 int weft_timer_set(struct weft_timer *timer, int64_t deadline_ns, int64_t period_ns)

@@ -66,16 +66,18 @@ static int read_sum(const char *text, const struct weft_type_info *type,
 static int read_plain(const char *text, const struct weft_type_info *type, uint64_t *raw)
 {
     int result = weft__scan_raw(&text, type, raw);
-    return at_end(text) ? result : -EINVAL;
+    return at_end(text) || result == -ENOMEM ? result : -EINVAL;
 }
 
 /* "1e3" for an integer. "1.000" is not read: its point may separate thousands. */
 static int read_exponent(const char *text, enum weft_type type, uint64_t *raw)
 {
     uint64_t real;
-    if (strcspn(text, "eE") >= strcspn(text, "xX;#") ||
-        read_plain(text, weft_type_info(WEFT_R64), &real) < 0)
+    if (strcspn(text, "eE") >= strcspn(text, "xX;#"))
         return -EINVAL;
+    int result = read_plain(text, weft_type_info(WEFT_R64), &real);
+    if (result < 0)
+        return result == -ENOMEM ? result : -EINVAL;
     double value = weft_raw_to_real(WEFT_R64, real);
     return value == trunc(value) && fabs(value) <= 0x1p53 ? weft_raw_from_real(type, value, raw)
                                                           : -EINVAL;
@@ -195,10 +197,13 @@ const char *weft__eds_path(struct eds *eds, const struct eds_key *key)
     if (!name)
         return NULL;
     char folder[PATH_MAX] = "";
+    errno = 0;
     char path[PATH_MAX];
     bool absolute = *name == '/';
     bool resolved = (absolute || find_folder(eds->dict->info.path, folder)) &&
                     snprintf(path, sizeof path, "%s/%s", folder, name + absolute) < PATH_MAX;
+    if (!resolved && errno == ENOMEM)
+        eds->dict->status = -ENOMEM;
     weft_free(name);
     if (!resolved)
         weft__eds_warn(eds, key->line, "the path of %s cannot be resolved; it is ignored",

@@ -52,5 +52,7 @@ int weft__dict_read_file(const char *path, char **data, size_t *size, struct wef
         return WEFT_FAIL(error, result,
                          "%s: larger than the limit of %d MiB; is it the right file?", path,
                          WEFT_DICT_MAX_FILE_SIZE >> 20);
-    return WEFT_FAIL(error, result, "%s: %s; check the path", path, strerror(-result));
+    bool short_of = result == -ENOMEM || result == -EMFILE || result == -ENFILE;
+    return WEFT_FAIL(error, result, "%s: %s%s", path, strerror(-result),
+                     short_of ? "" : "; check the path");
 }

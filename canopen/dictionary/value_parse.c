@@ -152,7 +152,7 @@ static int parse_into(const struct weft_type_info *type, const char *text, uint8
     int result = weft__scan_raw(&text, type, &raw);
     weft__store(data, type->size, raw);
     *size = type->size;
-    return *weft__skip_blanks(text) ? -EINVAL : result;
+    return result != -ENOMEM && *weft__skip_blanks(text) ? -EINVAL : result;
 }
 
 static const char *spelling(const struct weft_type_info *type)
@@ -173,7 +173,9 @@ static void explain(const struct weft_type_info *type, const char *text, int res
                     struct weft_error *error)
 {
     uint64_t mask = weft__mask(type->bits);
-    if (result != -ERANGE)
+    if (result == -ENOMEM)
+        weft_error_set(error, "out of memory");
+    else if (result != -ERANGE)
         weft_error_set(error, "'%.40s' is no %s: write %s", text, type->name, spelling(type));
     else if (type->kind == WEFT_UNSIGNED)
         weft_error_set(error, "%.40s does not fit %s, which holds 0 to %" PRIu64, text, type->name,

@@ -2,16 +2,23 @@
 
 #include <errno.h>
 #include <linux/rtnetlink.h>
+#include <stdatomic.h>
 #include <string.h>
 
-#include <weft/io.h>
+#include <weft/clock.h>
+#include <weft/timer.h>
 
-enum { MESSAGES_PER_TASK = 16 };
+#include "devices/io.h"
+
+enum { MESSAGES_PER_TASK = 16, REPEAT_MS = 250 };
 
 struct link_monitor {
     struct group group;
     struct mnl_socket *netlink;
     struct weft_io *io;
+    struct weft_timer *timer;
+    atomic_bool repeat_wanted;
+    bool repeat_due;
     bool overrun; /* The kernel has dropped messages. */
 };
 
@@ -41,10 +48,21 @@ static int on_message(const struct nlmsghdr *message, void *monitor)
     return MNL_CB_OK;
 }
 
+static void on_repeat(void *arg, uint64_t overruns)
+{
+    (void)overruns;
+    struct link_monitor *monitor = arg;
+    monitor->repeat_due = false;
+    tell_watches(monitor, NULL);
+}
+
 static void on_ready(void *arg, unsigned events)
 {
     (void)events;
     struct link_monitor *monitor = arg;
+    if (atomic_exchange(&monitor->repeat_wanted, false) && !monitor->repeat_due)
+        monitor->repeat_due =
+            !weft_timer_set(monitor->timer, weft_now_ns() + REPEAT_MS * WEFT_MS, 0);
     struct link_message buffer;
     for (int i = 0; i < MESSAGES_PER_TASK; i++) {
         ssize_t size = mnl_socket_recvfrom(monitor->netlink, buffer.bytes, sizeof buffer.bytes);
@@ -57,8 +75,7 @@ static void on_ready(void *arg, unsigned events)
             if (monitor->overrun)
                 tell_watches(monitor, NULL);
             monitor->overrun = false;
-            if (weft_io_want(monitor->io, WEFT_IN) < 0)
-                weft_log(WEFT_LOG_ERROR, "cannot watch netlink: changes of links will be missed");
+            weft__io_insist(monitor->io, WEFT_IN, "netlink");
             return;
         }
     }
@@ -79,13 +96,16 @@ static int open_monitor(struct group *group, struct weft_error *error)
                                       .on_ready = on_ready,
                                       .arg = monitor,
                                       .start = true};
-    return weft_io_open(group->strand, &options, &monitor->io, error);
+    struct weft_timer_options timer = {.on_expire = on_repeat, .arg = monitor};
+    int result = weft_timer_open(group->strand, &timer, &monitor->timer, error);
+    return result < 0 ? result : weft_io_open(group->strand, &options, &monitor->io, error);
 }
 
 static void close_monitor(struct group *group)
 {
     struct link_monitor *monitor = WEFT_CONTAINER_OF(group, struct link_monitor, group);
     weft_io_close(monitor->io);
+    weft_timer_close(monitor->timer);
     if (monitor->netlink)
         mnl_socket_close(monitor->netlink);
 }
@@ -106,6 +126,14 @@ void weft__link_watch_expect(struct link_watch *watch, int index)
     pthread_mutex_unlock(&watch->member.group->lock);
 }
 
+void weft__link_watch_repeat(struct link_watch *watch)
+{
+    struct link_monitor *monitor =
+        WEFT_CONTAINER_OF(watch->member.group, struct link_monitor, group);
+    monitor->repeat_wanted = true;
+    weft_io_again(monitor->io);
+}
+
 bool weft__link_watch_take(struct link_watch *watch, struct link *link)
 {
     pthread_mutex_lock(&watch->member.group->lock);
@@ -116,8 +144,10 @@ bool weft__link_watch_take(struct link_watch *watch, struct link *link)
     if (news != LINK_UNKNOWN)
         return news == LINK_CHANGED;
     int result = weft__link_query(watch->name, link, NULL);
-    if (result < 0 && result != -ENODEV && result != -EMEDIUMTYPE)
+    if (result < 0 && result != -ENODEV && result != -EMEDIUMTYPE) {
+        weft__link_watch_repeat(watch);
         return false;
+    }
     weft__link_watch_expect(watch, link->index);
     return true;
 }

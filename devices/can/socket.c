@@ -11,6 +11,7 @@
 
 #include "devices/can/wire.h"
 #include "devices/device.h"
+#include "devices/io.h"
 
 _Static_assert(CLASSIC_FRAME_SIZE == CAN_MTU && FD_FRAME_SIZE == CANFD_MTU &&
                    offsetof(struct weft_frame, data) == offsetof(struct canfd_frame, data),
@@ -44,12 +45,14 @@ static void arm(struct frame_socket *socket)
     unsigned events = (socket->wants_input ? WEFT_IN : 0U) | (socket->wants_output ? WEFT_OUT : 0U);
     if (!(events & ~socket->armed))
         return;
-    int result = weft_io_want(socket->io, events);
-    if (result == 0)
-        socket->armed = events;
-    else if (result != -ECANCELED)
-        weft_log(WEFT_LOG_ERROR, "%s: cannot watch the socket: %s",
-                 socket->request.options->address, strerror(-result));
+    socket->armed =
+        weft__io_insist(socket->io, events, socket->request.options->address) ? events : 0;
+}
+
+/* The kernel is short of something, which says nothing about the link. */
+static bool is_passing(int error)
+{
+    return error == ENOBUFS || error == ENOMEM || error == EINTR;
 }
 
 static int write_frames(struct transport *transport, const struct weft_frame *frames, size_t count)
@@ -69,7 +72,7 @@ static int write_frames(struct transport *transport, const struct weft_frame *fr
         arm(socket);
         return -EAGAIN;
     }
-    if (error == ENOBUFS || error == ENOMEM || error == EINTR)
+    if (is_passing(error))
         return -ENOBUFS;
     return socket->on_error(socket, error) ? -ENETDOWN : -EMSGSIZE;
 }
@@ -147,7 +150,8 @@ static enum read_result read_batch(struct frame_socket *socket)
         return READ_NOTHING;
     }
     if (count < 0) {
-        socket->on_error(socket, errno);
+        if (!is_passing(errno))
+            socket->on_error(socket, errno);
         return READ_NOTHING;
     }
     bool full = count == room;

@@ -23,6 +23,7 @@ struct socketcan {
     struct link_watch watch;
     int index; /* Of the interface that the socket is bound to. */
     bool warned;
+    bool failure_told;
 };
 
 static bool set_options(int fd, const struct weft_can_options *options)
@@ -129,8 +130,12 @@ static void on_news(void *arg)
     if (!weft__link_watch_take(&self->watch, &link))
         return;
     int result = follow_link(self, &link, &error);
-    if (result < 0 && result != -ENODEV) /* Else it has gone again already. */
+    bool failed = result < 0 && result != -ENODEV; /* Else it has gone again already. */
+    if (failed && !self->failure_told)
         weft_log(WEFT_LOG_ERROR, "%s", error.message);
+    self->failure_told = failed;
+    if (failed)
+        weft__link_watch_repeat(&self->watch);
 }
 
 static void close_socketcan(struct transport *transport)

@@ -59,3 +59,8 @@ size_t allocations_made(void)
 {
     return made;
 }
+
+size_t allocations_open(void)
+{
+    return made - freed;
+}

@@ -21,6 +21,9 @@ void leaks_end(void);
 /* How often the library has allocated since leaks_begin(). */
 size_t allocations_made(void);
 
+/* How many of those it has not freed. */
+size_t allocations_open(void);
+
 WEFT_END_DECLS
 
 #endif

@@ -4,6 +4,8 @@
 #include <linux/can.h>
 #include <linux/can/error.h>
 #include <linux/can/raw.h>
+#include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <time.h>
 #include <unistd.h>
@@ -12,6 +14,7 @@
 #include <weft/clock.h>
 
 #include "support/endpoint.h"
+#include "support/peer.h"
 #include "vcan/rig.h"
 
 TestSuite(vcan, .init = rig_begin, .fini = stage_close);
@@ -228,5 +231,34 @@ Test(vcan, a_bus_off_that_is_read_only_after_the_restart_does_not_stop_the_chann
     endpoint_await_state(end, WEFT_CAN_UP);
     ENDPOINT_AWAIT(end, error_frames, 1);
     expect_traffic_both_ways(end, "late");
+    endpoint_close(end);
+}
+
+static sem_t complaint;
+
+static void on_log(void *arg, enum weft_log_level level, const char *message)
+{
+    (void)arg;
+    if (level == WEFT_LOG_ERROR && strstr(message, "Too many open files"))
+        sem_post(&complaint);
+}
+
+Test(vcan, an_interface_that_appears_while_descriptors_are_short_is_opened_later)
+{
+    sem_init(&complaint, 0, 0);
+    weft_set_log(on_log, NULL);
+    struct endpoint *end =
+        endpoint_open_with((struct weft_can_options){"short", .wait_for_link = true});
+    cr_assert_eq(endpoint_state(end), WEFT_CAN_ABSENT);
+    endpoint_pause(end);
+    sh("ip link add short up type vcan");
+    struct rlimit usual;
+    cr_assert_eq(getrlimit(RLIMIT_NOFILE, &usual), 0);
+    cr_assert_eq(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, usual.rlim_max}), 0);
+    endpoint_resume(end);
+    await(&complaint);
+    cr_assert_eq(setrlimit(RLIMIT_NOFILE, &usual), 0);
+    endpoint_await_state(end, WEFT_CAN_UP);
+    expect_traffic_both_ways(end, "short");
     endpoint_close(end);
 }

@@ -129,12 +129,12 @@ void weft__objects_put(struct objects *objects, const struct weft_entry *entry, 
         weft__node_written(weft__objects_node(objects), entry);
 }
 
-void weft__objects_reset(struct objects *objects, uint8_t node_id, uint16_t first, uint16_t last)
+int weft__objects_reset(struct objects *objects, uint8_t node_id, uint16_t first, uint16_t last)
 {
     objects->node_id = node_id;
     weft__dict_fill(objects->dict, node_id, first, last, objects->block);
     forget_strings(objects, first, last);
-    weft__store_apply(objects, first, last);
+    return weft__store_apply(objects, first, last);
 }
 
 int weft__objects_open(struct objects *objects, struct weft_core *core,
@@ -152,10 +152,10 @@ int weft__objects_open(struct objects *objects, struct weft_core *core,
     int status = !objects->block || weft__channels_open(objects)
                      ? WEFT_NO_MEMORY(error)
                      : weft__store_open(objects, options, error);
+    if (!status && weft__objects_reset(objects, options->id, 0, UINT16_MAX))
+        status = WEFT_NO_MEMORY(error);
     if (status)
         weft__objects_close(objects);
-    else
-        weft__objects_reset(objects, options->id, 0, UINT16_MAX);
     return status;
 }
 

@@ -51,8 +51,9 @@ int weft__objects_open(struct objects *objects, struct weft_core *core,
                        const struct weft_node_options *options, struct weft_error *error);
 void weft__objects_close(struct objects *objects);
 
-/* Returns the objects `first` to `last` to their power-on values: stored, or else initial. */
-void weft__objects_reset(struct objects *objects, uint8_t node_id, uint16_t first, uint16_t last);
+/* Returns the objects `first` to `last` to their power-on values: stored, or else initial.
+ * -ENOMEM, which is logged, if a stored string could not be put in place. */
+int weft__objects_reset(struct objects *objects, uint8_t node_id, uint16_t first, uint16_t last);
 
 /* Starts the SDO servers from 1200 on, or the default one; stops them and drops open transfers. */
 void weft__objects_serve(struct objects *objects);

@@ -116,21 +116,23 @@ static void report_misfits(const struct objects *objects)
     }
 }
 
-static void apply_record(struct objects *objects, const struct store_record *record)
+static int apply_record(struct objects *objects, const struct store_record *record)
 {
     const struct weft_entry *entry = weft_dict_find(objects->dict, record->index, record->sub);
     if (!entry || find_misfit(objects, record, entry))
-        return;
+        return 0;
     if (entry->size) {
         weft__objects_set(objects, entry, raw_of(objects, record));
-        return;
+        return 0;
     }
     size_t size;
     const uint8_t *present = weft__objects_bytes(objects, entry, &size);
     bool same = size == record->size && memcmp(present, record->value, size) == 0;
-    if (!same && weft__objects_copy(objects, entry, record->value, record->size))
-        weft_log(WEFT_LOG_ERROR, "%s: out of memory for the stored value of %04X:%02X",
-                 objects->store->path, record->index, record->sub);
+    if (same || !weft__objects_copy(objects, entry, record->value, record->size))
+        return 0;
+    weft_log(WEFT_LOG_ERROR, "%s: out of memory for the stored value of %04X:%02X",
+             objects->store->path, record->index, record->sub);
+    return -ENOMEM;
 }
 
 /* Makes 1010 and 1011 read as what the node can do. */
@@ -148,15 +150,17 @@ static void show_abilities(struct objects *objects)
     }
 }
 
-void weft__store_apply(struct objects *objects, uint16_t first, uint16_t last)
+int weft__store_apply(struct objects *objects, uint16_t first, uint16_t last)
 {
     show_abilities(objects);
     struct store_record record;
     size_t cursor = 0;
+    int status = 0;
     while (objects->store && weft__store_next(&objects->store->image, &cursor, &record)) {
-        if (is_within((struct range){first, last}, record.index))
-            apply_record(objects, &record);
+        if (is_within((struct range){first, last}, record.index) && apply_record(objects, &record))
+            status = -ENOMEM;
     }
+    return status;
 }
 
 static void free_store(struct store *store)

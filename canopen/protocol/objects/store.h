@@ -18,8 +18,8 @@ int weft__store_open(struct objects *objects, const struct weft_node_options *op
 /* A write that is under way still happens, but nobody is told. */
 void weft__store_close(struct objects *objects);
 
-/* Puts the stored values of the objects `first` to `last` in place. */
-void weft__store_apply(struct objects *objects, uint16_t first, uint16_t last);
+/* Puts the stored values of the objects `first` to `last` in place, or all but some: -ENOMEM. */
+int weft__store_apply(struct objects *objects, uint16_t first, uint16_t last);
 
 /* Whether `raw` is the command's signature. */
 weft_abort weft__store_check(const struct weft_entry *entry, uint64_t raw);

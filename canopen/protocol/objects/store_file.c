@@ -191,6 +191,8 @@ int weft__store_write(const char *path, struct store_image *image)
     char target[PATH_MAX]; /* A symbolic link stays one. */
     if (realpath(path, target))
         path = target;
+    else if (errno != ENOENT)
+        return -errno;
     char temporary[PATH_MAX + sizeof temporary_suffix];
     snprintf(temporary, sizeof temporary, "%s%s", path, temporary_suffix);
     int status = reserve(image, 0);

@@ -1,0 +1,19 @@
+# The linker routes each call that inject.c defines a __wrap_ for through it. That reaches static
+# libraries only, so libyaml and inih are linked as such.
+find_library(YAML_ARCHIVE libyaml.a HINTS ${YAML_LIBDIR} REQUIRED)
+find_library(INIH_ARCHIVE libinih.a HINTS ${INIH_LIBDIR} REQUIRED)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS faults/inject.c)
+file(READ faults/inject.c text)
+string(REGEX MATCHALL "\nFAILS[_A-Z]*\\([a-z0-9_]+" wrapped "${text}")
+list(TRANSFORM wrapped REPLACE ".*\\(" "LINKER:--wrap=")
+
+weft_test_program(faults/sweep.c name)
+target_sources(${name} PRIVATE faults/inject.c faults/loop_scenarios.c faults/file_scenarios.c
+               faults/canopen_scenarios.c)
+target_link_libraries(${name} PRIVATE weft-canopen ${YAML_ARCHIVE} ${INIH_ARCHIVE})
+target_link_options(${name} PRIVATE ${wrapped} LINKER:--undefined=yaml_parser_parse
+                    LINKER:--undefined=ini_parse_stream)
+foreach(scenario loop futures virtual inherited socketcand eds network-file master-dcf sdo store
+        network gateway)
+  weft_test(faults-${scenario} faults ${name} ${scenario})
+endforeach()
