@@ -9,6 +9,7 @@ usage: ./build.sh COMMAND
   demo          run a simulated network of 2,016 devices for five seconds
   test [ARGS]   run the tests; ARGS go to ctest, as in '-R sdo'
   check         run the linters, the sanitizers, and the tests on vcan and against python-canopen
+  coverage      run the tests and print the line coverage of the libraries
   bench [ARGS]  run the benchmarks; ARGS go to weft-bench, as in 'pdo-rx --buses 8'
   package       make a Debian package in build/
 With WEFT_STRICT=1, a compiler warning or a skipped test is a failure.
@@ -134,6 +135,15 @@ check)
     build build-tsan -DWEFT_SANITIZE=thread
     run_tests build-tsan --label-exclude "$demanding"
     say "all checks passed"
+    ;;
+coverage)
+    install_packages "${build_packages[@]}" "${test_packages[@]}" gcovr
+    build build-coverage -DBUILD_TESTING=ON -DCMAKE_BUILD_TYPE=Debug \
+        -DCMAKE_C_FLAGS='--coverage -fprofile-update=atomic' -DCMAKE_CXX_FLAGS=--coverage
+    find build-coverage -name '*.gcda' -delete
+    run_tests build-coverage --label-regex '^(unit|stress|program|faults|fuzz)$' "${@:2}"
+    gcovr --root . --filter '(poll|exec|devices|canopen)/' --exclude canopen/command/ \
+        --txt --fail-under-line 90 build-coverage/CMakeFiles
     ;;
 bench)
     install_packages "${build_packages[@]}" "${bench_packages[@]}"

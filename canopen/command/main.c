@@ -1,5 +1,6 @@
 /* The `weft` command: finds the subcommand, and reports its messages and exit status. */
 #include <errno.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -109,6 +110,7 @@ static int dispatch(char **arguments)
 
 int main(int argc, char **argv)
 {
+    signal(SIGXFSZ, SIG_IGN); /* Past `ulimit -f` a write then fails, as on a full disk. */
     int status = dispatch(argv + (argc > 0));
     if (fflush(stdout) != 0)
         return fail(EXIT_FAILED, "cannot write the output: %s", strerror(errno));

@@ -1,5 +1,6 @@
 /* The outline of a network file: its buses, and their options, masters and nodes. */
 #include <string.h>
+#include <strings.h>
 
 #include <weft/bus.h>
 
@@ -73,7 +74,7 @@ static enum weft_on_exit read_on_exit(struct loader *loader, const struct branch
     };
     const char *text = weft__text_of(loader, branch);
     for (size_t i = 0; text && i < sizeof words / sizeof *words; i++)
-        if (strcmp(text, words[i].word) == 0)
+        if (strcasecmp(text, words[i].word) == 0)
             return words[i].action;
     if (text)
         weft__loader_mistake(loader, branch->line,

@@ -14,6 +14,8 @@ enum {
     MAX_KEYS = 1024,
     MAX_ANCHORS = 1024,
     MAX_VALUES = 2000000,
+    BYTES_PER_VALUE = 64, /* A long text counts as many, for each alias of it costs as much. */
+    MAX_TAGS = 64,
 };
 
 /* A list or map whose end has not come yet. */
@@ -155,6 +157,8 @@ static void on_scalar(struct builder *builder, const yaml_event_t *event, unsign
     if (strlen(text) != event->data.scalar.length)
         weft__loader_mistake(builder->loader, line, "a text cannot hold a NUL character");
     tree->text = text;
+    tree->weight += (unsigned)(event->data.scalar.length / BYTES_PER_VALUE);
+    builder->values += tree->weight - 1;
     if (event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
         (!*text || strcmp(text, "~") == 0 || strcasecmp(text, "null") == 0))
         tree->kind = TREE_EMPTY;
@@ -279,11 +283,26 @@ static void explain(struct builder *builder, const yaml_parser_t *parser)
         weft__loader_mistake(loader, line, "bad YAML: %s; check the indentation", parser->problem);
 }
 
+/* libyaml compares each %TAG with all the others before it says a word, so it is spared many. */
+static void limit_tags(struct builder *builder, const char *spelling, size_t length)
+{
+    const char *end = builder->text + builder->size;
+    unsigned count = 0;
+    for (const char *at = builder->text; (at = memmem(at, (size_t)(end - at), spelling, length));
+         at++) {
+        if (++count > MAX_TAGS) {
+            weft__loader_mistake(builder->loader, line_at(builder, (size_t)(at - builder->text)),
+                                 "a file may have %d %%TAG directives, and needs none", MAX_TAGS);
+            return;
+        }
+    }
+}
+
 static void parse(struct builder *builder)
 {
     yaml_parser_t parser;
     if (!yaml_parser_initialize(&parser)) {
-        explain(builder, &parser);
+        builder->loader->result = WEFT_NO_MEMORY(builder->loader->error);
         return;
     }
     yaml_parser_set_input_string(&parser, (const unsigned char *)builder->text, builder->size);
@@ -307,6 +326,9 @@ const struct tree *weft__tree_read(struct loader *loader, struct heap *heap)
         weft__dict_read_file(loader->path, &builder.text, &builder.size, loader->error);
     if (loader->result)
         return NULL;
+    static const char in_utf16[] = "%\0T\0A\0G";
+    limit_tags(&builder, "%TAG", strlen("%TAG"));
+    limit_tags(&builder, in_utf16, sizeof in_utf16 - 1);
     parse(&builder);
     weft_free(builder.text);
     if (!builder.root)

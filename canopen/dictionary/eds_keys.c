@@ -39,7 +39,7 @@ static const struct section_name {
   object_parts[] = {
       {"Name", PART_NAMES}, {"Value", PART_VALUES}, {"Denotation", PART_DENOTATIONS}, {NULL, 0}};
 
-enum { INDEX_DIGITS = 4, MAX_HEADING = 64 };
+enum { INDEX_DIGITS = 4, MAX_HEADING = 64, MAX_KEYS = 2000000 };
 
 static unsigned find_name(const struct section_name *table, const char *name)
 {
@@ -70,6 +70,13 @@ static uint32_t identify(struct reader *reader, const char *heading)
                                                          : SECTION_IGNORED;
 }
 
+/* Some tools quote every value. Round anything else, quotes matter, and are left for later. */
+static bool is_quoted_word(const char *value)
+{
+    size_t length = *value == '"' ? strcspn(value + 1, "\";# \t") : 0;
+    return length > 0 && strcmp(value + 1 + length, "\"") == 0;
+}
+
 static void add_key(struct reader *reader, const char *name, const char *value)
 {
     struct eds *eds = reader->eds;
@@ -83,7 +90,10 @@ static void add_key(struct reader *reader, const char *name, const char *value)
         return;
     }
     char *value_copy = stpcpy(copy, name) + 1;
-    stpcpy(value_copy, value);
+    bool quoted = *name && is_quoted_word(value);
+    char *end = stpcpy(value_copy, value + quoted);
+    if (quoted)
+        end[-1] = '\0';
     keys[eds->key_count++] =
         (struct eds_key){reader->section, reader->line, reader->heading_line, copy, value_copy};
 }
@@ -115,7 +125,8 @@ static char *next_line(char *line, int size, void *arg)
                        "the line is no KEY=VALUE of a section; it is ignored");
     const char *start = reader->next + strspn(reader->next, " \t\f\v");
     size_t length = strcspn(start, "\r\n");
-    if (!*start || reader->eds->dict->status || length >= (size_t)size)
+    if (!*start || reader->eds->key_count > MAX_KEYS || reader->eds->dict->status ||
+        length >= (size_t)size)
         return NULL;
     reader->line++;
     reader->next = start + length;
@@ -212,6 +223,9 @@ int weft__eds_read_keys(struct eds *eds, const char *text, size_t size, struct w
     if (reader.bad_heading)
         return WEFT_FAIL(error, -EINVAL, "%s:%u: the section's name has no closing ']'; add it",
                          eds->dict->info.path, reader.line);
+    if (eds->key_count > MAX_KEYS)
+        return WEFT_FAIL(error, -EFBIG, "%s: more than the limit of %d keys; is it the right file?",
+                         eds->dict->info.path, MAX_KEYS);
     if (eds->key_count) {
         qsort(eds->keys, eds->key_count, sizeof *eds->keys, by_name_and_line);
         keep_last_of_each(eds);

@@ -165,6 +165,8 @@ static int decode_lines(struct dump *dump, FILE *stream, const char *path)
         return fail(EXIT_USAGE, "cannot read %s: %s", path, strerror(errno));
     if (skipped && !frames)
         return fail(EXIT_USAGE, "%s has no frames; record a log with 'candump -l'", path);
+    if (!frames && !is_live)
+        warning("%s has no frames", path);
     if (skipped > MAX_REPORTED_LINES)
         warning("%s: %" PRIu64 " lines in all were skipped", path, skipped);
     return EXIT_DONE;

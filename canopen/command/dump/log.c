@@ -59,7 +59,7 @@ static const char *take_time(const char *at, int64_t *time_ns)
     const char *first = ++at;
     for (; is_digit(*at) && at - first < MAX_SECOND_DIGITS; at++)
         seconds = seconds * 10 + (*at - '0');
-    at += *at == '.';
+    at += *at == '.' || *at == ',';
     for (int64_t unit = WEFT_SECOND / 10; is_digit(*at); at++, unit /= 10)
         fraction_ns += (*at - '0') * unit;
     if (*at == ')' && seconds < INT64_MAX / WEFT_SECOND)

@@ -38,6 +38,9 @@ static void explain_cause(const struct weft_sdo_request *request, struct weft_er
              request->size != type->size)
         weft_error_set(cause, "the node sent %zu bytes, but %s has %u", request->size, type->name,
                        type->size);
+    else if (status == -EMSGSIZE && !request->write && !(type && type->size))
+        weft_error_set(cause, "the value is longer than the limit of %zu bytes",
+                       request->capacity || request->data ? request->capacity : WEFT_SDO_MAX_SIZE);
     else if (status == -EMSGSIZE)
         weft_error_set(cause, "the value is longer than there is room for");
     else if (status == -ERANGE && type)
