@@ -22,11 +22,11 @@ __attribute__((constructor)) static void map_clock(void)
     close(fd);
 }
 
-__attribute__((visibility("default"))) int clock_gettime(clockid_t clock, struct timespec *now)
+__attribute__((visibility("default"))) int clock_gettime(clockid_t id, struct timespec *tp)
 {
-    if (clock != CLOCK_MONOTONIC || !held_ns)
-        return (int)syscall(SYS_clock_gettime, clock, now);
+    if (id != CLOCK_MONOTONIC || !held_ns)
+        return (int)syscall(SYS_clock_gettime, id, tp);
     int64_t now_ns = *held_ns;
-    *now = (struct timespec){(time_t)(now_ns / SECOND_NS), (long)(now_ns % SECOND_NS)};
+    *tp = (struct timespec){(time_t)(now_ns / SECOND_NS), (long)(now_ns % SECOND_NS)};
     return 0;
 }
