@@ -11,6 +11,7 @@ usage: ./build.sh COMMAND
   check         run the linters, the sanitizers, and the tests on vcan and against python-canopen
   coverage      run the tests and print the line coverage of the libraries
   bench [ARGS]  run the benchmarks; ARGS go to weft-bench, as in 'pdo-rx --buses 8'
+  fuzz [SECS]   run each fuzz target for that long (600)
   package       make a Debian package in build/
 With WEFT_STRICT=1, a compiler warning or a skipped test is a failure.
 END
@@ -21,6 +22,7 @@ build_packages=(gcc libc6-dev cmake ninja-build pkg-config liburcu-dev libjemall
 test_packages=(g++ libcriterion-dev python3-pytest strace)
 deb_packages=(dpkg-dev file)
 bench_packages=(libuv1-dev libevent-dev)
+fuzz_packages=(clang libclang-rt-dev)
 check_packages=(clang-format clang-tidy shellcheck python3-venv git groff-base
     can-utils iproute2 qemu-system-x86 busybox-static cpio kmod xz-utils)
 
@@ -107,6 +109,15 @@ lint() {
     ((${#failed[@]} == 0)) || fail "see above for the complaints of ${failed[*]}"
 }
 
+# fuzz LIBFUZZER_OPTION...
+fuzz() {
+    say "fuzzing in build-fuzz/"
+    CC=clang CMAKE_GENERATOR=Ninja cmake --log-level=WARNING -B build-fuzz \
+        -DWEFT_SANITIZE=fuzzer-no-link,address,undefined >&2
+    cmake --build build-fuzz --parallel "$jobs" --target fuzzers >&2
+    tests/fuzz/run build-fuzz "$@"
+}
+
 # Tests with these labels need packages from PyPI or a kernel with CAN, or build Weft once more.
 demanding='^(vcan|interop|package)$'
 
@@ -124,7 +135,7 @@ test)
 check)
     strict=1
     install_packages "${build_packages[@]}" "${test_packages[@]}" "${bench_packages[@]}" \
-        "${deb_packages[@]}" "${check_packages[@]}"
+        "${deb_packages[@]}" "${fuzz_packages[@]}" "${check_packages[@]}"
     install_python_tools
     build build -DBUILD_TESTING=ON
     lint
@@ -134,6 +145,7 @@ check)
     run_tests build-asan --label-exclude "$demanding"
     build build-tsan -DWEFT_SANITIZE=thread
     run_tests build-tsan --label-exclude "$demanding"
+    fuzz -seed=1 -runs=1000
     say "all checks passed"
     ;;
 coverage)
@@ -150,6 +162,10 @@ bench)
     build build -DBUILD_TESTING=OFF
     shift
     exec build/bin/weft-bench "${@:-all}"
+    ;;
+fuzz)
+    install_packages "${build_packages[@]}" "${test_packages[@]}" "${fuzz_packages[@]}"
+    fuzz -max_total_time="${2:-600}"
     ;;
 package)
     install_packages "${build_packages[@]}" "${deb_packages[@]}"
