@@ -9,11 +9,13 @@ static const struct identity_check {
     char status;
     const char *advice;
 } checks[WEFT_IDENTITY_FIELDS] = {
-    {0x1000, 0, 'C', "it is another type of device than its EDS describes"},
-    {0x1018, 1, 'D', "it is from another vendor than its EDS says; check the node-ID"},
-    {0x1018, 2, 'M', "it is another product than its EDS describes; check the node-ID"},
-    {0x1018, 3, 'N', "to accept a replacement of any revision, set `revision_number: 0`"},
-    {0x1018, 4, 'O', "to accept a replacement, set its `serial_number`, or 0"},
+    {WEFT_INDEX_DEVICE_TYPE, 0, 'C', "it is another type of device than its EDS describes"},
+    {WEFT_INDEX_IDENTITY, 1, 'D', "it is from another vendor than its EDS says; check the node-ID"},
+    {WEFT_INDEX_IDENTITY, 2, 'M',
+     "it is another product than its EDS describes; check the node-ID"},
+    {WEFT_INDEX_IDENTITY, 3, 'N',
+     "to accept a replacement of any revision, set `revision_number: 0`"},
+    {WEFT_INDEX_IDENTITY, 4, 'O', "to accept a replacement, set its `serial_number`, or 0"},
 };
 
 static boot_fn on_identity;

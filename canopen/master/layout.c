@@ -168,7 +168,12 @@ int weft__layout_find(const struct slave *slave, const char *object, bool input,
         return WEFT_FAIL(
             error, -ENOENT, "node %u: no %s carries %04X:%02X; add it to a `%s` mapping", slave->id,
             input ? "TPDO" : "RPDO", entry->index, entry->sub, input ? "tpdo" : "rpdo");
-    if (weft_type_info(entry->type)->kind == WEFT_SIGNED)
+    const struct weft_type_info *type = weft_type_info(entry->type);
+    if (type->kind == WEFT_REAL && var->mask != weft__mask(type->bits))
+        return WEFT_FAIL(error, -EINVAL,
+                         "node %u: only a part of the real number %04X:%02X is mapped", slave->id,
+                         entry->index, entry->sub);
+    if (type->kind == WEFT_SIGNED)
         var->sign = var->mask / 2 + 1;
     return 0;
 }
