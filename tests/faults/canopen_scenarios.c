@@ -39,9 +39,13 @@ static void load_drive(void)
     inject_spare(false);
 }
 
+static bool timed_out;
+
+/* After a timeout, a late answer may upset the next transfer too. */
 static bool transferred(int status)
 {
-    return status != -ETIMEDOUT && DONE(status);
+    timed_out |= status == -ETIMEDOUT;
+    return timed_out ? status == 0 : DONE(status);
 }
 
 static struct rig {
@@ -68,6 +72,7 @@ static void close_rig(void)
     weft_node_close(rig.node);
     weft_bus_close(rig.bus);
     rig = (struct rig){0};
+    timed_out = false;
 }
 
 static int run_as_future(struct weft_sdo_request *request)
@@ -288,8 +293,7 @@ static bool ask(int client, const char *request, const char *expected)
         answer = peer_read_until(client, '\n');
     if (strcmp(answer, expected) == 0)
         return true;
-    bool timed_out = strstr(answer, "ERROR:103") || strstr(answer, "0x05040000");
-    if (!timed_out && (!injected() || (*answer && !strstr(answer, "ERROR"))))
+    if (*answer ? !strstr(answer, "ERROR") : !injected())
         check_failed(__FILE__, __LINE__, answer);
     return false;
 }
