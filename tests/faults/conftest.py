@@ -1,7 +1,5 @@
 """Runs the command under resource limits, and measures what it takes."""
 
-import functools
-import os
 import resource
 import subprocess
 import tempfile
@@ -19,7 +17,7 @@ class Outcome:
     stdout: str
     stderr: str
     cpu_s: float
-    peak_mib: float
+    peak_kib: float
 
 
 class Capped:
@@ -30,31 +28,33 @@ class Capped:
         # Sanitizers reserve terabytes of address space, so they run without the cap on memory.
         self.sanitized = b"san.so" in weft.path.read_bytes()
 
-    def limits(self, memory_mib=512, **others):
-        """For Popen's preexec_fn. Others are named as in NOFILE=10."""
-        caps = {"CPU": CPU_CAP_S, **others}
-        if not self.sanitized:
-            caps["DATA"] = memory_mib * MIB
+    def caps(self, memory_mib=512, **others):
+        """Others are named as in NOFILE=10."""
+        memory = {} if self.sanitized else {"DATA": memory_mib * MIB}
+        return {"CPU": CPU_CAP_S, **memory, **others}.items()
+
+    def limits(self, **caps):
+        """For Popen's preexec_fn."""
 
         def apply():
-            for name, value in caps.items():
+            for name, value in self.caps(**caps):
                 resource.setrlimit(getattr(resource, "RLIMIT_" + name), (value, value))
 
         return apply
 
     def __call__(self, *args, **caps):
-        scratch = functools.partial(tempfile.TemporaryFile, "w+", errors="replace")
-        with scratch() as out, scratch() as err:
-            process = self.weft.start(
-                *args, stdin=subprocess.DEVNULL, stdout=out, stderr=err,
-                preexec_fn=self.limits(**caps),
-            )  # fmt: skip
-            _, status, usage = os.wait4(process.pid, 0)
-            process.returncode = os.waitstatus_to_exitcode(status)
-            out.seek(0)
-            err.seek(0)
-            cpu_s = usage.ru_utime + usage.ru_stime
-            return Outcome(process.returncode, out.read(), err.read(), cpu_s, usage.ru_maxrss / 1024)
+        """GNU time measures, because a child of Python would be charged with Python's memory."""
+        limited = ["prlimit", *(f"--{name.lower()}={value}" for name, value in self.caps(**caps))]
+        with tempfile.NamedTemporaryFile("r") as report:
+            result = subprocess.run(
+                ["time", "-q", "-f", "%U %S %M", "-o", report.name, *limited, self.weft.path]
+                + [str(arg) for arg in args],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                errors="replace",
+            )
+            user_s, system_s, peak_kib = map(float, report.read().split())
+        return Outcome(result.returncode, result.stdout, result.stderr, user_s + system_s, peak_kib)
 
 
 @pytest.fixture

@@ -131,19 +131,19 @@ GROWING = {
 
 @pytest.mark.parametrize("name", GROWING)
 def test_ten_times_the_input_does_not_cost_a_hundred_times_as_much(run, name):
-    """Processor time, which load on the machine does not stretch, with 50 ms for its grain."""
+    """Processor time, which load on the machine does not stretch, read in steps of 10 ms."""
     kind, make, size = GROWING[name]
     small, large = run(kind, make(size)), run(kind, make(10 * size))
     assert (small.status, large.status) == (0, 0), large.stderr
-    assert large.cpu_s < 30 * small.cpu_s + 0.05
-    assert large.peak_mib < 12 * small.peak_mib
+    assert large.cpu_s < 30 * (small.cpu_s + 0.02)
+    assert large.peak_kib < 12 * small.peak_kib
 
 
 def test_a_log_full_of_uploads_of_4_gb_costs_nothing(run):
     steps = [(0x600, "4001200000000000"), (0x580, "41012000FFFFFFFF")]
     steps += [(0x600, "6000000000000000"), (0x580, "0001020304050607")]
-    log = "".join(f"(1.0) can0 {base + id:X}#{data}\n" for id in range(1, 128) for base, data in steps)
-    outcome = run("log", log)
+    frames = [f"{base + node:X}#{data}" for node in range(1, 128) for base, data in steps]
+    outcome = run("log", "".join(f"(1.0) can0 {frame}\n" for frame in frames))
     assert outcome.status == 0 and outcome.stdout.count("2001") >= 127
 
 

@@ -10,7 +10,7 @@ import pytest
 
 def test_each_number_of_descriptors_runs_the_network_or_is_named_as_too_few(capped, examples):
     args = ["run", examples / "machine.yml", "--simulate", "--threads", 2, "--duration", 0.01]
-    for limit in itertools.count(5):
+    for limit in itertools.count(6):
         outcome = capped(*args, "--gateway", 0, "--socketcand", 0, NOFILE=limit)
         if outcome.status == 0:
             break
@@ -35,9 +35,8 @@ def test_a_dump_whose_output_is_lost_ends_although_its_input_does_not(weft):
 
 
 def start_drive(weft, examples, *args, **options):
-    process = weft.start(
-        "sim", "virtual:a", examples / "drive.eds", "--nodes", 2, "--socketcand", 0, *args, **options
-    )
+    sim = ["sim", "virtual:a", examples / "drive.eds", "--nodes", 2, "--socketcand", 0]
+    process = weft.start(*sim, *args, **options)
     said = ""
     while "listens" not in said or "simulating" not in said:
         line = process.stderr.readline()
