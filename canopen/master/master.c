@@ -197,7 +197,10 @@ static int command_on_strand(void *arg)
 
 int weft_master_command(struct weft_master *master, enum weft_nmt_command command, uint8_t node_id)
 {
-    if (node_id > WEFT_MAX_NODE_ID)
+    bool known = command == WEFT_NMT_START || command == WEFT_NMT_STOP ||
+                 command == WEFT_NMT_PREOP || command == WEFT_NMT_RESET ||
+                 command == WEFT_NMT_RESET_COMM;
+    if (!known || node_id > WEFT_MAX_NODE_ID)
         return -EINVAL;
     return weft_core_call(master->core, command_on_strand,
                           &(struct call){.master = master, .node_id = node_id, .command = command});

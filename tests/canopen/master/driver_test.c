@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include <weft/driver.h>
+#include <weft/view.h>
 
 #include "support/plant.h"
 
@@ -84,6 +85,19 @@ Test(driver, it_hears_its_own_node_until_it_is_closed)
     plant_set(&plant, 2, 0x6064, 0, 0);
     plant_wait_ms(&plant, 30);
     cr_assert(seen.events == 1 && seen.syncs == 3 && seen.payload == 0x112233440240);
+}
+
+Test(driver, a_variable_decodes_its_pdo)
+{
+    options.on_pdo = on_pdo;
+    run();
+    struct weft_view *view;
+    struct weft_var position;
+    cr_assert_eq(weft_view_open(plant.master, &view, NULL), 0);
+    cr_assert_eq(weft_view_input(view, 2, "6064", &position, NULL), 0);
+    plant_set(&plant, 2, 0x6064, 0, -70000);
+    plant_wait_ms(&plant, 10);
+    cr_assert(position.pdo == 1 && weft_var_decode(&position, seen.payload) == -70000);
 }
 
 Test(driver, the_node_starts_only_when_its_driver_has_configured_it)

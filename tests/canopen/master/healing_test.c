@@ -276,6 +276,7 @@ Test(healing, the_application_can_keep_the_start_of_the_nodes_to_itself)
     plant.bus.master.manual_start_nodes = true;
     run();
     cr_assert_eq(status().operational, 0);
+    cr_assert_eq(weft_master_command(plant.master, 0x55, 3), -EINVAL);
     weft_master_command(plant.master, WEFT_NMT_START, 3);
     cr_assert_eq(status().operational, 1);
 }
