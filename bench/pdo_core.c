@@ -53,6 +53,8 @@ void pdo_core_weft(const struct job *job, struct result *result)
     open_controller(&controller, core, dict, &received, false);
     while (!controller.ready)
         weft_core_run(core, NULL, 0, now_ns += WEFT_MS);
+    weft_core_run(core, frames, DEVICES, now_ns); /* Its first PDO makes a node count as booted. */
+    received.frames = received.sum = 0;
     measure_core(job, result, &received, run_core);
     check_image(&controller, CORE_FRAMES);
     close_controller(&controller);

@@ -8,7 +8,10 @@
 #include "plant.h"
 #include "subjects.h"
 
-enum { MAX_CYCLES = 1 << 20, WAIT_MS = 100 };
+enum { MAX_CYCLES = 1 << 20, WAIT_MS = 100, MARKER_ID = 0x7FF };
+
+/* A core has two buffers for what it sends, and each grows in its first round. */
+enum { WARM_UPS = 2 };
 
 static struct job current;
 static struct feed *feeds;
@@ -55,6 +58,21 @@ static struct line {
     uint64_t tx_frames; /* What its counter is to reach. */
 } * lines;
 
+/* A node gets outputs once it has sent a PDO. A marker shows when the master's answers are read. */
+static void introduce_devices(struct line *line, struct feed *feed)
+{
+    await_ready(&line->controller);
+    for (size_t k = 0; k < DEVICES; k++)
+        send_next(feed, 0);
+    while (feed->tally.frames < DEVICES)
+        sleep_until(weft_now_ns() + WEFT_MS);
+    REQUIRE(weft_core_send(weft_bus_core(line->bus, 0), &(struct weft_frame){.id = MARKER_ID}) ==
+            0);
+    for (struct can_frame frame = {0}; frame.can_id != MARKER_ID;)
+        REQUIRE(recv(feed->writer, &frame, sizeof frame, 0) == sizeof frame);
+    weft_view_read(line->controller.view);
+}
+
 static void open_lines(const struct job *job, uint8_t transmission)
 {
     current = *job;
@@ -71,12 +89,13 @@ static void open_lines(const struct job *job, uint8_t transmission)
         REQUIRE_WEFT(weft_bus_open(loop, &options, &line->bus, &last_error));
         open_controller(&line->controller, weft_bus_core(line->bus, 0), dict, &feeds[i].tally,
                         false);
-        await_ready(&line->controller);
         for (unsigned k = 0; k < DEVICES; k++) {
             find_values(line->controller.view, (uint8_t)(k + 1), VALUE_INDEX, line->inputs[k]);
             find_values(line->controller.view, (uint8_t)(k + 1), OUTPUT_INDEX, line->outputs[k]);
         }
     }
+    for (unsigned i = 0; i < job->buses; i++)
+        introduce_devices(&lines[i], &feeds[i]);
 }
 
 static void close_lines(void)
@@ -97,7 +116,7 @@ static void measure_tx(const struct job *job, struct result *result, void (*tran
     struct result warm_up = {0};
     start_countdown(job);
     for (uint64_t n = 0; !result->ops || !time_is_up; n += DEVICES) {
-        struct result *round = n ? result : &warm_up;
+        struct result *round = n / DEVICES < WARM_UPS ? &warm_up : result;
         start_timing(round);
         transmit(n);
         stop_timing(round);
