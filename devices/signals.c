@@ -37,7 +37,7 @@ static void handle(int number)
 {
     int saved = errno;
     struct route *route = &routes[number];
-    route->handlers++;
+    route->handlers++; /* Either restore_handlers() sees this, or this sees its NULL. */
     struct weft_signals *signals = route->set;
     unsigned char byte = (unsigned char)number;
     if (signals && signals->process != getpid()) {

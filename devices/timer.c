@@ -9,6 +9,7 @@
 
 #include "devices/io.h"
 #include "poll/poll.h"
+#include "poll/thread.h"
 
 struct weft_timer {
     struct weft_strand *strand;
@@ -26,18 +27,13 @@ static int open_timerfd(const struct weft_timer *timer)
                           TFD_NONBLOCK | TFD_CLOEXEC);
 }
 
-static struct timespec to_timespec(int64_t ns)
-{
-    return (struct timespec){.tv_sec = ns / WEFT_SECOND, .tv_nsec = ns % WEFT_SECOND};
-}
-
 /* This also discards expiries that have not been read. */
 static int program(struct weft_timer *timer, int64_t deadline_ns, int64_t period_ns)
 {
     struct itimerspec setting = {0};
     if (deadline_ns != WEFT_NEVER) {
-        setting.it_value = to_timespec(deadline_ns > 0 ? deadline_ns : 1); /* 0 would stop it. */
-        setting.it_interval = to_timespec(period_ns);
+        setting.it_value = weft__timespec(deadline_ns > 0 ? deadline_ns : 1); /* 0 would stop it. */
+        setting.it_interval = weft__timespec(period_ns);
     }
     timer->deadline_ns = deadline_ns;
     timer->period_ns = period_ns;

@@ -4,6 +4,8 @@
 
 #include <weft/clock.h>
 
+#include "poll/thread.h"
+
 /* On Linux, these objects own no resources, so making them cannot fail. */
 void weft__condition_init(struct condition *condition)
 {
@@ -27,6 +29,6 @@ bool weft__condition_wait(struct condition *condition, int64_t deadline_ns)
         return pthread_cond_wait(&condition->changed, &condition->lock) == 0;
     if (deadline_ns <= weft_now_ns())
         return false;
-    struct timespec deadline = {deadline_ns / WEFT_SECOND, deadline_ns % WEFT_SECOND};
+    struct timespec deadline = weft__timespec(deadline_ns);
     return pthread_cond_timedwait(&condition->changed, &condition->lock, &deadline) == 0;
 }

@@ -43,6 +43,7 @@ static inline bool weft__ring_push(struct weft__ring *ring, struct weft_task *ta
     if (tail - atomic_load_explicit(&ring->head, memory_order_acquire) == WEFT_RING_SIZE)
         return false;
     weft__ring_put(ring, tail, task);
+    /* Pairs with a thief's load of `tail`, as does the store that ends a steal. */
     atomic_store_explicit(&ring->tail, tail + 1, memory_order_release);
     return true;
 }

@@ -144,6 +144,7 @@ int weft_poll_watch(struct weft_poll *poll, int fd, unsigned events, struct weft
     return result;
 }
 
+/* The kernel's locks order an event after its epoll_ctl(), so its entry and generation are seen. */
 void weft__poll_dispatch(struct weft_poll *poll, const struct epoll_event *events, int count)
 {
     struct entry *entries[WEFT_POLL_BATCH];

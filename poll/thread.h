@@ -6,8 +6,18 @@
 #include <stdatomic.h>
 #include <time.h>
 
+#include <weft/clock.h>
+
 /* Thread-local storage that takes one instruction to reach, also in a signal handler. */
 #define WEFT_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+
+/* Where time_t has 32 bits, a time too far off must not wrap into the past. */
+static inline struct timespec weft__timespec(int64_t ns)
+{
+    int64_t seconds = ns / WEFT_SECOND;
+    return (struct timespec){.tv_sec = (time_t)seconds == seconds ? (time_t)seconds : INT32_MAX,
+                             .tv_nsec = (long)(ns % WEFT_SECOND)};
+}
 
 /*
  * Waits for other threads to leave a stretch of a few instructions. It sleeps, because yielding

@@ -47,6 +47,10 @@ static void wake(struct relay *relay)
     }
 }
 
+/*
+ * This sets `sleeper` and then reads `tail` and `stopped`; the strand sets one of those and then
+ * reads `sleeper`. All are sequentially consistent, so one of the two sees the other.
+ */
 static void sleep_until_needed(struct relay *relay)
 {
     struct weft_future *future;

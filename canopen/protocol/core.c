@@ -288,7 +288,7 @@ static void catch_up(struct weft_core *core, bool deadlines)
 static int64_t run(struct weft_core *core, const struct weft_frame *frames, size_t count,
                    int64_t now_ns, bool deadlines)
 {
-    core->now_ns = now_ns;
+    __atomic_store_n(&core->now_ns, now_ns, __ATOMIC_RELAXED); /* Views read it from any thread. */
     core->running = true;
     core->woken = false;
     deliver(core, frames, count);

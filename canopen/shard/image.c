@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 static void copy_inputs(struct snapshot *to, const struct snapshot *from, size_t first, size_t end)
@@ -82,6 +81,7 @@ void weft__image_publish(struct image *image)
     if (!image->draft)
         return;
     image->draft = NULL;
+    /* Pairs with the reader's load of `published`. */
     atomic_store_explicit(&image->latest.published, RELAXED_LOAD(image->latest.begun),
                           memory_order_release);
 }
@@ -101,7 +101,7 @@ unsigned weft__edition_read(const struct edition *edition, struct snapshot *to)
     for (;;) {
         unsigned version = atomic_load_explicit(&edition->published, memory_order_acquire);
         copy_all(to, &edition->copies[version % 2]);
-        atomic_thread_fence(memory_order_acquire);
+        atomic_thread_fence(memory_order_acquire); /* Pairs with the fence in begin(). */
         if (RELAXED_LOAD(edition->begun) - version < 2)
             return version;
         RELAXED_STORE(to->nodes_version, 1);
@@ -110,11 +110,12 @@ unsigned weft__edition_read(const struct edition *edition, struct snapshot *to)
 
 bool weft__edition_wait(struct edition *edition, unsigned seen, int64_t deadline_ns)
 {
-    struct timespec until = {deadline_ns / WEFT_SECOND, deadline_ns % WEFT_SECOND};
+    /* SYS_futex takes two longs, also on a 32-bit machine whose struct timespec is wider. */
+    long until[] = {(long)(deadline_ns / WEFT_SECOND), (long)(deadline_ns % WEFT_SECOND)};
     edition->waiters++;
     while (edition->published == seen) {
         long status = syscall(SYS_futex, &edition->published, FUTEX_WAIT_BITSET_PRIVATE, seen,
-                              &until, NULL, FUTEX_BITSET_MATCH_ANY);
+                              until, NULL, FUTEX_BITSET_MATCH_ANY);
         if (status < 0 && errno == ETIMEDOUT)
             break;
     }

@@ -23,7 +23,7 @@ void weft_view_read(struct weft_view *view)
     take_snapshot(view, &view->master->image.latest);
 }
 
-/* Zero is kept for a view that has never waited. */
+/* Zero is kept for a view that has never waited. The watchdog acquires `awaited` through this. */
 static void beat(struct weft_view *view)
 {
     unsigned next = RELAXED_LOAD(view->beat) + 1;
@@ -105,7 +105,8 @@ int64_t weft_view_age_ns(const struct weft_view *view, const struct weft_var *in
 {
     const struct weft_core *core = view->master->core;
     int64_t stamp_ns = stamp_at(view, input, newest_place(view, input));
-    int64_t now_ns = core->host.now_ns ? core->host.now_ns() : core->now_ns;
+    int64_t now_ns =
+        core->host.now_ns ? core->host.now_ns() : __atomic_load_n(&core->now_ns, __ATOMIC_RELAXED);
     if (stamp_ns == 0)
         return WEFT_NEVER;
     return now_ns > stamp_ns ? now_ns - stamp_ns : 0;

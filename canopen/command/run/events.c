@@ -83,7 +83,7 @@ static void on_log(void *arg, enum weft_log_level level, const char *message)
 
 static struct inbox take_inbox(struct events *events, int64_t until_ns)
 {
-    struct timespec until = {until_ns / WEFT_SECOND, until_ns % WEFT_SECOND};
+    struct timespec until = {(time_t)(until_ns / WEFT_SECOND), (long)(until_ns % WEFT_SECOND)};
     pthread_mutex_lock(&events->lock);
     struct inbox *inbox = &events->inbox;
     while (!inbox->first && !inbox->snapshot && !inbox->closing && weft_now_ns() < until_ns)

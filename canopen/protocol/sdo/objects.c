@@ -75,7 +75,7 @@ bool weft__server_find(struct server *server, bool writing)
         return true;
     if (!server->entry->size) {
         weft__transfer_sink(transfer, NULL,
-                            is_stream(server) ? SDO_UNSIZED - 1 : objects->max_value_size);
+                            is_stream(server) ? SDO_MAX_STREAM_SIZE : objects->max_value_size);
         return true;
     }
     weft__transfer_sink(transfer, transfer->small, server->entry->size);

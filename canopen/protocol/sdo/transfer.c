@@ -80,7 +80,8 @@ bool weft__transfer_announce(struct transfer *transfer, const struct weft_frame 
         return true;
     if (frame->len < 8)
         return pass(transfer, WEFT_ABORT_LENGTH);
-    transfer->data.announced = weft__sdo_argument(frame);
+    /* With a 32-bit size_t, the largest size must not be taken for no size. */
+    transfer->data.announced = least(weft__sdo_argument(frame), SDO_UNSIZED - 1);
     return pass(transfer, transfer->data.announced > transfer->data.limit ? WEFT_ABORT_MEMORY : 0);
 }
 

@@ -55,6 +55,9 @@ enum {
 
 #define SDO_UNSIZED SIZE_MAX
 
+/* Low enough that one more block cannot wrap a 32-bit count of bytes. */
+#define SDO_MAX_STREAM_SIZE (SIZE_MAX - UINT16_MAX)
+
 struct transfer;
 
 /* Handles the next frame, whose bytes past `len` read as zero. */
