@@ -12,6 +12,7 @@ usage: ./build.sh COMMAND
   coverage      run the tests and print the line coverage of the libraries
   bench [ARGS]  run the benchmarks; ARGS go to weft-bench, as in 'pdo-rx --buses 8'
   fuzz [SECS]   run each fuzz target for that long (600)
+  arm           cross-compile, and run the protocol tests and the demo on emulated ARM
   package       make a Debian package in build/
 With WEFT_STRICT=1, a compiler warning or a skipped test is a failure.
 END
@@ -23,6 +24,8 @@ test_packages=(g++ libcriterion-dev python3-pytest strace time)
 deb_packages=(dpkg-dev file)
 bench_packages=(libuv1-dev libevent-dev)
 fuzz_packages=(clang libclang-rt-dev)
+arm_packages=(g++-aarch64-linux-gnu gcc-arm-linux-gnueabihf libc6-dev-armhf-cross qemu-user
+    cmake ninja-build pkg-config python3-pytest)
 check_packages=(clang-format clang-tidy shellcheck python3-venv git groff-base
     can-utils iproute2 qemu-system-x86 busybox-static cpio kmod xz-utils)
 
@@ -166,6 +169,10 @@ bench)
 fuzz)
     install_packages "${build_packages[@]}" "${test_packages[@]}" "${fuzz_packages[@]}"
     fuzz -max_total_time="${2:-600}"
+    ;;
+arm)
+    install_packages "${arm_packages[@]}"
+    exec tests/arm/run "${@:2}"
     ;;
 package)
     install_packages "${build_packages[@]}" "${deb_packages[@]}"
