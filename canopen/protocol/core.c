@@ -83,6 +83,14 @@ static void deliver(struct weft_core *core, const struct weft_frame *frames, siz
     }
 }
 
+/* With many buses a batch finds its receivers out of the cache. Here the misses overlap. */
+static void prefetch_receivers(struct weft_core *core, const struct weft_frame *frames,
+                               size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch(core->standard[frames[i].id % STANDARD_IDS]);
+}
+
 static void push_hook(struct hook **list, struct hook *hook)
 {
     hook->link = list;
@@ -291,6 +299,7 @@ static int64_t run(struct weft_core *core, const struct weft_frame *frames, size
     __atomic_store_n(&core->now_ns, now_ns, __ATOMIC_RELAXED); /* Views read it from any thread. */
     core->running = true;
     core->woken = false;
+    prefetch_receivers(core, frames, count);
     deliver(core, frames, count);
     weft__core_drain(core);
     size_t spent = 0;
