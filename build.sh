@@ -13,6 +13,7 @@ usage: ./build.sh COMMAND
   bench [ARGS]  run the benchmarks; ARGS go to weft-bench, as in 'pdo-rx --buses 8'
   fuzz [SECS]   run each fuzz target for that long (600)
   arm           cross-compile, and run the protocol tests and the demo on emulated ARM
+  stress [MIN]  run the long stress tests, with a soak of MIN minutes (default 30)
   package       make a Debian package in build/
 With WEFT_STRICT=1, a compiler warning or a skipped test is a failure.
 END
@@ -26,8 +27,9 @@ bench_packages=(libuv1-dev libevent-dev)
 fuzz_packages=(clang libclang-rt-dev)
 arm_packages=(g++-aarch64-linux-gnu gcc-arm-linux-gnueabihf libc6-dev-armhf-cross qemu-user
     cmake ninja-build pkg-config python3-pytest)
+vcan_packages=(can-utils iproute2 qemu-system-x86 busybox-static cpio kmod xz-utils)
 check_packages=(clang-format clang-tidy shellcheck python3-venv git groff-base
-    can-utils iproute2 qemu-system-x86 busybox-static cpio kmod xz-utils)
+    "${vcan_packages[@]}")
 
 folders=(include poll exec devices canopen bench tests docs)
 jobs=$(nproc)
@@ -173,6 +175,11 @@ fuzz)
 arm)
     install_packages "${arm_packages[@]}"
     exec tests/arm/run "${@:2}"
+    ;;
+stress)
+    install_packages "${build_packages[@]}" "${test_packages[@]}" "${vcan_packages[@]}"
+    build build -DBUILD_TESTING=ON
+    exec tests/stress/long "${@:2}"
     ;;
 package)
     install_packages "${build_packages[@]}" "${deb_packages[@]}"

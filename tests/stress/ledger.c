@@ -1,0 +1,154 @@
+/* Accounts for a farm's frames and memory, against what the kernel has counted. */
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "stress/scenarios.h"
+#include "support/check.h"
+
+static void add_end(struct tally *tally, const struct farm_end *end)
+{
+    for (int cause = 0; cause < CAUSES; cause++) {
+        unsigned long long lost = end->lost[cause];
+        tally->lost[cause] += lost;
+        tally->all_lost += lost;
+    }
+    tally->error_frames += end->error_frames;
+}
+
+struct tally ledger_tally(const struct farm *farm, unsigned first_bus, unsigned count)
+{
+    struct tally tally = {0};
+    for (const struct farm_bus *bus = &farm->buses[first_bus]; count > 0; bus++, count--) {
+        add_end(&tally, &bus->master_end);
+        add_end(&tally, &bus->device_end);
+        tally.boots += bus->boots;
+        tally.lost_heartbeats += bus->lost_heartbeats;
+        for (unsigned i = 0; i < farm->options.devices; i++) {
+            const struct farm_device *device = &bus->devices[i];
+            tally.delivered += device->inputs.delivered + device->outputs.delivered;
+            tally.missing += device->inputs.missing + device->outputs.missing;
+            tally.disordered_inputs += device->inputs.disordered;
+            tally.disordered_outputs += device->outputs.disordered;
+        }
+    }
+    return tally;
+}
+
+void ledger_print(const char *title, const struct tally *tally)
+{
+    static const char *const causes[CAUSES] = {"rx_overflow", "rx_malformed", "tx_queue_full",
+                                               "tx_expired",  "tx_link_down", "tx_refused"};
+    printf("%s: %llu numbered PDOs, %llu missing, %llu repeated or out of order; %llu boots, %llu "
+           "heartbeat timeouts, %llu error frames; %llu frames lost",
+           title, tally->delivered, tally->missing,
+           tally->disordered_inputs + tally->disordered_outputs, tally->boots,
+           tally->lost_heartbeats, tally->error_frames, tally->all_lost);
+    for (int cause = 0; cause < CAUSES; cause++) {
+        if (tally->lost[cause])
+            printf(", %s %llu", causes[cause], tally->lost[cause]);
+    }
+    putchar('\n');
+}
+
+/* The columns of /proc/net/dev. A frame is dropped there if a CPU's loop-back queue is full. */
+enum { COLUMN_RX_DROPPED = 3, COLUMN_TX_PACKETS = 9 };
+
+static unsigned long long carried[FARM_MAX_BUSES];
+
+static void read_kernel_counters(void)
+{
+    FILE *table = fopen("/proc/self/net/dev", "re");
+    CHECK(table);
+    for (char line[512]; fgets(line, sizeof line, table);) {
+        char *next = strstr(line, LINK_PREFIX);
+        if (!next)
+            continue;
+        unsigned long bus = strtoul(next + strlen(LINK_PREFIX), &next, 10);
+        CHECK(*next++ == ':' && bus < FARM_MAX_BUSES);
+        unsigned long long columns[COLUMN_TX_PACKETS + 1];
+        for (int i = 0; i <= COLUMN_TX_PACKETS; i++)
+            columns[i] = strtoull(next, &next, 10);
+        carried[bus] = columns[COLUMN_TX_PACKETS] - columns[COLUMN_RX_DROPPED];
+    }
+    fclose(table);
+}
+
+unsigned long long ledger_carried(unsigned bus)
+{
+    read_kernel_counters();
+    return carried[bus];
+}
+
+static bool sender_balances(const struct farm_end *end)
+{
+    return end->produced == end->written + end->lost[TX_FULL] + end->lost[TX_EXPIRED] +
+                                end->lost[TX_LINK_DOWN] + end->lost[TX_REFUSED];
+}
+
+static bool senders_balance(const struct farm *farm, unsigned bus)
+{
+    return sender_balances(&farm->buses[bus].master_end) &&
+           sender_balances(&farm->buses[bus].device_end);
+}
+
+void ledger_balance_senders(struct farm *farm)
+{
+    farm_silence(farm);
+    farm_await(farm, "each frame produced to be written or counted as lost", senders_balance);
+}
+
+static unsigned long long accounted(const struct farm_end *end)
+{
+    return end->written + end->heard + end->lost[RX_OVERFLOW] + end->lost[RX_MALFORMED];
+}
+
+static bool receivers_balance(const struct farm *farm, unsigned bus)
+{
+    return accounted(&farm->buses[bus].master_end) == carried[bus] &&
+           accounted(&farm->buses[bus].device_end) == carried[bus];
+}
+
+void ledger_balance(struct farm *farm)
+{
+    ledger_balance_senders(farm);
+    read_kernel_counters();
+    farm_await(farm, "each frame carried to be heard or counted as lost", receivers_balance);
+    unsigned long long total = 0;
+    for (unsigned bus = 0; bus < farm->options.buses; bus++)
+        total += carried[bus];
+    printf("the kernel carried %llu frames, and both ends of every bus account for all\n", total);
+}
+
+static long long count_descriptors(pid_t pid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/fd", pid);
+    DIR *dir = opendir(path);
+    CHECK(dir);
+    long long count = 0;
+    for (const struct dirent *entry; (entry = readdir(dir));)
+        count += entry->d_name[0] != '.';
+    closedir(dir);
+    return count;
+}
+
+/* The second field of statm is the resident pages. */
+static long long resident_kib(pid_t pid)
+{
+    char text[128];
+    snprintf(text, sizeof text, "/proc/%d/statm", pid);
+    FILE *file = fopen(text, "re");
+    CHECK(file && fgets(text, sizeof text, file));
+    fclose(file);
+    return strtoll(text + strcspn(text, " "), NULL, 10) * (sysconf(_SC_PAGESIZE) / 1024);
+}
+
+struct footprint ledger_footprint(const struct farm *farm, unsigned process)
+{
+    const struct farm_process *of = &farm->processes[process];
+    return (struct footprint){of->heap.blocks, of->heap.bytes / 1024, resident_kib(of->pid),
+                              count_descriptors(of->pid)};
+}

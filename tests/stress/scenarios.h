@@ -1,0 +1,47 @@
+/* The tests that run on a farm, and what they share. */
+#ifndef TESTS_STRESS_SCENARIOS_H
+#define TESTS_STRESS_SCENARIOS_H
+
+#include "stress/farm.h"
+
+/* traffic.c and chaos.c */
+void run_many(struct farm_options options);
+void run_overload(struct farm_options options);
+void run_chaos(struct farm_options options);
+void run_soak(struct farm_options options);
+
+/* ledger.c: sums over a farm's counters. */
+struct tally {
+    unsigned long long delivered;
+    unsigned long long missing;
+    unsigned long long disordered_inputs;
+    unsigned long long disordered_outputs;
+    unsigned long long lost[CAUSES];
+    unsigned long long all_lost;
+    unsigned long long error_frames;
+    unsigned long long boots;
+    unsigned long long lost_heartbeats;
+};
+
+struct tally ledger_tally(const struct farm *farm, unsigned first_bus, unsigned count);
+void ledger_print(const char *title, const struct tally *tally);
+
+/* How many frames the kernel has carried on an interface. */
+unsigned long long ledger_carried(unsigned bus);
+
+/* Silences the farm. Each frame that a node produced must have been written or counted as lost. */
+void ledger_balance_senders(struct farm *farm);
+
+/* Also, each frame that the kernel carried must have been heard at each end or counted as lost. */
+void ledger_balance(struct farm *farm);
+
+struct footprint {
+    long long heap_blocks; /* The library's own. */
+    long long heap_kib;
+    long long resident_kib;
+    long long descriptors;
+};
+
+struct footprint ledger_footprint(const struct farm *farm, unsigned process);
+
+#endif

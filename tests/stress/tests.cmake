@@ -1,0 +1,24 @@
+# The short forms of the stress suite. ./long runs the long ones.
+weft_test_program(stress/queues.c queues)
+target_sources(${queues} PRIVATE stress/heap.c)
+weft_test(${queues} stress ${queues})
+
+if(WEFT_SANITIZE MATCHES thread)
+  return()
+endif()
+
+weft_test_program(stress/healing.c healing)
+target_sources(${healing} PRIVATE stress/field.c)
+weft_test(${healing} unit ${healing} 0 1000)
+
+weft_test_program(stress/farm.c farm weft-malloc PkgConfig::WEFT_MNL)
+foreach(part main chaos traffic ledger links heap farm_process farm_masters farm_devices)
+  target_sources(${farm} PRIVATE stress/${part}.c)
+endforeach()
+target_sources(${farm} PRIVATE vcan/rig.c)
+
+foreach(scenario many chaos overload soak)
+  weft_test(stress-${scenario} vcan ${CMAKE_CURRENT_SOURCE_DIR}/vcan/run -n 0
+            $<TARGET_FILE:${farm}> ${scenario})
+  set_tests_properties(stress-${scenario} PROPERTIES RUN_SERIAL ON)
+endforeach()
