@@ -4,9 +4,10 @@
 #include "canopen/dictionary/bytes.h"
 #include "canopen/master/master.h"
 
-enum { DEFAULT_TIMEOUT_MS = 1000, FIRST_WRITING_STEP = 2 };
+enum { DEFAULT_TIMEOUT_MS = 1000, FIRST_WRITING_STEP = 2, MAX_DOUBLINGS = 11 };
 
 #define RETRY_NS WEFT_SECOND
+#define RARE_RETRY_NS (60 * WEFT_SECOND)
 
 static const struct step {
     const char *name;
@@ -212,6 +213,14 @@ static bool is_same_failure(const struct weft_boot_result *a, const struct weft_
            (a->status == 'B' || (a->index == b->index && a->sub == b->sub && a->abort == b->abort));
 }
 
+int64_t weft__boot_pause_ns(unsigned attempts)
+{
+    if (attempts < MAX_ATTEMPTS)
+        return RETRY_NS;
+    unsigned doublings = attempts - MAX_ATTEMPTS;
+    return RARE_RETRY_NS << (doublings < MAX_DOUBLINGS ? doublings : MAX_DOUBLINGS);
+}
+
 /* Asking costs the node nothing, but writing to it again and again may wear its flash. */
 void weft__boot_fail(struct slave *slave, struct weft_boot_result result, const char *advice)
 {
@@ -229,14 +238,15 @@ void weft__boot_fail(struct slave *slave, struct weft_boot_result result, const 
     slave->boot_status = result.status;
     if (result.status == 'B' && slave->state != WEFT_STOPPED)
         slave->state = WEFT_STATE_UNKNOWN;
-    bool retry = may_pass(&result) && (!has_written || ++boot->attempts < MAX_ATTEMPTS);
+    bool retry = may_pass(&result);
+    boot->attempts += retry && has_written;
     if (retry)
-        weft__boot_wait(slave, RETRY_NS, begin_unknown);
-    else if (may_pass(&result))
-        weft__report(slave->master,
-                     (struct weft_event){.kind = WEFT_EVENT_WARNING, .node_id = slave->id},
-                     "its boot failed %d times alike and is not tried again until it restarts",
-                     MAX_ATTEMPTS);
+        weft__boot_wait(slave, weft__boot_pause_ns(boot->attempts), begin_unknown);
+    if (retry && has_written && boot->attempts == MAX_ATTEMPTS)
+        weft__report(
+            slave->master, (struct weft_event){.kind = WEFT_EVENT_WARNING, .node_id = slave->id},
+            "its boot failed %d times alike and is tried ever more rarely until it restarts",
+            MAX_ATTEMPTS);
     weft__startup_boot_ended(slave, !retry);
 }
 

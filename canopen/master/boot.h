@@ -13,7 +13,7 @@
 
 #define RESET_WAIT_NS (250 * WEFT_MS) /* For a boot-up message, before going on without. */
 
-enum { MAX_ATTEMPTS = 3 };          /* Of a configuration that keeps failing in the same place. */
+enum { MAX_ATTEMPTS = 3 };          /* In quick succession, of what keeps failing alike. */
 enum { POLL_ONCE_MS = UINT16_MAX }; /* A guard time that no step of a boot outlasts. */
 
 struct slave;
@@ -78,6 +78,9 @@ void weft__boot_forget_failures(struct slave *slave);
 void weft__boot_on_reset(struct slave *slave);
 void weft__boot_on_boot_up(struct slave *slave);
 void weft__boot_configured(struct slave *slave, int status);
+
+/* How long to wait after so many attempts: a second, then from a minute up to more than a day. */
+int64_t weft__boot_pause_ns(unsigned attempts);
 
 /* boot_passive.c: the same for a node with `boot: false`. */
 void weft__boot_passive(struct slave *slave, bool heard);

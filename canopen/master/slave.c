@@ -73,6 +73,13 @@ static bool crossed_a_command(struct slave *slave)
     return early;
 }
 
+/* The starts may only have been lost on a bad bus. */
+static void try_again(struct slave *slave)
+{
+    if (slave->refusals >= MAX_ATTEMPTS && slave->state != WEFT_OPERATIONAL)
+        weft__boot_begin(slave, false);
+}
+
 /* It has left by itself, say because it missed the master's heartbeat, or has never started. */
 static void on_not_operational(struct slave *slave, bool has_run)
 {
@@ -81,8 +88,9 @@ static void on_not_operational(struct slave *slave, bool has_run)
         slave->wanted = slave->state;
         weft__report(slave->master,
                      (struct weft_event){.kind = WEFT_EVENT_WARNING, .node_id = slave->id},
-                     "it does not obey the start command, and is left %s",
+                     "it does not obey the start command, and is left %s for now",
                      weft_nmt_state_name(slave->state));
+        weft__boot_wait(slave, weft__boot_pause_ns(slave->refusals), try_again);
     } else if (weft__startup_fault(slave)) {
         weft__boot_begin(slave, false);
     }

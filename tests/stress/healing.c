@@ -13,7 +13,7 @@
 #include "stress/field.h"
 #include "support/check.h"
 
-enum { CYCLE_MS = 50, BEAT_MS = 100, MAX_FAULTS = 12, HEALING_MS = 30000, STEADY_MS = 1500 };
+enum { CYCLE_MS = 50, BEAT_MS = 100, MAX_FAULTS = 12, HEALING_MS = 90000, STEADY_MS = 1500 };
 
 static const char label[] = "a label that takes several segments";
 static const struct weft_object swapped_inputs[] = {{0x6064, 0}, {0x6041, 0}};

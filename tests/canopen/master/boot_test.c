@@ -314,13 +314,18 @@ static void run_with_answer(weft_abort *answer)
     plant_start(&plant);
 }
 
-Test(boot, a_write_that_is_never_answered_is_not_repeated_for_ever)
+Test(boot, a_write_that_is_never_answered_is_repeated_ever_more_rarely)
 {
     static weft_abort answer = WEFT_LATER;
     run_with_answer(&answer);
     plant_wait_ms(&plant, 60000);
     cr_assert_eq(writes_seen, 3);
     cr_assert_str_eq(plant_events(&plant), "boot:2:J ready warning:2");
+    plant_wait_ms(&plant, 3600000);
+    cr_assert_eq(writes_seen, 8, "after 1, 2, 4, 8 and 16 minutes");
+    answer = 0;
+    plant_wait_ms(&plant, 600000);
+    cr_assert_str_eq(plant_events(&plant), "boot:2:ok");
 }
 
 Test(boot, a_retry_that_fails_in_another_way_is_reported)

@@ -153,7 +153,7 @@ static void refuse_to_start(void *arg, struct weft_node *node, enum weft_nmt_sta
         weft_node_command(node, WEFT_NMT_PREOP);
 }
 
-Test(healing, a_node_that_will_not_stay_started_is_not_reset_for_ever)
+Test(healing, a_node_that_will_not_stay_started_is_reset_ever_more_rarely)
 {
     plant.bus.node_count = 1;
     struct weft_node_options options = {plant.dict, 2, .on_state = refuse_to_start};
@@ -162,6 +162,8 @@ Test(healing, a_node_that_will_not_stay_started_is_not_reset_for_ever)
     plant_start(&plant);
     plant_wait_ms(&plant, 60000);
     cr_assert_str_eq(plant_events(&plant), "boot:2:ok ready boot:2:ok boot:2:ok warning:2");
+    plant_wait_ms(&plant, 120000);
+    cr_assert_str_eq(plant_events(&plant), "boot:2:ok warning:2");
 }
 
 Test(healing, a_heartbeat_that_crosses_a_command_is_not_taken_for_disobedience)
