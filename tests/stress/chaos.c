@@ -168,7 +168,9 @@ static void finish(struct chaos *chaos)
                fault + 1 < FAULTS ? "," : "\n");
     ledger_print("all buses", &tally);
     CHECK(tally.boots > options->buses * options->devices && tally.lost_heartbeats > 0);
-    CHECK(tally.error_frames > 0 && tally.disordered_inputs == 0);
+    CHECK(tally.error_frames > 0 && tally.repeated == 0 && tally.overtaken_inputs == 0);
+    /* The kernel may reorder what is written on several CPUs. */
+    CHECK(tally.overtaken_outputs == 0 || !options->pin_masters);
     ledger_balance_senders(chaos->farm);
     farm_close(chaos->farm);
 }
@@ -197,6 +199,7 @@ static void check_flat(const struct footprint *now, const struct footprint *warm
 /* The first stage warms up, and each later one is compared with it. */
 void run_soak(struct farm_options options)
 {
+    options.pin_masters = true;
     struct chaos chaos = {.farm = farm_open(&options), .dice = options.seed};
     struct footprint warm[SURVIVOR + 1];
     int64_t start_ns = weft_now_ns();

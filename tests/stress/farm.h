@@ -41,7 +41,8 @@ struct series {
     atomic_uint received;
     atomic_uint delivered;
     atomic_uint missing;
-    atomic_uint disordered; /* Repeated, or overtaken by a later one. */
+    atomic_uint repeated;
+    atomic_uint overtaken; /* By a later one. */
 };
 
 struct farm_device {

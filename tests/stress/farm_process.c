@@ -25,7 +25,7 @@ void series_receive(struct series *series, unsigned number)
 {
     series->delivered++;
     if (number <= series->received) {
-        series->disordered++;
+        ++*(number == series->received ? &series->repeated : &series->overtaken);
         return;
     }
     if (series->received)

@@ -30,8 +30,9 @@ struct tally ledger_tally(const struct farm *farm, unsigned first_bus, unsigned 
             const struct farm_device *device = &bus->devices[i];
             tally.delivered += device->inputs.delivered + device->outputs.delivered;
             tally.missing += device->inputs.missing + device->outputs.missing;
-            tally.disordered_inputs += device->inputs.disordered;
-            tally.disordered_outputs += device->outputs.disordered;
+            tally.repeated += device->inputs.repeated + device->outputs.repeated;
+            tally.overtaken_inputs += device->inputs.overtaken;
+            tally.overtaken_outputs += device->outputs.overtaken;
         }
     }
     return tally;
@@ -41,11 +42,11 @@ void ledger_print(const char *title, const struct tally *tally)
 {
     static const char *const causes[CAUSES] = {"rx_overflow", "rx_malformed", "tx_queue_full",
                                                "tx_expired",  "tx_link_down", "tx_refused"};
-    printf("%s: %llu numbered PDOs, %llu missing, %llu repeated or out of order; %llu boots, %llu "
+    printf("%s: %llu numbered PDOs, %llu missing, %llu repeated, %llu overtaken; %llu boots, %llu "
            "heartbeat timeouts, %llu error frames; %llu frames lost",
-           title, tally->delivered, tally->missing,
-           tally->disordered_inputs + tally->disordered_outputs, tally->boots,
-           tally->lost_heartbeats, tally->error_frames, tally->all_lost);
+           title, tally->delivered, tally->missing, tally->repeated,
+           tally->overtaken_inputs + tally->overtaken_outputs, tally->boots, tally->lost_heartbeats,
+           tally->error_frames, tally->all_lost);
     for (int cause = 0; cause < CAUSES; cause++) {
         if (tally->lost[cause])
             printf(", %s %llu", causes[cause], tally->lost[cause]);

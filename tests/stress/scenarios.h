@@ -14,8 +14,9 @@ void run_soak(struct farm_options options);
 struct tally {
     unsigned long long delivered;
     unsigned long long missing;
-    unsigned long long disordered_inputs;
-    unsigned long long disordered_outputs;
+    unsigned long long repeated;
+    unsigned long long overtaken_inputs;
+    unsigned long long overtaken_outputs;
     unsigned long long lost[CAUSES];
     unsigned long long all_lost;
     unsigned long long error_frames;

@@ -11,7 +11,7 @@ enum { FLOODED_BUSES = 2, MIN_FLOOD = 10000 };
 static void check_undisturbed(const struct tally *now, const struct tally *before)
 {
     CHECK(now->delivered > before->delivered);
-    CHECK(now->disordered_inputs == 0 && now->disordered_outputs == 0);
+    CHECK(now->repeated == 0 && now->overtaken_inputs == 0 && now->overtaken_outputs == 0);
     CHECK(now->missing == before->missing && now->all_lost == before->all_lost);
     CHECK(now->lost_heartbeats == before->lost_heartbeats && now->boots == before->boots);
 }
@@ -20,7 +20,7 @@ static void check_undisturbed(const struct tally *now, const struct tally *befor
 static void check_gaps_are_counted(const struct farm *farm, unsigned bus)
 {
     struct tally tally = ledger_tally(farm, bus, 1);
-    CHECK(tally.disordered_inputs == 0 && tally.disordered_outputs == 0);
+    CHECK(tally.repeated == 0 && tally.overtaken_inputs == 0 && tally.overtaken_outputs == 0);
     CHECK(tally.missing == 0 || tally.all_lost > 0);
 }
 
