@@ -6,7 +6,7 @@
 
 /* Like weft_io_open(), but armed from the start, for a descriptor that cannot be ready yet. */
 int weft__io_open_armed(struct weft_strand *strand, const struct weft_io_options *options,
-                        unsigned events, struct weft_io **io, struct weft_error *error);
+                        unsigned events, struct weft_io **out, struct weft_error *error);
 
 /*
  * Like weft_io_want(), and returns whether the watch is armed. If the kernel refuses, this logs it

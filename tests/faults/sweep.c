@@ -70,9 +70,10 @@ bool open_loop(void)
 /* The program is lost by now, so it matters little that printing is unsafe here. */
 static void on_fatal_signal(int number)
 {
-    // NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c)
+    // NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c)
     fprintf(stderr, "%s after call %ld, %s, failed\n", number == SIGALRM ? "a hang" : "a fault",
             nth, injected() ? injected() : "which never");
+    // NOLINTEND(bugprone-signal-handler,cert-sig30-c)
     _exit(EXIT_FAILURE);
 }
 
