@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/uio.h>
@@ -53,17 +54,22 @@ static void note_task(struct weft_task *task)
     note(WEFT_CONTAINER_OF(task, struct lettered_task, task)->letter);
 }
 
+static sem_t held;
+
 static void block_on_gate(struct weft_task *task)
 {
     (void)task;
+    sem_post(&held);
     CHECK(weft_future_wait(gate, WEFT_NEVER, NULL) == 0);
 }
 
-/* Nothing that is posted from now on runs until the gate is opened. */
+/* Nothing that is posted from now on runs until the gate is opened, and then as one batch. */
 static void hold_worker(void)
 {
     static struct weft_task task = {.run = block_on_gate};
+    sem_init(&held, 0, 0);
     weft_worker_post(worker, &task);
+    CHECK(sem_wait(&held) == 0);
 }
 
 static void spawn(void (*fn)(void *arg), void *arg)
