@@ -155,13 +155,19 @@ def bus():
         yield near, far.fileno()
 
 
+def next_request(device):
+    """Skips what the master sends as it starts."""
+    while (frame := FRAME.unpack(device.recv(FRAME.size)))[0] != 0x602:
+        pass
+    return frame
+
+
 def announce_4_gb(device):
     """Answers an upload of 2001 from node 2, and expects the abort "out of memory"."""
-    while (request := FRAME.unpack(device.recv(FRAME.size)))[0] != 0x602:
-        pass
+    request = next_request(device)
     answer = 0xC6 if request[2][0] & 0xE0 == 0xA0 else 0x41
     device.send(FRAME.pack(0x582, 8, bytes([answer]) + bytes.fromhex("012000FFFFFFFF")))
-    assert FRAME.unpack(device.recv(FRAME.size)) == (0x602, 8, bytes.fromhex("8001200005000405"))
+    assert next_request(device) == (0x602, 8, bytes.fromhex("8001200005000405"))
 
 
 @pytest.mark.parametrize("mode", [[], ["--block"]])
