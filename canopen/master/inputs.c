@@ -68,6 +68,11 @@ static void note_arrival(struct input *input)
     stop_awaiting(input);
 }
 
+static inline uint64_t payload_of(const struct input *input, const struct weft_frame *frame)
+{
+    return weft__load(frame->data, 8) & UINT64_MAX >> input->spare_bits;
+}
+
 static inline void store(struct input *input, uint64_t payload)
 {
     input->master->exchange.rx_pdos++;
@@ -83,7 +88,7 @@ __attribute__((noinline)) static void on_unusual(struct input *input,
         report_once(input, "is shorter than its mapping and is ignored");
         return;
     }
-    uint64_t payload = weft__load(frame->data, 8) & input->mask;
+    uint64_t payload = payload_of(input, frame);
     if (input->slave->boot.takes_pdo)
         weft__boot_on_pdo(input->slave);
     draft(input->master);
@@ -101,7 +106,7 @@ static void on_input(struct receiver *receiver, const struct weft_frame *frame)
         on_unusual(input, frame);
         return;
     }
-    uint64_t payload = weft__load(frame->data, 8) & input->mask;
+    uint64_t payload = payload_of(input, frame);
     store(input, payload);
     if (input->on_pdo)
         input->on_pdo(input->arg, input->number, payload);

@@ -59,7 +59,7 @@ static void fill(struct slave *slave)
             struct input *input = &pdos->inputs[inputs];
             *input = (struct input){.slave = slave, .plan = plan, .len = len};
             input->slot = (uint16_t)(pdos->first_input + inputs++);
-            input->mask = weft__mask(bits);
+            input->spare_bits = (uint8_t)(WEFT_PDO_BITS - (bits ? bits : 1));
             weft__input_init(input);
         } else {
             struct output *output = &pdos->outputs[outputs];

@@ -2,6 +2,7 @@
 #ifndef WEFT_CANOPEN_MASTER_PDO_H
 #define WEFT_CANOPEN_MASTER_PDO_H
 
+#include <weft/alloc.h>
 #include <weft/plan.h>
 #include <weft/view.h>
 
@@ -10,16 +11,18 @@
 
 struct slave;
 
+/* A frame touches only the first cache line. */
 struct input {
-    struct receiver receiver;
+    _Alignas(WEFT_CACHE_LINE) struct receiver receiver;
     uint16_t slot;
+    uint16_t number;
     uint8_t len;
-    bool timed; /* Its arrival matters to a deadline, a cycle, a report or a boot. */
+    uint8_t spare_bits; /* Of 64, above its mapping. */
+    bool timed;         /* Its arrival matters to a deadline, a cycle, a report or a boot. */
     struct weft_master *master;
     void (*on_pdo)(void *arg, unsigned number, uint64_t payload);
     void *arg;
-    uint64_t mask;
-    uint16_t number;
+
     bool unusable; /* The node could not be brought to send it as planned. */
     bool awaited;
     bool reported;
