@@ -113,14 +113,17 @@ static void close_lines(void)
 static void measure_tx(const struct job *job, struct result *result, void (*transmit)(uint64_t n))
 {
     struct batch *batch = open_batch();
-    struct result warm_up = {0};
+
     start_countdown(job);
     for (uint64_t n = 0; !result->ops || !time_is_up; n += DEVICES) {
-        struct result *round = n / DEVICES < WARM_UPS ? &warm_up : result;
-        start_timing(round);
-        transmit(n);
-        stop_timing(round);
-        round->ops += (uint64_t)job->buses * DEVICES;
+        if (n / DEVICES < WARM_UPS) {
+            transmit(n);
+        } else {
+            start_timing(result);
+            transmit(n);
+            stop_timing(result);
+            result->ops += (uint64_t)job->buses * DEVICES;
+        }
         for (unsigned i = 0; i < job->buses; i++)
             receive_outputs(&feeds[i], batch, n);
     }

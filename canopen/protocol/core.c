@@ -53,8 +53,8 @@ void weft__core_listen(struct weft_core *core, struct receiver *receiver, uint32
         receiver->next->link = &receiver->next;
     *receiver->link = receiver;
     core->receivers_changed = true;
-    if (core->echoed)
-        weft__core_wake(core);
+    if (core->on_listen && !core->running)
+        core->on_listen(core->host.arg);
 }
 
 void weft__core_unlisten(struct weft_core *core, struct receiver *receiver)

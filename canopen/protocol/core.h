@@ -60,6 +60,7 @@ struct weft_core {
     struct weft_strand *strand; /* NULL unless a bus runs it. */
     bool echoed;                /* Its own frames come back as input, in the order of the bus. */
     bool receivers_changed;
+    void (*on_listen)(void *arg);      /* A receiver has been added between runs. Optional. */
     _Atomic(struct weft_task *) inbox; /* Newest first. */
     struct weft_task *posted;          /* Taken from the inbox; oldest first. */
     atomic_uint_least64_t lost;        /* Frames for which `outgoing` could not grow. */

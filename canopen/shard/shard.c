@@ -116,8 +116,9 @@ static void hub_turn(struct weft_bus *bus)
     plan_next_turn(hub, weft_core_run(hub->core, NULL, 0, now_ns), now_ns);
 }
 
-static void publish_routes(struct shard *shard)
+static void publish_routes(void *arg)
 {
+    struct shard *shard = arg;
     if (!shard->core->receivers_changed)
         return;
     shard->core->receivers_changed = false;
@@ -206,6 +207,7 @@ int weft__shard_open(struct shard *shard, struct weft_bus *bus, struct weft_loop
     if (status == 0) {
         shard->core->strand = shard->strand;
         shard->core->echoed = !is_hub(shard);
+        shard->core->on_listen = is_hub(shard) ? NULL : publish_routes;
     }
     return status;
 }
