@@ -78,8 +78,8 @@ void weft__boot_succeed(struct slave *slave)
         slave->state = WEFT_PRE_OPERATIONAL;
     slave->wanted = running ? WEFT_OPERATIONAL : WEFT_STATE_UNKNOWN;
     slave->confirmed = true;
-    if (slave->master->stalled)
-        weft__slave_watch(slave, true);
+    if (slave->master->stalled && slave->guard_ms)
+        weft__slave_watch(slave, true); /* Guarding pauses now. */
     weft__exchange_update(slave);
     struct weft_boot_result result = {.status = boot->was_running ? 'L' : 0, .step = "done"};
     weft__report(slave->master,

@@ -385,6 +385,18 @@ Test(image, a_stall_stops_node_guarding_too)
     cr_assert_eq(plant_state(&plant, 3), WEFT_OPERATIONAL);
 }
 
+Test(image, a_node_that_boots_during_a_stall_is_still_missed)
+{
+    run();
+    weft_view_wait(view, 0);
+    plant_wait_ms(&plant, 1000);
+    plant_power_on(&plant, 2, NULL, 0);
+    plant_power_off(&plant, 2);
+    plant_events(&plant);
+    plant_wait_ms(&plant, 300);
+    cr_assert_str_eq(plant_events(&plant), "lost:2");
+}
+
 Test(image, an_input_from_before_a_restart_is_not_shown_after_it)
 {
     run();
