@@ -329,6 +329,11 @@ uint32_t weft__boot_value(const struct slave *slave, size_t size)
 void weft__boot_write(struct slave *slave, const struct weft_write *write, uint32_t timeout_ms,
                       boot_fn *then)
 {
+    /* A running node that lacks what this master gave it has restarted unheard. */
+    if (slave->boot.was_running && slave->boots > 0) {
+        weft__command_slave(slave, WEFT_NMT_RESET_COMM);
+        return;
+    }
     slave->boot.request = (struct weft_sdo_request){
         .index = write->index,
         .sub = write->sub,

@@ -136,6 +136,16 @@ Test(healing, a_stop_outlasts_a_restart_and_a_bounce_of_the_link)
     cr_assert_eq(status().operational, 2);
 }
 
+Test(healing, a_running_node_that_has_lost_its_configuration_is_reset_after_all)
+{
+    plant.nodes[0].skip_reset = true;
+    run();
+    plant_set(&plant, 2, 0x1017, 0, 0);
+    plant_wait_ms(&plant, 2000);
+    cr_assert_str_eq(plant_events(&plant), "lost:2 boot:2:ok");
+    cr_assert(strstr(plant_frames(&plant, "000"), "000#8202"));
+}
+
 Test(healing, a_mandatory_node_that_leaves_operational_has_failed)
 {
     plant.nodes[0].mandatory = true;
