@@ -70,6 +70,7 @@ void weft__boot_succeed(struct slave *slave)
         weft__inputs_forget(slave);
     weft__boot_abandon(slave);
     weft__boot_forget_failures(slave);
+    boot->half_done = false;
     slave->booted = true;
     slave->lost = false;
     slave->boot_status = 0;
@@ -334,6 +335,7 @@ void weft__boot_write(struct slave *slave, const struct weft_write *write, uint3
         weft__command_slave(slave, WEFT_NMT_RESET_COMM);
         return;
     }
+    slave->boot.half_done |= !slave->boot.was_running;
     slave->boot.request = (struct weft_sdo_request){
         .index = write->index,
         .sub = write->sub,

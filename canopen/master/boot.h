@@ -35,6 +35,7 @@ struct boot {
     bool active;
     bool fresh;                       /* The node has been reset, or has sent a boot-up message. */
     bool was_running;                 /* It was found operational and may not be reset. */
+    bool half_done;                   /* Its configuration has been begun and not finished. */
     bool current;                     /* Its object 1020 says that it is configured. */
     bool on_trust;                    /* It has `boot: false` and has given no sign of life yet. */
     bool takes_pdo;                   /* A PDO would be such a sign. */

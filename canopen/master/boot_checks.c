@@ -61,7 +61,7 @@ static void on_identity(struct slave *slave)
 
 static void on_checked_state(struct slave *slave)
 {
-    slave->boot.was_running = slave->monitor.state == WEFT_OPERATIONAL;
+    slave->boot.was_running = slave->monitor.state == WEFT_OPERATIONAL && !slave->boot.half_done;
     weft__slave_watch(slave, false);
     if (slave->boot.was_running)
         weft__boot_next(slave);

@@ -15,6 +15,8 @@
 
 enum { CYCLE_MS = 50, BEAT_MS = 100, MAX_FAULTS = 12, HEALING_MS = 90000, STEADY_MS = 1500 };
 
+enum { BACKED_OFF_MS = 3600000 }; /* Once the master has said that it tries ever more rarely. */
+
 static const char label[] = "a label that takes several segments";
 static const struct weft_object swapped_inputs[] = {{0x6064, 0}, {0x6041, 0}};
 static const struct weft_object swapped_outputs[] = {{0x607A, 0}, {0x6040, 0}};
@@ -25,6 +27,7 @@ static struct field field;
 static struct weft_view *view;
 static bool controlling;
 static unsigned events;
+static unsigned patience_ms;
 static int64_t number;
 static struct axis {
     struct weft_var position;
@@ -43,6 +46,8 @@ static void on_event(void *arg, const struct weft_event *event)
 {
     (void)arg;
     events++;
+    if (strstr(event->message, "ever more rarely"))
+        patience_ms = BACKED_OFF_MS;
     if (field.trace)
         printf("%.4f node %u: %s\n", (double)field.now_ns / WEFT_SECOND, event->node_id,
                event->message);
@@ -231,13 +236,14 @@ static bool heals(struct weft_dict *dict, unsigned long seed, bool trace, unsign
 {
     field_open(&field, dict, start_time_ns(seed), seed);
     field.trace = trace;
+    patience_ms = HEALING_MS;
     start_network();
     pass_ms(choose(2) * choose(1000));
     for (unsigned count = 1 + choose(MAX_FAULTS); count > 0; count--, ++*faults)
         strike();
     end_faults();
     bool healed = false;
-    for (unsigned waited_ms = 0; !healed && waited_ms < HEALING_MS; waited_ms += STEADY_MS)
+    for (unsigned waited_ms = 0; !healed && waited_ms < patience_ms; waited_ms += STEADY_MS)
         healed = is_steady();
     field_close(&field);
     return healed;

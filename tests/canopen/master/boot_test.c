@@ -328,6 +328,18 @@ Test(boot, a_write_that_is_never_answered_is_repeated_ever_more_rarely)
     cr_assert_str_eq(plant_events(&plant), "boot:2:ok");
 }
 
+Test(boot, a_half_configured_node_is_not_left_running)
+{
+    static weft_abort answer = WEFT_LATER;
+    plant.nodes[0].skip_reset = true;
+    run_with_answer(&answer);
+    answer = 0;
+    weft_node_command(plant.devices[2], WEFT_NMT_START);
+    plant_wait_ms(&plant, 3000);
+    cr_assert_str_eq(plant_events(&plant), "boot:2:J ready boot:2:ok");
+    cr_assert_eq(plant_get(&plant, 2, 0x6081, 0), 5);
+}
+
 Test(boot, a_retry_that_fails_in_another_way_is_reported)
 {
     static weft_abort answer = WEFT_LATER;
