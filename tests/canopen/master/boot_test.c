@@ -16,6 +16,15 @@ static void tear_down(void)
     plant_close(&plant);
 }
 
+/* As the example drive would, for a node that the test plays frame by frame. */
+static void answer_identity_check(void)
+{
+    wire_hear(&plant.wire, "582#4300100092010200");
+    wire_hear(&plant.wire, "582#4318100154464557");
+    wire_hear(&plant.wire, "582#4318100202040000");
+    wire_hear(&plant.wire, "582#4318100300000100");
+}
+
 TestSuite(boot, .init = set_up, .fini = tear_down);
 
 Test(boot, a_node_that_matches_is_reset_read_and_started_without_a_write)
@@ -74,10 +83,7 @@ Test(boot, a_node_found_without_a_boot_up_message_is_reset_first)
     plant_start(&plant);
     plant_wait_ms(&plant, 2300);
     plant_frames(&plant, "");
-    wire_hear(&plant.wire, "582#4300100092010200");
-    wire_hear(&plant.wire, "582#4318100154464557");
-    wire_hear(&plant.wire, "582#4318100202040000");
-    wire_hear(&plant.wire, "582#4318100300000100");
+    answer_identity_check();
     cr_assert_str_eq(plant_frames(&plant, "000"), "000#8202");
 }
 
@@ -138,10 +144,7 @@ Test(boot, a_node_that_may_not_be_reset_and_does_not_send_its_heartbeat_gets_e)
     plant.nodes[0].skip_reset = true;
     plant.nodes[0].heartbeat_ms = (struct weft_setting)WEFT_SET(100);
     plant_start(&plant);
-    wire_hear(&plant.wire, "582#4300100092010200");
-    wire_hear(&plant.wire, "582#4318100154464557");
-    wire_hear(&plant.wire, "582#4318100202040000");
-    wire_hear(&plant.wire, "582#4318100300000100");
+    answer_identity_check();
     plant_wait_ms(&plant, 300);
     wire_hear(&plant.wire, "582#4B17100064000000");
     cr_assert_str_eq(plant_events(&plant), "boot:2:E ready");
@@ -152,10 +155,7 @@ Test(boot, a_node_that_may_not_be_reset_and_ignores_guarding_gets_f)
 {
     plant.nodes[0].skip_reset = true;
     plant_start(&plant);
-    wire_hear(&plant.wire, "582#4300100092010200");
-    wire_hear(&plant.wire, "582#4318100154464557");
-    wire_hear(&plant.wire, "582#4318100202040000");
-    wire_hear(&plant.wire, "582#4318100300000100");
+    answer_identity_check();
     cr_assert_str_eq(plant_frames(&plant, "702"), "702#R1");
     plant_wait_ms(&plant, 1000);
     cr_assert_str_eq(plant_events(&plant), "boot:2:F ready");
@@ -206,10 +206,7 @@ Test(boot, a_node_whose_heartbeat_does_not_come_gets_k_and_is_not_started)
     plant.nodes[0].trust_pdos = true;
     plant_start(&plant);
     wire_hear(&plant.wire, "702#00");
-    wire_hear(&plant.wire, "582#4300100092010200");
-    wire_hear(&plant.wire, "582#4318100154464557");
-    wire_hear(&plant.wire, "582#4318100202040000");
-    wire_hear(&plant.wire, "582#4318100300000100");
+    answer_identity_check();
     wire_hear(&plant.wire, "582#4B17100064000000");
     plant_wait_ms(&plant, 299);
     cr_assert_str_eq(plant_events(&plant), "");
