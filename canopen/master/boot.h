@@ -88,16 +88,25 @@ void weft__boot_passive(struct slave *slave, bool heard);
 void weft__boot_passive_reset(struct slave *slave);
 void weft__boot_on_pdo(struct slave *slave);
 
-/* For the steps. */
+/* boot.c, for the steps. */
 void weft__boot_succeed(struct slave *slave);
 void weft__boot_next(struct slave *slave);
+void weft__boot_wait(struct slave *slave, int64_t duration_ns, boot_fn *then);
+void weft__boot_retry(struct slave *slave);
+
+/* Ends the boot, with the step's letter unless `result` has one. `advice` may be NULL. */
+void weft__boot_fail(struct slave *slave, struct weft_boot_result result, const char *advice);
+
+/* Asked before each write. If not, the boot has begun again. */
+bool weft__boot_may_write(struct slave *slave);
+
+/* boot_transfer.c */
 void weft__boot_read(struct slave *slave, uint16_t index, uint8_t sub, boot_fn *then);
 void weft__boot_write(struct slave *slave, const struct weft_write *write, uint32_t timeout_ms,
                       boot_fn *then);
 /* `size` is the standard's, and yields to the dictionary's. */
 void weft__boot_write_number(struct slave *slave, uint16_t index, uint8_t sub, size_t size,
                              uint32_t value, uint32_t timeout_ms, boot_fn *then);
-void weft__boot_wait(struct slave *slave, int64_t duration_ns, boot_fn *then);
 uint32_t weft__boot_timeout_ms(const struct slave *slave);
 
 /* The low `size` bytes of what was read: some devices pad a value with rubbish. */
@@ -107,9 +116,6 @@ uint32_t weft__boot_value(const struct slave *slave, size_t size);
 struct weft_boot_result weft__boot_refusal(const struct slave *slave);
 struct weft_boot_result weft__boot_mismatch(const struct slave *slave, uint32_t expected,
                                             uint32_t actual);
-
-/* Ends the boot, with the step's letter unless `result` has one. `advice` may be NULL. */
-void weft__boot_fail(struct slave *slave, struct weft_boot_result result, const char *advice);
 
 /* Fails the boot if the last transfer failed, and says whether it did. */
 bool weft__boot_failed(struct slave *slave);

@@ -35,7 +35,6 @@ static void set_stalled(struct weft_master *master, bool stalled)
     }
     weft__report(master, (struct weft_event){.kind = WEFT_EVENT_RESUMED},
                  "outputs and the heartbeat have resumed");
-
     weft__startup_advance(master);
 }
 
@@ -48,7 +47,6 @@ static void check(struct weft_view *view, unsigned beat)
         view->quiet_ticks = 0;
         view->stalled = false;
     } else if (!view->stalled && ++view->quiet_ticks == WATCHDOG_TICKS) {
-
         view->stalled = true;
     }
 }
