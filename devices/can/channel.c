@@ -213,6 +213,11 @@ void weft__can_count_overflow(struct weft_can *can, uint64_t frames)
     count_up(can, RX_OVERFLOW, frames);
 }
 
+void weft__can_count_dropped(struct weft_can *can, uint64_t frames)
+{
+    count_up(can, RX_DROPPED, frames);
+}
+
 void weft__can_count_malformed(struct weft_can *can, uint64_t frames)
 {
     count_up(can, RX_MALFORMED, frames);
@@ -226,6 +231,7 @@ void weft_can_stats(const struct weft_can *can, struct weft_can_stats *stats)
         .bits = can->counters[BITS],
         .error_frames = can->counters[ERROR_FRAMES],
         .rx_overflow = can->counters[RX_OVERFLOW],
+        .rx_dropped = can->counters[RX_DROPPED],
         .rx_malformed = can->counters[RX_MALFORMED],
         .tx_queue_full = can->counters[TX_QUEUE_FULL],
         .tx_expired = can->counters[TX_EXPIRED],
@@ -237,8 +243,8 @@ void weft_can_stats(const struct weft_can *can, struct weft_can_stats *stats)
 
 uint64_t weft_can_lost(const struct weft_can_stats *stats)
 {
-    return stats->rx_overflow + stats->rx_malformed + stats->tx_queue_full + stats->tx_expired +
-           stats->tx_link_down + stats->tx_refused;
+    return stats->rx_overflow + stats->rx_dropped + stats->rx_malformed + stats->tx_queue_full +
+           stats->tx_expired + stats->tx_link_down + stats->tx_refused;
 }
 
 double weft_can_bus_load(const struct weft_can_stats *before, const struct weft_can_stats *after,

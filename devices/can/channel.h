@@ -17,6 +17,7 @@ enum counter {
     BITS,
     ERROR_FRAMES,
     RX_OVERFLOW,
+    RX_DROPPED,
     RX_MALFORMED,
     TX_QUEUE_FULL,
     TX_EXPIRED,
@@ -39,7 +40,7 @@ struct tx_queue {
 };
 
 struct weft_can {
-    _Alignas(64) _Atomic uint64_t counters[COUNTERS]; /* Written on the strand alone. */
+    _Alignas(64) _Atomic uint64_t counters[COUNTERS]; /* Each has one writer. */
     struct weft_strand *strand;
     struct transport *transport; /* NULL once closed. The memory lasts until the task ends. */
     size_t queued;

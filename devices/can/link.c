@@ -33,6 +33,13 @@ static void read_payload(const struct nlattr *attribute, void *to, size_t size)
     memcpy(to, mnl_attr_get_payload(attribute), length < size ? length : size);
 }
 
+uint64_t weft__link_dropped(const struct nlattr *stats)
+{
+    struct rtnl_link_stats64 counters;
+    read_payload(stats, &counters, sizeof counters);
+    return counters.rx_dropped;
+}
+
 static int on_controller_attribute(const struct nlattr *attribute, void *arg)
 {
     struct parsed *parsed = arg;
@@ -85,6 +92,8 @@ static int on_link_attribute(const struct nlattr *attribute, void *arg)
         read_payload(attribute, link->name, sizeof link->name - 1);
     if (mnl_attr_get_type(attribute) == IFLA_MTU)
         link->status.fd = mnl_attr_get_u32(attribute) >= CANFD_MTU;
+    if (mnl_attr_get_type(attribute) == IFLA_STATS64)
+        link->dropped = weft__link_dropped(attribute);
     if (mnl_attr_get_type(attribute) == IFLA_LINKINFO && link->is_can)
         mnl_attr_parse_nested(attribute, on_info_attribute, parsed);
     return MNL_CB_OK;

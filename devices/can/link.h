@@ -13,6 +13,7 @@ struct link {
     int index;
     char name[IF_NAMESIZE];
     bool is_can;
+    uint64_t dropped; /* Received frames that the kernel has dropped so far. */
     struct weft_can_controller_status status; /* Absent if the interface was deleted. */
 };
 
@@ -25,6 +26,9 @@ int weft__link_check_name(const char *name, struct weft_error *error);
 
 /* Returns false if the message is about something else. */
 bool weft__link_parse(const struct nlmsghdr *message, struct link *link);
+
+/* Takes `dropped` from an attribute that holds a struct rtnl_link_stats64. */
+uint64_t weft__link_dropped(const struct nlattr *stats);
 
 /* Begins a request about an interface, to which attributes can be added. */
 struct nlmsghdr *weft__link_request(struct link_message *buffer, uint16_t type, const char *name);

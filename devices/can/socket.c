@@ -64,8 +64,11 @@ static int write_frames(struct transport *transport, const struct weft_frame *fr
     for (size_t i = 0; i < count; i++)
         point_at(&batch, i, &frames[i], frame_size(&frames[i]));
     int sent = sendmmsg(socket->fd, batch.messages, (unsigned)count, MSG_DONTWAIT | MSG_NOSIGNAL);
-    if (sent > 0)
+    if (sent > 0) {
+        if (socket->drops_frames)
+            weft__link_drops_suspect(&socket->link_drops);
         return sent;
+    }
     int error = errno;
     if (error == EAGAIN) {
         socket->wants_output = true;
@@ -165,6 +168,8 @@ static enum read_result read_batch(struct frame_socket *socket)
             return READ_ENDED;
         }
     }
+    if (socket->drops_frames)
+        weft__link_drops_suspect(&socket->link_drops);
     if (full && socket->drops_frames)
         count_drops(socket);
     for (int i = 0; i < count; i++)

@@ -6,6 +6,7 @@
 #include <weft/alloc.h>
 #include <weft/io.h>
 
+#include "devices/can/link_drops.h"
 #include "devices/can/tick.h"
 #include "devices/can/transport.h"
 
@@ -25,8 +26,9 @@ struct frame_socket {
     bool wants_output;
     bool trickles;     /* The last read brought few frames. */
     bool drops_frames; /* Its kind loses frames when full, rather than stop the sender. */
-    uint32_t drops;    /* The kernel's count when it was last read. */
+    uint32_t drops;    /* The socket's count when it was last read. */
     struct tick_member tick;
+    struct link_drops link_drops; /* Started by an owner whose socket is on an interface. */
 };
 
 void weft__frame_socket_init(struct frame_socket *socket, const struct transport_request *request);

@@ -71,6 +71,7 @@ static int attach(struct socketcan *self, const struct link *link, struct weft_e
     }
     self->index = link->index;
     self->socket.transport.behind = false;
+    weft__link_drops_follow(&self->socket.link_drops, link);
     return weft__frame_socket_attach(&self->socket, fd, error);
 }
 
@@ -142,6 +143,7 @@ static void close_socketcan(struct transport *transport)
 {
     struct socketcan *self = WEFT_CONTAINER_OF(transport, struct socketcan, socket.transport);
     weft__group_leave(&self->watch.member);
+    weft__group_leave(&self->socket.link_drops.member);
     weft_waker_close(self->watch.waker);
     weft__frame_socket_detach(&self->socket);
     weft_free(self);
@@ -150,11 +152,13 @@ static void close_socketcan(struct transport *transport)
 static int start(struct socketcan *self, struct weft_error *error)
 {
     const struct transport_request *request = &self->socket.request;
+    struct weft_loop *loop = weft_strand_loop(request->strand);
     int result = weft_waker_open(request->strand, on_news, self, &self->watch.waker, error);
-    if (result < 0)
-        return result;
+    if (result == 0)
+        result = weft__link_drops_start(loop, &self->socket.link_drops, error);
     /* Listen first and ask then, so that no change falls between the two. */
-    result = weft__link_watch_start(weft_strand_loop(request->strand), &self->watch, error);
+    if (result == 0)
+        result = weft__link_watch_start(loop, &self->watch, error);
     if (result < 0)
         return result;
     struct link link;
@@ -185,6 +189,7 @@ int weft__socketcan_open(const struct transport_request *request, struct transpo
     self->socket.transport.confirms = true;
     self->socket.on_error = on_error;
     self->socket.drops_frames = true;
+    self->socket.link_drops.can = request->can;
     self->watch.name = request->name;
     result = start(self, error);
     if (result < 0)

@@ -71,4 +71,7 @@ void weft__can_set_alone(struct weft_can *can, bool alone);
 void weft__can_count_overflow(struct weft_can *can, uint64_t frames);
 void weft__can_count_malformed(struct weft_can *can, uint64_t frames);
 
+/* Any one thread. */
+void weft__can_count_dropped(struct weft_can *can, uint64_t frames);
+
 #endif

@@ -69,6 +69,7 @@ struct weft_can_stats {
     uint64_t error_frames;
     /* Losses, by cause. */
     uint64_t rx_overflow;   /* They came faster than they were read. */
+    uint64_t rx_dropped;    /* The kernel dropped them at the interface. Up to a second late. */
     uint64_t rx_malformed;  /* What came was not a valid frame. */
     uint64_t tx_queue_full; /* There was no room. */
     uint64_t tx_expired;    /* They waited for the transport longer than `lifetime_ms`. */

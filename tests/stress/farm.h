@@ -52,7 +52,16 @@ struct farm_device {
     atomic_bool alive;       /* and by the master's. */
 };
 
-enum cause { RX_OVERFLOW, RX_MALFORMED, TX_FULL, TX_EXPIRED, TX_LINK_DOWN, TX_REFUSED, CAUSES };
+enum cause {
+    RX_OVERFLOW,
+    RX_DROPPED,
+    RX_MALFORMED,
+    TX_FULL,
+    TX_EXPIRED,
+    TX_LINK_DOWN,
+    TX_REFUSED,
+    CAUSES
+};
 
 /* What one process has counted on one bus since it was started. */
 struct farm_end {
@@ -68,6 +77,7 @@ struct farm_bus {
     struct farm_end device_end;
     atomic_uint boots;
     atomic_uint lost_heartbeats; /* Of a device or of the master. */
+    atomic_uint stalls;          /* Of the control thread, as the master saw it. */
     atomic_ullong emergencies;
     struct farm_device devices[FARM_MAX_DEVICES];
 };

@@ -31,6 +31,7 @@ static void on_event(void *arg, const struct weft_event *event)
     struct line *line = arg;
     line->shared->boots += event->kind == WEFT_EVENT_BOOT && !event->boot.status;
     line->shared->lost_heartbeats += event->kind == WEFT_EVENT_LOST;
+    line->shared->stalls += event->kind == WEFT_EVENT_STALLED;
     if (event->kind != WEFT_EVENT_EMCY)
         return;
     line->shared->emergencies++;

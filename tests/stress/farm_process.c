@@ -61,8 +61,9 @@ static void publish(const struct line *line)
 {
     struct weft_can_stats stats;
     weft_bus_stats(line->bus, &stats);
-    const uint64_t lost[CAUSES] = {stats.rx_overflow, stats.rx_malformed, stats.tx_queue_full,
-                                   stats.tx_expired,  stats.tx_link_down, stats.tx_refused};
+    const uint64_t lost[CAUSES] = {stats.rx_overflow,   stats.rx_dropped, stats.rx_malformed,
+                                   stats.tx_queue_full, stats.tx_expired, stats.tx_link_down,
+                                   stats.tx_refused};
     for (int cause = 0; cause < CAUSES; cause++)
         line->end->lost[cause] = lost[cause];
     line->end->written = stats.tx_frames;

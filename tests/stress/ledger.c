@@ -26,6 +26,7 @@ struct tally ledger_tally(const struct farm *farm, unsigned first_bus, unsigned 
         add_end(&tally, &bus->device_end);
         tally.boots += bus->boots;
         tally.lost_heartbeats += bus->lost_heartbeats;
+        tally.stalls += bus->stalls;
         for (unsigned i = 0; i < farm->options.devices; i++) {
             const struct farm_device *device = &bus->devices[i];
             tally.delivered += device->inputs.delivered + device->outputs.delivered;
@@ -40,13 +41,14 @@ struct tally ledger_tally(const struct farm *farm, unsigned first_bus, unsigned 
 
 void ledger_print(const char *title, const struct tally *tally)
 {
-    static const char *const causes[CAUSES] = {"rx_overflow", "rx_malformed", "tx_queue_full",
-                                               "tx_expired",  "tx_link_down", "tx_refused"};
+    static const char *const causes[CAUSES] = {"rx_overflow",   "rx_dropped", "rx_malformed",
+                                               "tx_queue_full", "tx_expired", "tx_link_down",
+                                               "tx_refused"};
     printf("%s: %llu numbered PDOs, %llu missing, %llu repeated, %llu overtaken; %llu boots, %llu "
-           "heartbeat timeouts, %llu error frames; %llu frames lost",
+           "heartbeat timeouts, %llu stalls, %llu error frames; %llu frames lost",
            title, tally->delivered, tally->missing, tally->repeated,
            tally->overtaken_inputs + tally->overtaken_outputs, tally->boots, tally->lost_heartbeats,
-           tally->error_frames, tally->all_lost);
+           tally->stalls, tally->error_frames, tally->all_lost);
     for (int cause = 0; cause < CAUSES; cause++) {
         if (tally->lost[cause])
             printf(", %s %llu", causes[cause], tally->lost[cause]);
@@ -57,7 +59,10 @@ void ledger_print(const char *title, const struct tally *tally)
 /* The columns of /proc/net/dev. A frame is dropped there if a CPU's loop-back queue is full. */
 enum { COLUMN_RX_DROPPED = 3, COLUMN_TX_PACKETS = 9 };
 
-static unsigned long long carried[FARM_MAX_BUSES];
+static struct {
+    unsigned long long sent;
+    unsigned long long dropped; /* Of those. */
+} kernel[FARM_MAX_BUSES];
 
 static void read_kernel_counters(void)
 {
@@ -72,7 +77,8 @@ static void read_kernel_counters(void)
         unsigned long long columns[COLUMN_TX_PACKETS + 1];
         for (int i = 0; i <= COLUMN_TX_PACKETS; i++)
             columns[i] = strtoull(next, &next, 10);
-        carried[bus] = columns[COLUMN_TX_PACKETS] - columns[COLUMN_RX_DROPPED];
+        kernel[bus].sent = columns[COLUMN_TX_PACKETS];
+        kernel[bus].dropped = columns[COLUMN_RX_DROPPED];
     }
     fclose(table);
 }
@@ -80,7 +86,7 @@ static void read_kernel_counters(void)
 unsigned long long ledger_carried(unsigned bus)
 {
     read_kernel_counters();
-    return carried[bus];
+    return kernel[bus].sent - kernel[bus].dropped;
 }
 
 static bool sender_balances(const struct farm_end *end)
@@ -101,15 +107,21 @@ void ledger_balance_senders(struct farm *farm)
     farm_await(farm, "each frame produced to be written or counted as lost", senders_balance);
 }
 
-static unsigned long long accounted(const struct farm_end *end)
+static unsigned long long unaccounted(const struct farm_end *end, unsigned bus)
 {
-    return end->written + end->heard + end->lost[RX_OVERFLOW] + end->lost[RX_MALFORMED];
+    return kernel[bus].sent - end->written - end->heard - end->lost[RX_OVERFLOW] -
+           end->lost[RX_MALFORMED];
 }
 
+/* A frame that the kernel dropped is missed at each end that did not write it: at one, or both. */
 static bool receivers_balance(const struct farm *farm, unsigned bus)
 {
-    return accounted(&farm->buses[bus].master_end) == carried[bus] &&
-           accounted(&farm->buses[bus].device_end) == carried[bus];
+    const struct farm_end *master = &farm->buses[bus].master_end;
+    const struct farm_end *devices = &farm->buses[bus].device_end;
+    unsigned long long dropped = kernel[bus].dropped;
+    return master->lost[RX_DROPPED] == dropped && devices->lost[RX_DROPPED] == dropped &&
+           unaccounted(master, bus) <= dropped && unaccounted(devices, bus) <= dropped &&
+           unaccounted(master, bus) + unaccounted(devices, bus) >= dropped;
 }
 
 void ledger_balance(struct farm *farm)
@@ -119,8 +131,8 @@ void ledger_balance(struct farm *farm)
     farm_await(farm, "each frame carried to be heard or counted as lost", receivers_balance);
     unsigned long long total = 0;
     for (unsigned bus = 0; bus < farm->options.buses; bus++)
-        total += carried[bus];
-    printf("the kernel carried %llu frames, and both ends of every bus account for all\n", total);
+        total += kernel[bus].sent;
+    printf("the kernel was given %llu frames, and both ends of every bus account for all\n", total);
 }
 
 static long long count_descriptors(pid_t pid)

@@ -22,6 +22,7 @@ struct tally {
     unsigned long long error_frames;
     unsigned long long boots;
     unsigned long long lost_heartbeats;
+    unsigned long long stalls;
 };
 
 struct tally ledger_tally(const struct farm *farm, unsigned first_bus, unsigned count);
@@ -33,7 +34,8 @@ unsigned long long ledger_carried(unsigned bus);
 /* Silences the farm. Each frame that a node produced must have been written or counted as lost. */
 void ledger_balance_senders(struct farm *farm);
 
-/* Also, each frame that the kernel carried must have been heard at each end or counted as lost. */
+/* Also, each frame that the kernel was given must have been heard at each end or counted as lost.
+ */
 void ledger_balance(struct farm *farm);
 
 struct footprint {

@@ -208,7 +208,7 @@ static void listen_until(struct weft_can *can, const char *address, int64_t dead
     weft_can_stats(can, &stats);
     if (weft_can_lost(&stats))
         warning("%" PRIu64 " frames came too fast to be shown, and %" PRIu64 " were malformed",
-                stats.rx_overflow, stats.rx_malformed);
+                stats.rx_overflow + stats.rx_dropped, stats.rx_malformed);
 }
 
 static int dump_live(struct dump *dump, const char *address, int64_t duration_ns)
