@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libmnl/libmnl.h>
 #include <locale.h>
 #include <netdb.h>
 #include <pthread.h>
@@ -113,6 +114,13 @@ FAILS_IF(send, true, ENOBUFS, -1, ssize_t, (int a, const void *b, size_t c, int 
 FAILS_IF(recv, true, ENOMEM, -1, ssize_t, (int a, void *b, size_t c, int d), a, b, c, d)
 FAILS(sendmmsg, ENOBUFS, (int a, void *b, unsigned c, int d), a, b, c, d)
 FAILS(recvmmsg, ENOMEM, (int a, void *b, unsigned c, int d, void *e), a, b, c, d, e)
+
+FAILS_IF(mnl_socket_open2, true, EMFILE, NULL, struct mnl_socket *, (int a, int b), a, b)
+FAILS(mnl_socket_bind, ENOMEM, (struct mnl_socket *a, unsigned b, pid_t c), a, b, c)
+FAILS_IF(mnl_socket_sendto, true, ENOBUFS, -1, ssize_t,
+         (const struct mnl_socket *a, const void *b, size_t c), a, b, c)
+FAILS_IF(mnl_socket_recvfrom, true, ENOBUFS, -1, ssize_t,
+         (const struct mnl_socket *a, void *b, size_t c), a, b, c)
 
 FAILS_IF(fopen, true, EMFILE, NULL, FILE *, (const char *a, const char *b), a, b)
 FAILS_IF(realpath, true, ENOMEM, NULL, char *, (const char *a, char *b), a, b)

@@ -17,6 +17,8 @@
 #include <weft/worker.h>
 
 #include "faults/sweep.h"
+#include "stress/links.h"
+#include "vcan/rig.h"
 
 enum { ROUNDS = 3, BURST = 20, ADDRESS_SIZE = 128 };
 
@@ -124,8 +126,13 @@ static void on_state(void *arg, enum weft_can_state state)
 
 static bool open_end(struct end *end, const char *address, uint32_t delay_us)
 {
-    struct weft_can_options options = {address,    on_frames,          on_state,
-                                       .arg = end, .timestamps = true, .max_rx_delay_us = delay_us};
+    struct weft_can_options options = {address,
+                                       on_frames,
+                                       on_state,
+                                       .arg = end,
+                                       .timestamps = true,
+                                       .wait_for_link = true,
+                                       .max_rx_delay_us = delay_us};
     return OPENED(weft_can_open(strand, &options, &end->can, &why));
 }
 
@@ -187,6 +194,34 @@ void inherited_scenario(void)
     if (open) {
         send_bursts(&ends[0], &ends[1]);
         send_bursts(&ends[1], &ends[0]);
+    }
+    weft_can_close(ends[0].can);
+    weft_can_close(ends[1].can);
+}
+
+static void change_link(void (*change)(unsigned bus))
+{
+    inject_spare(true);
+    change(0);
+    inject_spare(false);
+}
+
+/* One channel opens before its interface exists and one after, and both see it go. */
+void socketcan_scenario(void)
+{
+    struct end ends[2] = {{0}};
+    struct link_name name = link_name(0);
+    rig_pin();
+    if (open_loop() && open_end(&ends[0], name.text, 0)) {
+        change_link(link_add);
+        AWAIT(ends[0].state == WEFT_CAN_UP);
+        if (open_end(&ends[1], name.text, 0)) {
+            AWAIT(ends[1].state == WEFT_CAN_UP);
+            send_bursts(&ends[0], &ends[1]);
+            send_bursts(&ends[1], &ends[0]);
+        }
+        change_link(link_delete);
+        AWAIT(ends[0].state == WEFT_CAN_ABSENT && ends[1].state == WEFT_CAN_ABSENT);
     }
     weft_can_close(ends[0].can);
     weft_can_close(ends[1].can);

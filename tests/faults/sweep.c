@@ -30,6 +30,7 @@ static const struct scenario {
     {"futures", futures_scenario},
     {"virtual", virtual_scenario},
     {"inherited", inherited_scenario},
+    {"socketcan", socketcan_scenario},
     {"socketcand", socketcand_scenario},
     {"eds", eds_scenario},
     {"network-file", network_file_scenario},
@@ -115,7 +116,7 @@ int main(int argc, char **argv)
     scratch_network_begin();
     bool found = false;
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++) {
-        if (argc < 2 || strcmp(argv[1], scenarios[i].name) == 0) {
+        if (argc == 2 && strcmp(argv[1], scenarios[i].name) == 0) {
             sweep(&scenarios[i]);
             found = true;
         }

@@ -39,6 +39,7 @@ void loop_scenario(void);
 void futures_scenario(void);
 void virtual_scenario(void);
 void inherited_scenario(void);
+void socketcan_scenario(void); /* Inside tests/vcan/run. */
 void socketcand_scenario(void);
 void eds_scenario(void);
 void network_file_scenario(void);

@@ -9,11 +9,13 @@ list(TRANSFORM wrapped REPLACE ".*\\(" "LINKER:--wrap=")
 
 weft_test_program(faults/sweep.c name)
 target_sources(${name} PRIVATE faults/inject.c faults/loop_scenarios.c faults/file_scenarios.c
-               faults/canopen_scenarios.c)
-target_link_libraries(${name} PRIVATE weft-canopen ${YAML_ARCHIVE} ${INIH_ARCHIVE})
+               faults/canopen_scenarios.c stress/links.c vcan/rig.c)
+target_link_libraries(${name} PRIVATE weft-canopen PkgConfig::WEFT_MNL ${YAML_ARCHIVE} ${INIH_ARCHIVE})
 target_link_options(${name} PRIVATE ${wrapped} LINKER:--undefined=yaml_parser_parse
                     LINKER:--undefined=ini_parse_stream)
 foreach(scenario loop futures virtual inherited socketcand eds network-file master-dcf sdo store
         network gateway)
   weft_test(faults-${scenario} faults ${name} ${scenario})
 endforeach()
+weft_test(faults-socketcan vcan ${CMAKE_CURRENT_SOURCE_DIR}/vcan/run -n 0 $<TARGET_FILE:${name}>
+          socketcan)

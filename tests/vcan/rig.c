@@ -11,12 +11,17 @@
 #include "support/check.h"
 #include "support/endpoint.h"
 
-void rig_begin(void)
+void rig_pin(void)
 {
     cpu_set_t cpus;
     CPU_ZERO(&cpus);
     CPU_SET((size_t)sched_getcpu(), &cpus);
     CHECK(sched_setaffinity(0, sizeof cpus, &cpus) == 0);
+}
+
+void rig_begin(void)
+{
+    rig_pin();
     endpoint_stage_start();
 }
 

@@ -5,9 +5,12 @@
 #include <stdint.h>
 
 /*
- * Opens the endpoints' loop on one CPU. The kernel loops frames back through a queue per CPU, so on
- * several it may reorder frames that were written in order.
+ * Keeps this thread and its later ones on one CPU. The kernel loops frames back through a queue per
+ * CPU, so on several it may reorder frames that were written in order.
  */
+void rig_pin(void);
+
+/* Pins, and opens the endpoints' loop. */
 void rig_begin(void);
 
 /* Runs a shell command, which must succeed. */
