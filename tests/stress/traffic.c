@@ -10,10 +10,14 @@ enum { FLOODED_BUSES = 2, MIN_FLOOD = 10000 };
 /* Nothing was lost or repeated, and no node was booted again. A boot of all may exceed capacity. */
 static void check_undisturbed(const struct tally *now, const struct tally *before)
 {
+    if (now->lost[RX_DROPPED] != before->lost[RX_DROPPED])
+        fputs("the kernel's queue was full: run \"sysctl net.core.netdev_max_backlog=65536\"\n",
+              stderr);
     CHECK(now->delivered > before->delivered);
     CHECK(now->repeated == 0 && now->overtaken_inputs == 0 && now->overtaken_outputs == 0);
     CHECK(now->missing == before->missing && now->all_lost == before->all_lost);
     CHECK(now->lost_heartbeats == before->lost_heartbeats && now->boots == before->boots);
+    CHECK(now->stalls == before->stalls);
 }
 
 /* A lost SYNC costs each node one number, and a lost PDO costs one node one. */
