@@ -24,6 +24,11 @@ static void on_accept(void *arg, int fd)
     close(fd);
 }
 
+static void on_loss(void *gateway)
+{
+    weft__sessions_tell_loss(gateway);
+}
+
 static int add_net(struct weft_gateway *gateway, struct weft_master *master,
                    struct weft_error *error)
 {
@@ -50,6 +55,8 @@ int weft_gateway_open(struct weft_loop *loop, const struct weft_gateway_options 
         return WEFT_NO_MEMORY(error);
     made->max_clients = options->max_clients ? options->max_clients : DEFAULT_MAX_CLIENTS;
     int status = weft_strand_open(loop, &made->strand, error);
+    if (status == 0)
+        status = weft_waker_open(made->strand, on_loss, made, &made->loss, error);
     for (size_t i = 0; status == 0 && i < options->master_count; i++)
         status = add_net(made, options->masters[i], error);
     struct weft_acceptor_options acceptor = {
@@ -82,6 +89,7 @@ void weft_gateway_close(struct weft_gateway *gateway)
             weft_core_call(gateway->nets[i].core, weft__net_close, &gateway->nets[i]);
         /* Once more, to get behind the requests and notices that the shards have sent back. */
         weft_strand_call(gateway->strand, stop_serving, gateway);
+        weft_waker_close(gateway->loss);
         weft_strand_close(gateway->strand);
     }
     weft_free(gateway);

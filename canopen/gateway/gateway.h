@@ -15,6 +15,7 @@
 #include <weft/gateway.h>
 #include <weft/lss.h>
 #include <weft/stream.h>
+#include <weft/waker.h>
 
 enum { EVERY_CLIENT = 0 };
 
@@ -39,9 +40,9 @@ struct weft_gateway {
     LIST_HEAD(, session) sessions;
     unsigned clients;
     unsigned max_clients;
-    uint64_t last_client;     /* Clients are numbered from 1, and no number is used twice. */
-    atomic_uint notices;      /* On their way from the shards. */
-    atomic_bool notices_lost; /* There were too many of those. */
+    uint64_t last_client;    /* Clients are numbered from 1, and no number is used twice. */
+    atomic_uint notices;     /* On their way from the shards. */
+    struct weft_waker *loss; /* Reports a lost one, behind those. It needs no memory. */
     size_t net_count;
     struct net nets[];
 };

@@ -26,8 +26,6 @@ static void deliver(struct weft_task *task)
     weft__sessions_tell(gateway, notice->client, notice->kind, notice->line);
     weft_free(notice);
     gateway->notices--;
-    if (atomic_exchange(&gateway->notices_lost, false))
-        weft__sessions_tell_loss(gateway);
 }
 
 /* A struct weft_error holds no control characters, whatever a device has put into the text. */
@@ -39,7 +37,7 @@ static void post(struct net *net, uint64_t client, enum notice_kind kind,
     struct notice *notice =
         gateway->notices < MAX_UNDER_WAY ? weft_alloc(sizeof *notice + size) : NULL;
     if (!notice) {
-        gateway->notices_lost = true;
+        weft_waker_wake(gateway->loss);
         return;
     }
     *notice = (struct notice){{.run = deliver}, gateway, client, kind};

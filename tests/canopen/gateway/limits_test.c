@@ -1,0 +1,97 @@
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <criterion/criterion.h>
+
+#include "canopen/gateway/notice.h"
+#include "support/peer.h"
+#include "support/site.h"
+
+enum { MAX_UNDER_WAY = 32768, CLIENT_PDOS = 512, NET_PDOS = 4096 };
+
+static const char loss_notice[] = "0 0 ERROR 303 (notices were lost)";
+static _Thread_local bool out_of_memory;
+
+/* Stands in for the C library's, so that a test can refuse one thread memory. */
+void *aligned_alloc(size_t alignment, size_t size)
+{
+    void *memory;
+    return out_of_memory || posix_memalign(&memory, alignment, size) ? NULL : memory;
+}
+
+TestSuite(limits, .init = site_open, .fini = site_close);
+
+static int connect_for_notices(void)
+{
+    int client = site_connect();
+    site_expect(client, "set notices 1", "OK");
+    return client;
+}
+
+/* The PDOs' notices take up the room, but are for a client that does not want them. */
+Test(limits, notices_that_do_not_fit_on_their_way_are_missed_behind_those_that_do)
+{
+    static struct probe busy;
+    int client = connect_for_notices();
+    site_expect(site.client, "set rpdo 1 0x1F0 event 1 u8", "OK");
+    weft_strand_post(site.gateway->strand, probe_task(&busy, true));
+    AWAIT(busy.runs == 1);
+    for (int i = 1; i < MAX_UNDER_WAY; i++) {
+        site_send("1F0#01");
+        if (i % 1000 == 0)
+            site_frames(0);
+    }
+    site_frames(0);
+    site_send("082#0110000000000000");
+    site_send("082#0210000000000000");
+    site_frames(0);
+    site_frames(0); /* Events follow the answers to their batch of frames. */
+    busy.holds = false;
+    cr_assert_str_eq(site_line(client), "1 2 EMCY 1001 00 0 0 0 0 0");
+    cr_assert_str_eq(site_line(client), loss_notice);
+    site_send("082#0310000000000000");
+    cr_assert_str_eq(site_line(client), "1 2 EMCY 1003 00 0 0 0 0 0");
+    close(client);
+}
+
+static int notify_without_memory(void *net)
+{
+    out_of_memory = true;
+    weft__notice_send(net, EVERY_CLIENT, "2 BOOT_UP");
+    out_of_memory = false;
+    return 0;
+}
+
+Test(limits, a_lost_notice_is_reported_although_none_follows)
+{
+    int client = connect_for_notices();
+    struct net *net = &site.gateway->nets[0];
+    for (int i = 0; i < 2; i++) {
+        weft_core_call(net->core, notify_without_memory, net);
+        cr_assert_str_eq(site_line(client), loss_notice);
+    }
+    close(client);
+}
+
+Test(limits, a_client_and_a_network_have_only_so_many_pdos)
+{
+    int clients[NET_PDOS / CLIENT_PDOS];
+    for (size_t i = 0; i < NET_PDOS / CLIENT_PDOS; i++) {
+        clients[i] = site_connect();
+        for (int number = 1; number <= CLIENT_PDOS; number++) {
+            char request[64];
+            snprintf(request, sizeof request, "[1] set rpdo %d 0x1F0 event 1 u8\n", number);
+            peer_send(clients[i], request);
+        }
+        for (int number = 1; number <= CLIENT_PDOS; number++)
+            cr_assert_str_eq(site_line(clients[i]), "[1] OK");
+    }
+    site_expect(clients[0], "set rpdo 513 0x1F0 event 1 u8", "ERROR:101 #");
+    site_expect(site.client, "set rpdo 1 0x1F0 event 1 u8",
+                "ERROR:600 #the network has too many PDOs");
+    site_expect(clients[0], "set rpdo 1 0x800001F0 event 1 u8", "OK");
+    site_expect(site.client, "set rpdo 1 0x1F0 event 1 u8", "OK");
+    for (size_t i = 0; i < NET_PDOS / CLIENT_PDOS; i++)
+        close(clients[i]);
+}
