@@ -1,4 +1,5 @@
 #include <weft/alloc.h>
+#include <weft/view.h>
 
 #include "canopen/config/planner.h"
 
@@ -76,10 +77,30 @@ static void check_safety(struct weft_plan *plan, const struct planned_node *node
             node->heartbeat_ms ? "the master's heartbeat_consumer" : "its heartbeat_producer");
 }
 
+static int check_room(struct weft_plan *plan)
+{
+    unsigned inputs = 0;
+    unsigned outputs = 0;
+    for (unsigned id = 1; id <= WEFT_MAX_NODE_ID; id++) {
+        const struct planned_node *node = plan->nodes[id];
+        for (size_t i = 0; node && i < node->plan.pdo_count; i++)
+            *(weft_is_tpdo(node->pdos[i].index) ? &inputs : &outputs) +=
+                weft__pdo_in_image(&node->pdos[i]);
+    }
+    if (inputs <= WEFT_MAX_PDOS && outputs <= WEFT_MAX_PDOS)
+        return 0;
+    return PLAN_MISTAKE(plan, NULL, 0,
+                        "its nodes have %u TPDOs and %u RPDOs, but a bus can have at most %d PDOs "
+                        "each way; disable some, or split the bus",
+                        inputs, outputs, WEFT_MAX_PDOS);
+}
+
 /* Fits the drafted nodes from `first` to `last` in among the others. */
 static int finish(struct weft_plan *plan, uint8_t first, uint8_t last)
 {
     int result = weft__plan_claim_nodes(plan, first, last);
+    if (result == 0)
+        result = check_room(plan);
     if (result)
         return result;
     for (unsigned id = first; id <= last; id++) {

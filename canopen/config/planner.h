@@ -46,6 +46,12 @@ struct weft_plan {
     bool warning_lost;        /* For lack of memory, which fails the call in progress. */
 };
 
+/* Whether the master sends or receives the PDO, which then needs a place in the process image. */
+static inline bool weft__pdo_in_image(const struct weft_pdo_plan *pdo)
+{
+    return !(pdo->cob_id & WEFT_COB_INVALID) && pdo->mapping_count > 0 && !pdo->producer;
+}
+
 /* plan_node.c */
 
 /* Identity, error control, and the checks of what is to be written. */

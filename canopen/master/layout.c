@@ -1,13 +1,9 @@
 /* Gives each PDO its slot in the process image, and finds objects in them. */
 #include <errno.h>
 
+#include "canopen/config/planner.h"
 #include "canopen/dictionary/bytes.h"
 #include "canopen/master/master.h"
-
-static bool in_use(const struct weft_pdo_plan *plan)
-{
-    return !(plan->cob_id & WEFT_COB_INVALID) && plan->mapping_count > 0 && !plan->producer;
-}
 
 static uint64_t hash(uint64_t state, uint32_t word)
 {
@@ -19,7 +15,7 @@ static struct slave_pdos survey(const struct weft_node_plan *node)
     struct slave_pdos pdos = {0};
     for (size_t n = 0; n < node->pdo_count; n++) {
         const struct weft_pdo_plan *plan = &node->pdos[n];
-        if (!in_use(plan))
+        if (!weft__pdo_in_image(plan))
             continue;
         *(weft__pdo_is_input(plan) ? &pdos.input_count : &pdos.output_count) += 1;
         pdos.layout = hash(hash(pdos.layout, plan->index), plan->transmission);
@@ -50,7 +46,7 @@ static void fill(struct slave *slave)
     unsigned outputs = 0;
     for (size_t i = 0; i < slave->plan->pdo_count; i++) {
         const struct weft_pdo_plan *plan = &slave->plan->pdos[i];
-        if (!in_use(plan))
+        if (!weft__pdo_in_image(plan))
             continue;
         uint64_t objects;
         unsigned bits = measure(plan, &objects);
@@ -81,7 +77,9 @@ int weft__layout_assign(struct slave *slave, struct weft_error *error)
     pdos.first_output = same ? slave->pdos.first_output : exchange->output_slots;
     if (pdos.first_input + pdos.input_count > WEFT_MAX_PDOS ||
         pdos.first_output + pdos.output_count > WEFT_MAX_PDOS)
-        return WEFT_FAIL(error, -ENOSPC, "node %u: a bus can have at most %d PDOs each way",
+        return WEFT_FAIL(error, -ENOSPC,
+                         "node %u: a bus can have at most %d PDOs each way, and those of earlier "
+                         "mappings still count; open the master anew",
                          slave->id, WEFT_MAX_PDOS);
     pdos.inputs = weft_alloc(pdos.input_count * sizeof *pdos.inputs);
     pdos.outputs = weft_alloc(pdos.output_count * sizeof *pdos.outputs);
