@@ -1,4 +1,7 @@
-/* Queues that are filled past their limit: what does not fit is counted, and the rest arrives. */
+/*
+ * Queues that are filled past their limit: what does not fit is counted, and the rest arrives.
+ * tests/stress/queues.c has the way to a shard and a driver's SYNCs.
+ */
 #include <errno.h>
 #include <semaphore.h>
 #include <stdatomic.h>
@@ -10,11 +13,20 @@
 #include <weft/driver.h>
 #include <weft/master.h>
 
+#include "canopen/protocol/core.h"
 #include "support/check.h"
+#include "support/endpoint.h"
+#include "support/node_rig.h"
 #include "support/peer.h"
 #include "support/works.h"
 
-enum { CORE_QUEUE = 131072, SHARD_QUEUE = 65536, DRIVER_QUEUE = 384, EXTRA = 100 };
+enum {
+    CORE_QUEUE = 131072,
+    SHARD_QUEUE = 65536,
+    DRIVER_EVENTS = 508,
+    EMERGENCIES = 32,
+    EXTRA = 100
+};
 
 static const struct weft_frame frame = {.id = 0x123};
 static atomic_size_t heard;
@@ -34,6 +46,7 @@ Test(queues, a_core_that_is_not_run_refuses_frames_past_its_limit)
     for (int i = 0; i < CORE_QUEUE; i++)
         CHECK(weft_core_send(core, &frame) == 0);
     cr_assert_eq(weft_core_send(core, &frame), -ENOBUFS);
+    cr_assert_eq(core->lost, 1);
     weft_core_run(core, NULL, 0, 0);
     cr_assert_eq(heard, CORE_QUEUE);
     cr_assert_eq(weft_core_send(core, &frame), 0);
@@ -48,7 +61,7 @@ static int flood(void *core)
     return 0;
 }
 
-Test(queues, what_does_not_fit_between_two_shards_is_counted)
+Test(queues, what_does_not_fit_on_the_way_from_a_shard_to_the_bus_is_counted)
 {
     static struct works works;
     struct weft_bus *bus;
@@ -66,36 +79,82 @@ Test(queues, what_does_not_fit_between_two_shards_is_counted)
     works_close(&works);
 }
 
-static void block_at_first(void *arg, uint8_t counter)
+static void block_at_first(void *arg, const struct weft_event *event)
 {
-    (void)arg, (void)counter;
-    if (heard++ == 0)
+    (void)arg;
+    if (event->kind == WEFT_EVENT_EMCY && heard++ == 0)
         await(&released);
 }
 
-Test(queues, a_driver_that_blocks_loses_counted_calls_and_then_carries_on)
+static int send_emergencies(void *core)
+{
+    for (int i = 0; i < (heard ? DRIVER_EVENTS + EXTRA : 1); i++)
+        CHECK(weft_core_send(core, &(struct weft_frame){.id = 0x82, .len = 8, .data = {1}}) == 0);
+    return 0;
+}
+
+Test(queues, a_driver_that_blocks_loses_counted_events)
 {
     static struct works works;
     struct weft_bus *bus;
     struct weft_master *master;
     struct weft_driver *driver;
-    works_open(&works, 0, 200);
+    works_open(&works, 0, 0);
     sem_init(&released, 0, 0);
     struct weft_bus_options address = {.address = "virtual:queues"};
     struct weft_master_options config = {.config = &works.bus};
-    struct weft_driver_options slow = {.mode = WEFT_ON_THREAD, .on_sync = block_at_first};
+    struct weft_driver_options slow = {.mode = WEFT_ON_THREAD, .on_event = block_at_first};
     cr_assert_eq(weft_bus_open(works.loop, &address, &bus, NULL), 0);
-    cr_assert_eq(weft_master_open(weft_bus_core(bus, 0), &config, &master, NULL), 0);
+    struct weft_core *core = weft_bus_core(bus, 0);
+    cr_assert_eq(weft_master_open(core, &config, &master, NULL), 0);
     cr_assert_eq(weft_driver_open(master, &slow, &driver, NULL), 0);
-    cr_assert_eq(weft_master_start(master), 0);
+    weft_core_call(core, send_emergencies, core);
+    AWAIT(heard == 1);
+    weft_core_call(core, send_emergencies, core);
     struct weft_master_status status;
-    while (weft_master_status(master, &status) == 0 && status.lost_calls == 0)
-        works_pause_ms(1);
-    cr_assert_leq(heard, 1);
+    AWAIT(weft_master_status(master, &status) == 0 && status.lost_calls >= EXTRA);
     sem_post(&released);
-    while (heard < DRIVER_QUEUE + EXTRA)
-        works_pause_ms(1);
+    AWAIT(heard == 1 + DRIVER_EVENTS);
+    cr_assert(weft_master_status(master, &status) == 0 && status.lost_calls == EXTRA);
     weft_master_close(master);
     weft_bus_close(bus);
     works_close(&works);
+}
+
+static int fill_each_urgency(void *can)
+{
+    static const uint8_t urgencies[] = {WEFT_FRAME_URGENT, 0, WEFT_FRAME_BULK};
+    int taken = 0;
+    for (size_t i = 0; i < sizeof urgencies; i++) {
+        struct weft_frame next = {.id = frame.id, .flags = urgencies[i]};
+        while (weft_can_send(can, &next, 1) != -ENOBUFS)
+            taken++;
+    }
+    return taken;
+}
+
+Test(queues, each_urgency_of_a_channel_has_a_limit_of_its_own)
+{
+    endpoint_stage_start();
+    struct endpoint *sender = endpoint_open("virtual:queues");
+    struct endpoint *listener = endpoint_open("virtual:queues");
+    cr_assert_eq(weft_strand_call(sender->strand, fill_each_urgency, sender->can),
+                 3 * WEFT_CAN_QUEUE);
+    cr_assert_eq(endpoint_stats(sender).tx_queue_full, 3);
+    cr_assert_eq(ENDPOINT_AWAIT(listener, rx_frames, 3 * WEFT_CAN_QUEUE), 3 * WEFT_CAN_QUEUE);
+    endpoint_close(listener);
+    endpoint_close(sender);
+    stage_close();
+}
+
+Test(queues, emergencies_that_a_stopped_node_cannot_keep_are_counted)
+{
+    rig_boot(NULL, 0);
+    rig_hear("000#0205");
+    for (int i = 0; i < (EMERGENCIES + EXTRA) / 2; i++) {
+        cr_assert_eq(weft_node_raise(rig.node, &(struct weft_emcy){.code = 0x1000}), 0);
+        weft_node_clear(rig.node, 0x1000);
+    }
+    cr_assert_eq(rig.wire.core->lost, EXTRA);
+    rig_close();
 }
