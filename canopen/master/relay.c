@@ -5,25 +5,9 @@
 #include "canopen/master/master.h"
 
 enum {
-    RING_SIZE = 512,
     CYCLIC_LIMIT = 384, /* For PDOs and SYNCs. */
     EVENT_LIMIT = 508,  /* A (de)configuration always fits: only one is open at a time. */
     THREAD_STACK = 8 << 20,
-};
-
-struct relay {
-    struct weft_driver_options driver;
-    struct relay_options options;
-    struct weft_worker *worker;
-    struct weft_future *finished;
-    struct weft_task parting; /* For a close that cannot wait. */
-    atomic_uint references;   /* The fiber's and the driver's. */
-    atomic_bool stopped;
-    int result;
-    _Atomic(struct weft_future *) sleeper; /* Whoever takes it out completes and closes it. */
-    atomic_uint head;
-    atomic_uint tail;
-    struct relayed ring[RING_SIZE];
 };
 
 static void release(struct relay *relay)
@@ -31,8 +15,8 @@ static void release(struct relay *relay)
     if (--relay->references > 0)
         return;
     for (unsigned i = relay->head; i != relay->tail; i++) {
-        if (relay->ring[i % RING_SIZE].kind == RELAY_EVENT)
-            weft_free((void *)relay->ring[i % RING_SIZE].event);
+        if (relay->ring[i % RELAY_RING].kind == RELAY_EVENT)
+            weft_free((void *)relay->ring[i % RELAY_RING].event);
     }
     weft_future_close(relay->finished);
     weft_free(relay);
@@ -100,7 +84,7 @@ static void serve(void *arg)
             sleep_until_needed(relay);
             continue;
         }
-        struct relayed next = relay->ring[relay->head % RING_SIZE];
+        struct relayed next = relay->ring[relay->head % RELAY_RING];
         relay->head++;
         invoke(relay, next);
     }
@@ -134,7 +118,7 @@ bool weft__relay_put(struct relay *relay, struct relayed call)
         if (!call.event)
             return false;
     }
-    relay->ring[relay->tail % RING_SIZE] = call;
+    relay->ring[relay->tail % RELAY_RING] = call;
     relay->tail++;
     wake(relay);
     return true;

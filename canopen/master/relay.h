@@ -2,9 +2,11 @@
 #ifndef WEFT_CANOPEN_MASTER_RELAY_H
 #define WEFT_CANOPEN_MASTER_RELAY_H
 
+#include <stdatomic.h>
+
 #include <weft/driver.h>
 
-struct relay;
+enum { RELAY_RING = 512 }; /* A power of two, so that the indices may wrap. */
 
 struct relayed {
     enum { RELAY_CONFIGURE, RELAY_DECONFIGURE, RELAY_EVENT, RELAY_PDO, RELAY_SYNC } kind;
@@ -22,6 +24,21 @@ struct relay_options {
     struct weft_sdo *sdo;
     void (*done)(void *arg, int status);
     void *arg;
+};
+
+struct relay {
+    struct weft_driver_options driver;
+    struct relay_options options;
+    struct weft_worker *worker;
+    struct weft_future *finished;
+    struct weft_task parting; /* For a close that cannot wait. */
+    atomic_uint references;   /* The fiber's and the driver's. */
+    atomic_bool stopped;
+    int result;
+    _Atomic(struct weft_future *) sleeper; /* Whoever takes it out completes and closes it. */
+    atomic_uint head;
+    atomic_uint tail;
+    struct relayed ring[RELAY_RING];
 };
 
 int weft__relay_open(const struct relay_options *options, struct relay **relay,

@@ -3,14 +3,17 @@
  * these reach into the library and put each just before it.
  */
 #include <criterion/criterion.h>
+#include <errno.h>
 #include <limits.h>
 #include <string.h>
 
 #include "canopen/master/master.h"
 #include "canopen/protocol/node/node.h"
+#include "canopen/protocol/sdo/server.h"
 #include "canopen/shard/view.h"
 #include "poll/slot.h"
 #include "support/plant.h"
+#include "support/sdo_rig.h"
 
 enum { DRIVE = PLANT_FIRST, CYCLES = 12, DAY_MS = 24 * 3600 * 1000 };
 
@@ -25,7 +28,7 @@ static struct weft_var controlword;
 static unsigned cycle_ms;
 static int32_t number;
 
-static void start(unsigned period_ms)
+static void start_with(unsigned period_ms, bool monitors_master)
 {
     static const uint8_t overflow = 240;
     static const struct weft_write sync_counter = {0x1019, 0, &overflow, 1};
@@ -37,7 +40,7 @@ static void start(unsigned period_ms)
     plant.nodes[0].write_count = 1;
     plant.bus.master.heartbeat_ms = (uint16_t)period_ms;
     plant.nodes[0].heartbeat_ms = (struct weft_setting)WEFT_SET(period_ms);
-    plant.nodes[0].monitors_master = true;
+    plant.nodes[0].monitors_master = monitors_master;
     plant_power_all(&plant);
     plant_start(&plant);
     cr_assert_eq(weft_view_open(plant.master, &view, NULL), 0);
@@ -47,6 +50,11 @@ static void start(unsigned period_ms)
     cr_assert_str_eq(plant_events(&plant), "boot:2:ok ready");
     weft_view_wait(view, 0);
     plant_wait_ms(&plant, 0);
+}
+
+static void start(unsigned period_ms)
+{
+    start_with(period_ms, true);
 }
 
 /* Whether the next cycle comes alone and with its new input, and the last output has arrived. */
@@ -142,6 +150,34 @@ Test(wrap, the_beat_of_a_control_thread_whose_stall_is_still_noticed)
     cr_assert_str_eq(plant_events(&plant), "stalled");
 }
 
+static void wait_cycles(int count)
+{
+    for (int i = 0; i < count; i++) {
+        plant_wait_ms(&plant, cycle_ms);
+        weft_view_wait(view, 0);
+    }
+}
+
+Test(wrap, the_count_of_stalls_which_still_voids_what_was_set_before_one)
+{
+    start_with(10, false);
+    plant.master->exchange.era = UINT_MAX;
+    run_cycles(CYCLES);
+    weft_view_set(view, &target, -1);
+    weft_view_set(view, &controlword, 0);
+    plant_wait_ms(&plant, 300);
+    wait_cycles(CYCLES);
+    cr_assert_str_eq(plant_events(&plant), "stalled resumed");
+    cr_assert_eq(plant.master->exchange.era, 1);
+    plant_frames(&plant, "");
+    for (int i = 0; i < CYCLES; i++) {
+        weft_view_commit(view);
+        wait_cycles(1);
+    }
+    cr_assert_str_eq(plant_frames(&plant, "202"), "");
+    run_cycles(CYCLES);
+}
+
 Test(wrap, the_count_of_a_nodes_boots)
 {
     start(10);
@@ -171,12 +207,55 @@ Test(wrap, counts_of_cycles_commits_and_pdos_go_on_past_32_bits)
     start(10);
     struct exchange *exchange = &plant.master->exchange;
     exchange->cycles = exchange->rx_pdos = exchange->tx_pdos = view->staged.serial = NEARLY_ALL;
+    view->snapshots = NEARLY_ALL;
+    exchange->bad_pdos = UINT32_MAX;
     run_cycles(CYCLES);
+    wire_hear(&plant.wire, "182#00");
     struct weft_master_status status;
     cr_assert_eq(weft_master_status(plant.master, &status), 0);
     const uint64_t expected = (uint64_t)NEARLY_ALL + CYCLES;
     cr_assert(status.cycles == expected && status.rx_pdos == expected);
     cr_assert(status.tx_pdos == expected && view->staged.serial == expected);
+    cr_assert(view->snapshots > UINT32_MAX && status.bad_pdos == UINT32_MAX + 1ULL);
+}
+
+static struct weft_object_call asked;
+
+static weft_abort answer_later(void *arg, struct weft_object_call *call)
+{
+    (void)arg;
+    asked = *call;
+    return WEFT_LATER;
+}
+
+Test(sdo_wrap, an_answer_is_not_taken_for_that_to_a_request_32_bits_later)
+{
+    sdo_rig_boot();
+    struct weft_handler handler = {.on_read = answer_later};
+    cr_assert_eq(weft_node_handle(rig.node, 0x2102, 0, &handler), 0);
+    ASSERT_ANSWER("605#4002210000000000", "");
+    struct weft_object_call abandoned = asked;
+    ASSERT_ANSWER("605#8002210000000405", "");
+    weft__node_objects(rig.node)->tickets += UINT32_MAX;
+    ASSERT_ANSWER("605#4002210000000000", "");
+    cr_assert_eq(asked.ticket - abandoned.ticket, UINT32_MAX + 1ULL);
+    cr_assert_eq(weft_node_answer(&abandoned, WEFT_ABORT_GENERAL), -ENOENT);
+    cr_assert_eq(weft_node_answer(&asked, 0), 0);
+    ASSERT_SENT("585#4B02210034120000");
+    rig_close();
+}
+
+Test(sdo_wrap, a_stream_of_unknown_size_is_aborted_before_its_offset_wraps)
+{
+    sdo_rig_boot();
+    struct weft_handler handler = {.on_write = answer_later, .stream = true};
+    cr_assert_eq(weft_node_handle(rig.node, 0x2101, 0, &handler), 0);
+    ASSERT_ANSWER("605#2001210000000000", "585#6001210000000000");
+    weft__node_objects(rig.node)->servers[0].transfer.data.base =
+        SDO_MAX_STREAM_SIZE - SDO_SEGMENT_BYTES;
+    ASSERT_ANSWER("605#0041424344454647", "585#2000000000000000");
+    ASSERT_ANSWER("605#1041424344454647", "585#8001210005000405");
+    rig_close();
 }
 
 static int calls;
