@@ -142,6 +142,12 @@ void weft_core_set_link(struct weft_core *core, enum weft_can_state state)
     call_hooks(core, HOOK_LINK);
 }
 
+void weft__core_shut_down(struct weft_core *core)
+{
+    core->shut_down = true;
+    call_hooks(core, HOOK_SHUTDOWN);
+}
+
 void weft__core_wake(struct weft_core *core)
 {
     if (core->running || core->woken || !core->host.wake)

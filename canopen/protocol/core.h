@@ -31,10 +31,11 @@ struct hook {
 };
 
 enum hook_list {
-    HOOK_SOON,    /* Once, before any answer to what has been queued can arrive. */
-    HOOK_SETTLED, /* Once, when the frames at hand have been delivered, within the current run. */
-    HOOK_ROOM,    /* Once, when weft__core_room() is above zero again. */
-    HOOK_LINK,    /* After every change of `link`, until it is removed. */
+    HOOK_SOON,     /* Once, before any answer to what has been queued can arrive. */
+    HOOK_SETTLED,  /* Once, when the frames at hand have been delivered, within the current run. */
+    HOOK_ROOM,     /* Once, when weft__core_room() is above zero again. */
+    HOOK_LINK,     /* After every change of `link`, until it is removed. */
+    HOOK_SHUTDOWN, /* Once, when `shut_down` is set. */
     HOOK_LISTS,
 };
 
@@ -64,6 +65,8 @@ struct weft_core {
     _Atomic(struct weft_task *) inbox; /* Newest first. */
     struct weft_task *posted;          /* Taken from the inbox; oldest first. */
     atomic_uint_least64_t lost;        /* Frames for which `outgoing` could not grow. */
+
+    atomic_bool shut_down; /* Its timer has stopped for good, so nothing may wait for a deadline. */
 
     int64_t overdue_ns; /* When a run last used up its budget. */
     struct frame_buffer spare;
@@ -97,6 +100,9 @@ size_t weft__core_room(struct weft_core *core);
 /* weft_core_run() without the deadlines, for when more frames are known to be waiting. */
 int64_t weft__core_deliver(struct weft_core *core, const struct weft_frame *frames, size_t count,
                            int64_t now_ns);
+
+/* Sets `shut_down`. */
+void weft__core_shut_down(struct weft_core *core);
 
 void weft__core_wake(struct weft_core *core);
 struct weft_frame *weft__core_reserve(struct weft_core *core);

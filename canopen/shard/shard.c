@@ -181,6 +181,11 @@ static void on_expire(void *arg, uint64_t overruns)
     weft__shard_turn(arg);
 }
 
+static void on_shutdown(void *arg)
+{
+    weft__core_shut_down(((struct shard *)arg)->core);
+}
+
 int weft__shard_open(struct shard *shard, struct weft_bus *bus, struct weft_loop *loop,
                      struct weft_error *error)
 {
@@ -196,18 +201,18 @@ int weft__shard_open(struct shard *shard, struct weft_bus *bus, struct weft_loop
         .now_ns = weft_now_ns,
         .arg = shard,
     };
-    struct weft_timer_options timer = {.on_expire = on_expire, .arg = shard};
+    struct weft_timer_options timer = {
+        .on_expire = on_expire, .on_shutdown = on_shutdown, .arg = shard};
     int status = weft_strand_open(loop, &shard->strand, error);
     if (status == 0)
         status = weft_waker_open(shard->strand, on_wake, shard, &shard->waker, error);
-    if (status == 0)
-        status = weft_timer_open(shard->strand, &timer, &shard->timer, error);
     if (status == 0)
         status = weft_core_open(&core, &shard->core, error);
     if (status == 0) {
         shard->core->strand = shard->strand;
         shard->core->echoed = !is_hub(shard);
         shard->core->on_listen = is_hub(shard) ? NULL : publish_routes;
+        status = weft_timer_open(shard->strand, &timer, &shard->timer, error);
     }
     return status;
 }

@@ -79,7 +79,8 @@ WEFT_API void weft_lss_close(struct weft_lss *lss);
 
 /*
  * Queues a request, and never calls back from here. -EINVAL for an unknown service, a `value` out
- * of range or an empty range; then it never calls back at all. Any thread.
+ * of range or an empty range, and -ECANCELED after a shutdown of the loop's context, which ends the
+ * open ones likewise. One that is refused never calls back at all. Any thread.
  */
 WEFT_API int weft_lss_submit(struct weft_lss *lss, struct weft_lss_request *request);
 

@@ -83,7 +83,8 @@ WEFT_API void weft_sdo_close(struct weft_sdo *sdo);
 /*
  * Queues a request, without allocating, and never calls back from here. One that is refused never
  * calls back: -EINVAL if its fields make no sense, -EMSGSIZE for 4 GiB or more, -EBUSY if it is
- * still open, -ECANCELED while the client closes. Any thread.
+ * still open, -ECANCELED while the client closes or after a shutdown of the loop's context, which
+ * ends the open ones likewise. Any thread.
  */
 WEFT_API int weft_sdo_submit(struct weft_sdo *sdo, struct weft_sdo_request *request);
 

@@ -16,6 +16,7 @@ struct weft_lss {
     struct receiver receiver;
     struct weft_deadline timer; /* The next frame, or the end of the wait for an answer. */
     struct weft_task *queue;    /* The first is being served. */
+    struct hook shutdown;
     struct lss_dialogue dialogue;
     unsigned sent; /* Frames of the question. */
     bool answered;
@@ -116,7 +117,9 @@ static void enqueue(struct weft_task *task)
     struct weft_lss *lss = request_of(task)->lss;
     task->next = NULL;
     *link_to(lss, NULL) = task;
-    if (lss->queue == task)
+    if (lss->core->shut_down) /* Since it was submitted. */
+        weft__core_hook(lss->core, HOOK_SOON, &lss->shutdown);
+    else if (lss->queue == task)
         serve_first(lss);
 }
 
@@ -124,7 +127,7 @@ int weft_lss_submit(struct weft_lss *lss, struct weft_lss_request *request)
 {
     if (!weft__lss_request_is_valid(request))
         return -EINVAL;
-    if (lss->closing)
+    if (lss->closing || lss->core->shut_down)
         return -ECANCELED;
     request->error = 0;
     request->vendor_error = 0;
@@ -180,10 +183,21 @@ int weft_lss_run(struct weft_lss *lss, struct weft_lss_request *request)
     return status;
 }
 
+/* One at a time, because each callback may close the master. */
+static void on_shutdown(struct hook *hook)
+{
+    struct weft_lss *lss = WEFT_CONTAINER_OF(hook, struct weft_lss, shutdown);
+    if (!lss->queue)
+        return;
+    weft__core_hook(lss->core, HOOK_SOON, hook);
+    finish(lss, &lss->queue, -ECANCELED);
+}
+
 static int listen_on_strand(void *arg)
 {
     struct weft_lss *lss = arg;
     weft__core_listen(lss->core, &lss->receiver, WEFT_COB_LSS_RESPONSE);
+    weft__core_hook(lss->core, HOOK_SHUTDOWN, &lss->shutdown);
     return 0;
 }
 
@@ -201,6 +215,7 @@ int weft_lss_open(struct weft_core *core, const struct weft_lss_options *options
         made->options.timeout_ms = DEFAULT_TIMEOUT_MS;
     made->receiver.on_frame = on_frame;
     made->timer.on_expire = on_timer;
+    made->shutdown.call = on_shutdown;
     int status = weft_core_call(core, listen_on_strand, made);
     if (status < 0) {
         weft_free(made);
@@ -221,6 +236,7 @@ static int close_on_strand(void *arg)
     while (lss->queue)
         finish(lss, &lss->queue, -ECANCELED);
     weft__core_unlisten(lss->core, &lss->receiver);
+    weft__core_unhook(&lss->shutdown);
     weft_free(lss);
     return 0;
 }

@@ -12,6 +12,7 @@ struct weft_sdo {
     struct transfer transfer; /* That of `first`, unless it is idle. */
     struct weft_task *first;  /* The open requests, oldest first. */
     struct weft_task **end;
+    struct hook shutdown;
     atomic_size_t posted; /* Requests in the core's inbox. */
     atomic_uint_least64_t deviations;
     pthread_mutex_t dict_lock;

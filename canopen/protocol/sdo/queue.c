@@ -22,6 +22,7 @@ static void leave(struct weft_sdo *sdo)
     proceed(sdo);
     if (--sdo->depth > 0 || !sdo->closed)
         return;
+    weft__core_unhook(&sdo->shutdown);
     weft_dict_close(sdo->dict);
     pthread_mutex_destroy(&sdo->dict_lock);
     weft_free(sdo);
@@ -67,7 +68,9 @@ static void on_posted(struct weft_task *task)
     struct weft_sdo *sdo = request->client;
     sdo->posted--;
     enqueue(sdo, request);
-    if (sdo->depth == 0)
+    if (sdo->transfer.core->shut_down) /* Since it was submitted. */
+        weft__core_hook(sdo->transfer.core, HOOK_SOON, &sdo->shutdown);
+    else if (sdo->depth == 0)
         proceed(sdo);
 }
 
@@ -89,8 +92,8 @@ int weft_sdo_submit(struct weft_sdo *sdo, struct weft_sdo_request *request)
 {
     bool on_strand = weft__core_is_current(sdo->transfer.core);
     int status = on_strand && sdo->closed ? -ECANCELED : weft__sdo_check(request);
-    if (status)
-        return status;
+    if (status || sdo->transfer.core->shut_down)
+        return status ? status : -ECANCELED;
     request->client = sdo;
     request->status = 0;
     request->abort = 0;
@@ -179,11 +182,18 @@ struct open_call {
     uint32_t response_id;
 };
 
+static void on_shutdown(struct hook *hook)
+{
+    weft_sdo_cancel(WEFT_CONTAINER_OF(hook, struct weft_sdo, shutdown), NULL);
+}
+
 static int listen_on_strand(void *arg)
 {
     const struct open_call *call = arg;
     weft__sdo_listen(call->sdo, call->core, weft_cob_frame_id(call->request_id),
                      weft_cob_frame_id(call->response_id));
+    call->sdo->shutdown.call = on_shutdown;
+    weft__core_hook(call->core, HOOK_SHUTDOWN, &call->sdo->shutdown);
     return 0;
 }
 
