@@ -90,6 +90,11 @@ void weft__tpdo_on_sync(struct pdo *pdo)
 /* Becoming active is an event, so that consumers learn the values that do not change. */
 void weft__tpdo_start(struct pdo *pdo, bool remote)
 {
+    /* The inhibit time may be shorter now than when the last frame was sent. */
+    int64_t latest_ns =
+        weft__core_now(pdo->node->objects.core) + pdo->inhibit_100us * (100 * WEFT_US);
+    if (pdo->inhibited_until_ns > latest_ns)
+        pdo->inhibited_until_ns = latest_ns;
     pdo->timer.on_expire = on_timer;
     pdo->receiver.on_frame = on_request;
     if (remote)

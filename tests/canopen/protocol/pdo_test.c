@@ -121,6 +121,19 @@ Test(pdo, the_inhibit_time_holds_back_all_but_the_last_value)
     ASSERT_SENT("");
 }
 
+Test(pdo, an_inhibit_time_that_has_been_reset_holds_nothing_back)
+{
+    rig_write(0x1800, 3, 60000);
+    rig_map(0x1800, 0x185, 255, one_byte);
+    start();
+    ASSERT_SENT("185#11");
+    rig_hear("000#8205");
+    rig_map(0x1800, 0x185, 255, one_byte);
+    rig_forget();
+    rig_hear("000#0105");
+    ASSERT_SENT("185#11");
+}
+
 Test(pdo, the_event_timer_runs_from_the_last_frame)
 {
     rig_map(0x1800, 0x185, 255, one_byte);
