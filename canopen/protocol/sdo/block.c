@@ -183,6 +183,7 @@ static void end_block(struct transfer *transfer)
         weft__transfer_pause(transfer, send_ack);
 }
 
+/* Within the capacity lies nothing beyond the announced size, until a stream has moved on. */
 static void take_segment(struct transfer *transfer, const struct weft_frame *frame)
 {
     struct transfer_block *block = &transfer->block;
@@ -196,7 +197,7 @@ static void take_segment(struct transfer *transfer, const struct weft_frame *fra
     }
     if (frame->len < 8)
         block->refusal = WEFT_ABORT_LENGTH;
-    else if (data->capacity - data->size < SDO_SEGMENT_BYTES)
+    else if (data->capacity - data->size < SDO_SEGMENT_BYTES || data->base > 0)
         block->refusal = weft__transfer_reserve(transfer, SDO_SEGMENT_BYTES);
     if (block->refusal)
         return;

@@ -1,5 +1,6 @@
 /* A node's values and callbacks, as its application sees them. */
 #include <errno.h>
+#include <stdio.h>
 
 #include <criterion/criterion.h>
 
@@ -233,6 +234,19 @@ Test(objects, a_streamed_write_is_last_only_once_it_is_sound_and_is_not_kept)
     cr_assert(calls == 1 && latest.last && latest.size == 9 && latest.total == 9);
     ASSERT_TEXT(0x2101, "");
     ASSERT_ANSWER("605#21012100FEFFFFFF", "585#6001210000000000");
+}
+
+Test(objects, a_streamed_write_gets_no_piece_beyond_the_announced_size)
+{
+    handle(0x2101, 0, true);
+    ASSERT_ANSWER("605#C201210088130000", "585#A40121007F000000");
+    for (unsigned i = 0; i < 12 * 127 && !aborted; i++) {
+        char segment[32];
+        snprintf(segment, sizeof segment, "605#%02X31323334353637", i % 127 + 1);
+        rig_hear(segment);
+        cr_assert(latest.offset + latest.size <= 5000);
+    }
+    cr_assert_eq(aborted, WEFT_ABORT_TOO_LONG);
 }
 
 Test(objects, a_streamed_read_announces_what_it_knows_and_tells_of_an_abort)
