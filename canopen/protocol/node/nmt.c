@@ -139,6 +139,9 @@ static int command_state(struct weft_node *node, enum weft_nmt_state state)
 
 int weft__nmt_command(struct weft_node *node, enum weft_nmt_command command)
 {
+    weft__objects_obey(&node->objects); /* Those came first. */
+    if (node->closed)
+        return -ENOTCONN;
     switch (command) {
     case WEFT_NMT_START:
         return command_state(node, WEFT_OPERATIONAL);

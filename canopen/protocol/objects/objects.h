@@ -14,6 +14,12 @@ struct blob {
     uint8_t *bytes;
 };
 
+/* What NMT commands that wait come to: a reset, then a change of state. Each is 0 if none. */
+struct commands {
+    enum weft_nmt_command reset;
+    enum weft_nmt_command state;
+};
+
 /* It is the first member of struct weft_node. */
 struct objects {
     uint8_t *block; /* See canopen/dictionary/layout.h. */
@@ -28,10 +34,11 @@ struct objects {
     struct blob **strings;     /* NULL until one is written; each NULL while it is as initial. */
     struct handlers *handlers; /* NULL until the application has one. */
     struct store *store;       /* NULL if it cannot store. */
+    uint8_t *received;         /* With a store, a bit for each entry: it has a PDO's value. */
     struct server *servers;
     size_t server_count;
-    struct server *calling;        /* Its callback is running. */
-    enum weft_nmt_command command; /* Given by such a callback, and carried out by `obey`. */
+    struct server *calling; /* Its callback is running. */
+    struct commands owed;   /* Given by such callbacks, and carried out by `obey`. */
     struct hook obey;
     uint64_t tickets;
 };
@@ -61,6 +68,9 @@ void weft__objects_unserve(struct objects *objects);
 
 /* If a callback for an SDO is running, keeps an NMT command until that is answered: true. */
 bool weft__objects_defer(struct objects *objects, enum weft_nmt_command command);
+
+/* Carries out the commands whose SDO has been answered. It may call the application. */
+void weft__objects_obey(struct objects *objects);
 
 /* An RPDO has written this entry into the block. */
 void weft__objects_received(struct objects *objects, const struct weft_entry *entry);

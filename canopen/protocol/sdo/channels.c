@@ -14,8 +14,7 @@ static uint16_t next_channel(const struct weft_dict *dict, uint16_t index)
 
 static void obey(struct hook *hook)
 {
-    struct objects *objects = WEFT_CONTAINER_OF(hook, struct objects, obey);
-    weft_node_command(weft__objects_node(objects), objects->command);
+    weft__objects_obey(WEFT_CONTAINER_OF(hook, struct objects, obey));
 }
 
 int weft__channels_open(struct objects *objects)
@@ -110,11 +109,42 @@ void weft__objects_unserve(struct objects *objects)
     objects->serving = false;
     weft__channels_update(objects);
     weft__core_unhook(&objects->obey);
+    objects->owed = (struct commands){0};
+}
+
+/* A reset undoes what came before it, unless that did more. False for what is no command. */
+static bool add_command(struct commands *commands, enum weft_nmt_command command)
+{
+    if (command == WEFT_NMT_RESET || command == WEFT_NMT_RESET_COMM)
+        *commands =
+            (struct commands){commands->reset == WEFT_NMT_RESET ? WEFT_NMT_RESET : command, 0};
+    else if (command == WEFT_NMT_START || command == WEFT_NMT_STOP || command == WEFT_NMT_PREOP)
+        commands->state = command;
+    else
+        return false;
+    return true;
 }
 
 bool weft__objects_defer(struct objects *objects, enum weft_nmt_command command)
 {
-    if (objects->calling)
-        objects->calling->command = command;
-    return objects->calling != NULL;
+    return objects->calling && add_command(&objects->calling->commands, command);
+}
+
+void weft__server_release_commands(struct server *server)
+{
+    struct objects *objects = server->objects;
+    add_command(&objects->owed, server->commands.reset);
+    add_command(&objects->owed, server->commands.state);
+    server->commands = (struct commands){0};
+    weft__core_hook(objects->core, HOOK_SOON, &objects->obey);
+}
+
+void weft__objects_obey(struct objects *objects)
+{
+    struct commands owed = objects->owed;
+    objects->owed = (struct commands){0};
+    if (owed.reset)
+        weft_node_command(weft__objects_node(objects), owed.reset);
+    if (owed.state && objects->serving) /* The reset's callbacks may have stopped or closed it. */
+        weft_node_command(weft__objects_node(objects), owed.state);
 }

@@ -19,11 +19,8 @@ static void on_ended(struct transfer *transfer, int status, weft_abort abort)
     server->unfinished = false;
     if (objects->calling == server)
         objects->calling = NULL;
-    if (server->command) {
-        objects->command = server->command;
-        server->command = 0;
-        weft__core_hook(objects->core, HOOK_SOON, &objects->obey);
-    }
+    if (server->commands.reset || server->commands.state)
+        weft__server_release_commands(server);
     if (left_waiting && server->handler->on_abort)
         server->handler->on_abort(server->handler->arg, &server->latest, abort);
 }

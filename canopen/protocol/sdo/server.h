@@ -17,8 +17,8 @@ struct server {
     transfer_step *answered; /* What follows the answer that is awaited, if one is. */
     bool unfinished;         /* The application awaits more of `latest`, or owes an answer. */
     struct weft_object_call latest;
-    enum weft_nmt_command command; /* From a callback, for when the transfer is over. */
-    uint16_t index;                /* Of its parameters. */
+    struct commands commands; /* From a callback, for when the transfer is over. */
+    uint16_t index;           /* Of its parameters. */
     uint8_t threshold;
     bool writing;
     bool complete; /* All that is being written has arrived. */
@@ -43,6 +43,9 @@ weft_abort weft__channel_check(const struct objects *objects, const struct weft_
 
 /* Brings the servers into line with their parameters. */
 void weft__channels_update(struct objects *objects);
+
+/* Has the commands that its callbacks gave carried out soon. */
+void weft__server_release_commands(struct server *server);
 
 /* server.c */
 

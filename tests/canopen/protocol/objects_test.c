@@ -193,6 +193,58 @@ Test(objects, the_confirmation_leaves_before_the_reset_that_the_write_causes)
     ASSERT_SENT("585#6000200100000000 705#00");
 }
 
+static void reset_then_more(void)
+{
+    reset();
+    cr_assert_eq(weft_node_command(rig.node, WEFT_NMT_RESET_COMM), 0);
+    cr_assert_eq(weft_node_command(rig.node, WEFT_NMT_START), 0);
+    cr_assert_eq(weft_node_command(rig.node, (enum weft_nmt_command)3), -EINVAL);
+}
+
+Test(objects, a_callbacks_later_commands_do_not_undo_its_reset)
+{
+    handle(0x2000, 1, false);
+    action = reset_then_more;
+    ASSERT_ANSWER("605#2F00200111000000", "585#6000200100000000 705#00");
+    cr_assert_eq(rig_get(0x2000, 1), 0);
+    cr_assert_eq(weft_node_state(rig.node), WEFT_OPERATIONAL);
+}
+
+static void reset_and_start(void)
+{
+    reset();
+    cr_assert_eq(weft_node_command(rig.node, WEFT_NMT_START), 0);
+}
+
+static void hear_at_once(const char *first, const char *second)
+{
+    const struct weft_frame frames[] = {frame_from_text(first), frame_from_text(second)};
+    weft_core_run(rig.wire.core, frames, 2, rig.wire.now_ns);
+}
+
+Test(objects, a_stop_that_overtakes_a_callbacks_reset_follows_it)
+{
+    handle(0x2000, 1, false);
+    action = reset_and_start;
+    hear_at_once("605#2F00200111000000", "000#0205");
+    ASSERT_SENT("585#6000200100000000 705#00");
+    cr_assert_eq(rig_get(0x2000, 1), 0);
+    cr_assert_eq(weft_node_state(rig.node), WEFT_STOPPED);
+}
+
+static void start(void)
+{
+    cr_assert_eq(weft_node_command(rig.node, WEFT_NMT_START), 0);
+}
+
+Test(objects, a_callbacks_start_does_not_undo_a_later_command)
+{
+    handle(0x2000, 1, false);
+    action = start;
+    hear_at_once("605#2F00200111000000", "000#8005");
+    cr_assert_eq(weft_node_state(rig.node), WEFT_PRE_OPERATIONAL);
+}
+
 static void close_node(void)
 {
     weft_node_close(rig.node);
@@ -205,6 +257,20 @@ Test(objects, a_callback_may_close_its_node)
     action = close_node;
     ASSERT_ANSWER("605#2F00210041000000", "");
     cr_assert(calls == 1 && aborted == 0);
+}
+
+static void reset_and_close(void)
+{
+    reset();
+    close_node();
+}
+
+Test(objects, a_callback_that_closes_its_node_gives_up_its_commands)
+{
+    handle(0x2100, 0, false);
+    action = reset_and_close;
+    ASSERT_ANSWER("605#2F00210041000000", "");
+    ASSERT_TOLD("");
 }
 
 static void on_received(void *arg, struct weft_node *node, const struct weft_entry *entry)
