@@ -97,7 +97,10 @@ struct weft_handler {
 
     /* Strings and domains pass through `on_read` and `on_write` in pieces, and are not kept. */
     bool stream;
-    /* Object 1010 does not store the entry: for setpoints and commands that no RPDO maps. */
+    /*
+     * Object 1010 does not store the entry: for setpoints and commands that no RPDO maps. Given
+     * before weft_node_start(), it also takes back a value that was stored earlier.
+     */
     bool transient;
 };
 

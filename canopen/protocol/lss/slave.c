@@ -196,11 +196,7 @@ void weft__lss_slave_open(struct weft_node *node)
 {
     uint8_t id;
     node->lss.pending_timing = NO_TIMING;
-    if (weft__stored_lss(&node->objects, &id, &node->lss.pending_timing) &&
-        weft__node_id_is_allowed(id) && id != node->id) {
-        node->id = id;
-        weft__objects_reset(&node->objects, id, 0, UINT16_MAX);
-    }
+    weft__stored_lss(&node->objects, &id, &node->lss.pending_timing);
     node->lss.pending_id = node->id;
 }
 

@@ -20,7 +20,7 @@ struct lss_slave {
     uint8_t scan_part;
 };
 
-/* Gives the node the node-ID that has been stored, if any. */
+/* Takes the bit rate that has been stored, if any. */
 void weft__lss_slave_open(struct weft_node *node);
 
 /* Tells the application the bit rate that has been set or stored, if any. */

@@ -110,12 +110,12 @@ static int open_on_strand(void *arg)
     if (!node)
         return WEFT_NO_MEMORY(call->error);
     node->options = *call->options;
-    node->id = call->options->id;
     int status = weft__objects_open(&node->objects, call->core, call->options, call->error);
     if (status < 0) {
         weft_free(node);
         return status;
     }
+    node->id = node->objects.node_id;
     weft__lss_slave_open(node);
     if (weft__pdos_open(node) < 0 || weft__heartbeat_open(node) < 0 || weft__emcy_open(node) < 0) {
         dispose(node);

@@ -3,7 +3,7 @@
 
 #include <weft/alloc.h>
 
-#include "canopen/protocol/objects/objects.h"
+#include "canopen/protocol/objects/store.h"
 
 /* One that has been replaced is kept, because a transfer may still use it. */
 struct handler_copy {
@@ -86,6 +86,9 @@ static int handle_on_strand(void *arg)
         objects->handlers->of_entry[i++] = kept;
     } while (call->whole_object && i < count && entries[i].index == call->first->index);
     objects->watched |= kept && kept->on_received;
+    /* The stored values were put in place before there could be a handler. */
+    if (kept && kept->transient && weft_node_state(weft__objects_node(objects)) == WEFT_BOOT_UP)
+        weft__store_withdraw(objects, call->first->index);
     return 0;
 }
 

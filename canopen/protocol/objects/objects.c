@@ -79,16 +79,24 @@ int weft__objects_copy(struct objects *objects, const struct weft_entry *entry, 
     return status;
 }
 
+void weft__objects_put_initial(struct objects *objects, const struct weft_entry *entry)
+{
+    if (entry->size) {
+        weft__objects_set(objects, entry, weft_constant_raw(&entry->initial, objects->node_id));
+    } else if (objects->strings) {
+        weft__blob_release(objects->strings[entry->offset]);
+        objects->strings[entry->offset] = NULL;
+    }
+}
+
 static void forget_strings(struct objects *objects, uint16_t first, uint16_t last)
 {
     size_t count = 0;
     const struct weft_entry *entry =
         objects->strings ? weft_dict_entries(objects->dict, &count) : NULL;
     for (; count > 0; count--, entry++) {
-        if (entry->size || entry->index < first || entry->index > last)
-            continue;
-        weft__blob_release(objects->strings[entry->offset]);
-        objects->strings[entry->offset] = NULL;
+        if (!entry->size && entry->index >= first && entry->index <= last)
+            weft__objects_put_initial(objects, entry);
     }
 }
 
@@ -152,7 +160,7 @@ int weft__objects_open(struct objects *objects, struct weft_core *core,
     int status = !objects->block || weft__channels_open(objects)
                      ? WEFT_NO_MEMORY(error)
                      : weft__store_open(objects, options, error);
-    if (!status && weft__objects_reset(objects, options->id, 0, UINT16_MAX))
+    if (!status && weft__objects_reset(objects, objects->node_id, 0, UINT16_MAX))
         status = WEFT_NO_MEMORY(error);
     if (status)
         weft__objects_close(objects);
@@ -166,6 +174,7 @@ void weft__objects_close(struct objects *objects)
     weft__objects_free_handlers(objects);
     forget_strings(objects, 0, UINT16_MAX);
     weft_free(objects->strings);
+    weft_free(objects->received);
     weft_free(objects->block);
     weft_dict_close(objects->dict);
     *objects = (struct objects){0};

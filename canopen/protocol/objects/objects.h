@@ -109,6 +109,9 @@ weft_abort weft__objects_check(struct objects *objects, const struct weft_entry 
 /* Writes a value of fixed size that has been checked, and tells the services. */
 void weft__objects_put(struct objects *objects, const struct weft_entry *entry, uint64_t raw);
 
+/* Gives any entry the dictionary's value, telling nobody. */
+void weft__objects_put_initial(struct objects *objects, const struct weft_entry *entry);
+
 /* The bytes of any entry, until it is next written. Never NULL. */
 const uint8_t *weft__objects_bytes(const struct objects *objects, const struct weft_entry *entry,
                                    size_t *size);
@@ -138,8 +141,10 @@ bool weft__node_is_cob_id(const struct weft_entry *entry);
 /* Whether a write to 1000 to 1FFF may happen. 1010, 1011 and 12xx are the objects' own affair. */
 weft_abort weft__node_check(struct weft_node *node, const struct weft_entry *entry, uint64_t raw);
 
-/* Sets the flag, one for each entry of the dictionary, of those that a valid RPDO maps. */
-void weft__node_mark_received(const struct weft_node *node, bool *marks);
+typedef void entry_visitor(struct objects *objects, const struct weft_entry *entry, void *arg);
+
+/* Visits each entry that a valid RPDO maps. It needs no more of the node than its objects. */
+void weft__node_visit_mapped(struct weft_node *node, entry_visitor *visit, void *arg);
 
 /* SDO or the application has written 1000 to 1FFF or, if `mapped`, has changed any other entry. */
 void weft__node_written(struct weft_node *node, const struct weft_entry *entry);

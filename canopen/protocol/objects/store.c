@@ -1,32 +1,15 @@
 #include "canopen/protocol/objects/store.h"
 
 #include <errno.h>
-#include <pthread.h>
 
 #include <weft/alloc.h>
 
-#include "canopen/protocol/objects/store_file.h"
+#include "canopen/protocol/objects/setpoints.h"
+#include "canopen/protocol/objects/store_writer.h"
 
 enum {
     ON_COMMAND = 1, /* What 1010 and 1011 read as when they work. */
     LSS_RECORD = 0, /* No object has this index. The value: node-ID, bit rate. */
-};
-
-/* It outlives its node while the worker has it. */
-struct store {
-    struct objects *objects; /* NULL once they are closed. The worker reads it under `lock`. */
-    pthread_mutex_t lock;
-    struct weft_worker *worker; /* NULL for a store in memory. */
-    struct store_image image;   /* What the file holds. */
-
-    /* One write at a time: to the worker, and back to the core. */
-    bool busy;
-    struct weft_task task;
-    struct store_image next;
-    int status;
-    store_done_fn *done;
-    uint64_t ticket;
-    char path[];
 };
 
 struct range {
@@ -86,6 +69,8 @@ static const char *find_misfit(const struct objects *objects, const struct store
         return "the entry has another type";
     if (!is_parameter(entry))
         return "the entry cannot be read and written";
+    if (weft__setpoint_is_declared(objects, entry))
+        return "the entry is a setpoint";
     /* A default outside the limits is the dictionary's fault, and nothing is lost with it. */
     if (entry->size && weft__objects_check_limits(objects, entry, raw_of(objects, record)) &&
         raw_of(objects, record) != weft_constant_raw(&entry->initial, objects->node_id))
@@ -116,6 +101,16 @@ static void report_misfits(const struct objects *objects)
     }
 }
 
+static bool holds(const struct objects *objects, const struct weft_entry *entry,
+                  const struct store_record *record)
+{
+    if (entry->size)
+        return weft__objects_load(objects, entry) == raw_of(objects, record);
+    size_t size;
+    const uint8_t *present = weft__objects_bytes(objects, entry, &size);
+    return size == record->size && memcmp(present, record->value, size) == 0;
+}
+
 static int apply_record(struct objects *objects, const struct store_record *record)
 {
     const struct weft_entry *entry = weft_dict_find(objects->dict, record->index, record->sub);
@@ -125,10 +120,8 @@ static int apply_record(struct objects *objects, const struct store_record *reco
         weft__objects_set(objects, entry, raw_of(objects, record));
         return 0;
     }
-    size_t size;
-    const uint8_t *present = weft__objects_bytes(objects, entry, &size);
-    bool same = size == record->size && memcmp(present, record->value, size) == 0;
-    if (same || !weft__objects_copy(objects, entry, record->value, record->size))
+    if (holds(objects, entry, record) ||
+        !weft__objects_copy(objects, entry, record->value, record->size))
         return 0;
     weft_log(WEFT_LOG_ERROR, "%s: out of memory for the stored value of %04X:%02X",
              objects->store->path, record->index, record->sub);
@@ -160,15 +153,22 @@ int weft__store_apply(struct objects *objects, uint16_t first, uint16_t last)
         if (is_within((struct range){first, last}, record.index) && apply_record(objects, &record))
             status = -ENOMEM;
     }
+    if (objects->store && last >= WEFT_INDEX_MANUFACTURER)
+        weft__setpoints_reset(objects); /* Only now are the mappings known. */
     return status;
 }
 
-static void free_store(struct store *store)
+void weft__store_withdraw(struct objects *objects, uint16_t index)
 {
-    pthread_mutex_destroy(&store->lock);
-    weft_free(store->image.bytes);
-    weft_free(store->next.bytes);
-    weft_free(store);
+    struct store_record record;
+    size_t cursor = 0;
+    while (objects->store && weft__store_next(&objects->store->image, &cursor, &record)) {
+        if (record.index != index || outlives_save(objects, &record))
+            continue;
+        const struct weft_entry *entry = weft_dict_find(objects->dict, index, record.sub);
+        if (weft__setpoint_is_declared(objects, entry) && holds(objects, entry, &record))
+            weft__objects_put_initial(objects, entry);
+    }
 }
 
 int weft__store_open(struct objects *objects, const struct weft_node_options *options,
@@ -179,86 +179,16 @@ int weft__store_open(struct objects *objects, const struct weft_node_options *op
         return 0;
     if (path && (!options->worker || !*path))
         return WEFT_FAIL(error, -EINVAL, "a store needs a file name, and a worker to write it");
-    const char *name = path ? path : "the store in memory";
-    size_t path_size = strlen(name) + 1;
-    struct store *store = weft_alloc(sizeof *store + path_size);
-    if (!store)
+    objects->store = weft__store_make(objects, path, options->worker);
+    if (!objects->store || weft__setpoints_open(objects))
         return WEFT_NO_MEMORY(error);
-    memcpy(store->path, name, path_size);
-    pthread_mutex_init(&store->lock, NULL);
-    store->objects = objects;
-    store->worker = path ? options->worker : NULL;
-    objects->store = store;
-    int status = path ? weft__store_read(path, &store->image, error) : 0;
-    if (!status)
-        report_misfits(objects);
-    return status;
-}
-
-void weft__store_close(struct objects *objects)
-{
-    struct store *store = objects->store;
-    if (!store)
-        return;
-    pthread_mutex_lock(&store->lock);
-    bool busy = store->busy;
-    store->objects = NULL;
-    pthread_mutex_unlock(&store->lock);
-    if (!busy)
-        free_store(store);
-}
-
-static void finish_on_strand(struct weft_task *task)
-{
-    struct store *store = WEFT_CONTAINER_OF(task, struct store, task);
-    pthread_mutex_lock(&store->lock); /* Waits for the worker to let go. */
-    store->busy = false;
-    pthread_mutex_unlock(&store->lock);
-    if (!store->objects) {
-        free_store(store);
-        return;
-    }
-    weft_free(store->status ? store->next.bytes : store->image.bytes);
-    if (!store->status)
-        store->image = store->next;
-    store->next = (struct store_image){0};
-    store->done(weft__objects_node(store->objects), store->ticket, store->status);
-}
-
-static void write_on_worker(struct weft_task *task)
-{
-    struct store *store = WEFT_CONTAINER_OF(task, struct store, task);
-    store->status = weft__store_write(store->path, &store->next);
-    if (store->status)
-        weft_log(WEFT_LOG_ERROR, "%s: cannot write the store file: %s", store->path,
-                 strerror(-store->status));
-    task->run = finish_on_strand;
-    pthread_mutex_lock(&store->lock); /* While the node is open, so is its core. */
-    bool wanted = store->objects != NULL;
-    if (wanted)
-        weft__core_post(store->objects->core, task);
-    pthread_mutex_unlock(&store->lock);
-    if (!wanted)
-        free_store(store);
-}
-
-/* Sends `next` to the file, unless `status` says that making it has failed. */
-static int write_next(struct store *store, int status, store_done_fn *done, uint64_t ticket)
-{
-    if (status) {
-        weft_log(WEFT_LOG_ERROR, "%s: cannot store the values: %s", store->path, strerror(-status));
-        weft_free(store->next.bytes);
-        store->next = (struct store_image){0};
+    int status = path ? weft__store_read(path, &objects->store->image, error) : 0;
+    if (status)
         return status;
-    }
-    store->busy = true;
-    store->done = done;
-    store->ticket = ticket;
-    store->task.run = write_on_worker;
-    if (store->worker)
-        weft_worker_post(store->worker, &store->task);
-    else
-        finish_on_strand(&store->task);
+    uint8_t node_id, bit_rate_index;
+    if (weft__stored_lss(objects, &node_id, &bit_rate_index) && weft__node_id_is_allowed(node_id))
+        objects->node_id = node_id;
+    report_misfits(objects);
     return 0;
 }
 
@@ -292,30 +222,20 @@ static int add_entry(const struct objects *objects, const struct weft_entry *ent
     return weft__store_add(&objects->store->next, &record);
 }
 
-/* A device that powered on with an old setpoint or command would act on it. */
-static bool is_passing(const struct objects *objects, const struct weft_entry *entry)
-{
-    const struct weft_handler *handler = weft__objects_handler(objects, entry);
-    return entry->access == WEFT_RWW ||
-           (handler && (handler->transient || (handler->stream && !entry->size)));
-}
-
 static int add_values(struct objects *objects, struct range range)
 {
     size_t count;
     const struct weft_entry *entries = weft_dict_entries(objects->dict, &count);
-    bool *received = weft_alloc(count);
-    if (!received)
+    bool *setpoints = weft__setpoints_find(objects);
+    if (!setpoints)
         return -ENOMEM;
-    weft__node_mark_received(weft__objects_node(objects), received);
     int status = 0;
     for (size_t i = 0; i < count && !status; i++) {
         const struct weft_entry *entry = &entries[i];
-        if (is_within(range, entry->index) && is_parameter(entry) && !received[i] &&
-            !is_passing(objects, entry))
+        if (is_within(range, entry->index) && is_parameter(entry) && !setpoints[i])
             status = add_entry(objects, entry);
     }
-    weft_free(received);
+    weft_free(setpoints);
     return status;
 }
 
@@ -337,7 +257,8 @@ weft_abort weft__store_command(struct objects *objects, const struct weft_entry 
     int status = carry_over(objects, group_of(entry->sub), saving);
     if (!status && saving)
         status = add_values(objects, group_of(entry->sub));
-    return write_next(objects->store, status, done, ticket) ? WEFT_ABORT_HARDWARE : WEFT_LATER;
+    status = weft__store_write_next(objects->store, status, done, ticket);
+    return status ? WEFT_ABORT_HARDWARE : WEFT_LATER;
 }
 
 int weft__store_lss(struct objects *objects, uint8_t node_id, uint8_t bit_rate_index,
@@ -352,7 +273,7 @@ int weft__store_lss(struct objects *objects, uint8_t node_id, uint8_t bit_rate_i
     int status = carry_over(objects, (struct range){LSS_RECORD, LSS_RECORD}, false);
     if (!status)
         status = weft__store_add(&store->next, &record);
-    return write_next(store, status, done, 0);
+    return weft__store_write_next(store, status, done, 0);
 }
 
 bool weft__stored_lss(const struct objects *objects, uint8_t *node_id, uint8_t *bit_rate_index)

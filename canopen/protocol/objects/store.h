@@ -11,7 +11,8 @@ static inline bool weft__store_is_command(const struct weft_entry *entry)
            entry->sub > 0;
 }
 
-/* Reads the file, if the options name one, and logs the values that no longer fit. */
+/* Reads the file, if any. It takes the node-ID that LSS has stored, and logs what no longer fits.
+ */
 int weft__store_open(struct objects *objects, const struct weft_node_options *options,
                      struct weft_error *error);
 
@@ -20,6 +21,9 @@ void weft__store_close(struct objects *objects);
 
 /* Puts the stored values of the objects `first` to `last` in place, or all but some: -ENOMEM. */
 int weft__store_apply(struct objects *objects, uint16_t first, uint16_t last);
+
+/* Takes the stored values out of those entries of an object that a handler has made setpoints. */
+void weft__store_withdraw(struct objects *objects, uint16_t index);
 
 /* Whether `raw` is the command's signature. */
 weft_abort weft__store_check(const struct weft_entry *entry, uint64_t raw);

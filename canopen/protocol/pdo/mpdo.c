@@ -5,6 +5,7 @@
 #include <errno.h>
 
 #include "canopen/protocol/node/node.h"
+#include "canopen/protocol/objects/setpoints.h"
 
 enum { TO_DESTINATION = 0x80, VALUE_SIZE = 4 };
 enum { FIRST_SCANNER = 0x1FA0, FIRST_DISPATCHER = 0x1FD0 };
@@ -83,6 +84,7 @@ static void take_value(struct pdo *pdo, const struct weft_entry *entry, uint64_t
     if (refused)
         return;
     weft__objects_set(&node->objects, entry, value);
+    weft__setpoint_note(&node->objects, entry, true);
     if (node->objects.mapped)
         weft__tpdos_changed(node);
     if (node->objects.watched)

@@ -84,22 +84,23 @@ static uint32_t parameter(const struct pdo *pdo, uint8_t sub, uint32_t fallback)
 }
 
 /* By the values, not the plans, which exist only in the operational state. */
-void weft__node_mark_received(const struct weft_node *node, bool *marks)
+void weft__node_visit_mapped(struct weft_node *node, entry_visitor *visit, void *arg)
 {
-    size_t total;
-    const struct weft_entry *first = weft_dict_entries(node->objects.dict, &total);
-    for (size_t i = 0; i < node->pdos.count; i++) {
-        const struct pdo *pdo = &node->pdos.all[i];
-        if (weft_is_tpdo(pdo->index) ||
-            !weft__cob_is_active(parameter(pdo, WEFT_SUB_COB_ID, WEFT_COB_INVALID)))
+    struct objects *objects = &node->objects;
+    size_t count;
+    const struct weft_dict_object *all = weft_dict_objects(objects->dict, &count);
+    for (size_t i = 0; i < count && all[i].index < WEFT_INDEX_TPDO; i++) {
+        uint16_t index = all[i].index;
+        if (!weft__is_pdo_communication(index) ||
+            !weft__cob_is_active(
+                (uint32_t)weft__objects_raw(objects, index, WEFT_SUB_COB_ID, WEFT_COB_INVALID)))
             continue;
         struct pdo_copy copies[WEFT_PDO_BITS];
         const struct weft_entry *entries[WEFT_PDO_BITS];
         struct pdo_plan plan = {.copies = copies, .entries = entries};
-        weft__pdo_compile(node, pdo->index,
-                          weft__node_setting(node, weft__mapping_of(pdo->index), 0), &plan);
+        weft__pdo_compile(node, index, weft__node_setting(node, weft__mapping_of(index), 0), &plan);
         for (unsigned j = 0; j < plan.entry_count; j++)
-            marks[entries[j] - first] = true;
+            visit(objects, entries[j], arg);
     }
 }
 
@@ -159,11 +160,11 @@ static void activate(struct pdo *pdo)
 
 static void deactivate(struct pdo *pdo)
 {
+    if (pdo->active && !weft_is_tpdo(pdo->index))
+        weft__rpdo_stop(pdo);
     pdo->plan = (struct pdo_plan){.copies = pdo->plan.copies, .entries = pdo->plan.entries};
     if (!pdo->active)
         return;
-    if (!weft_is_tpdo(pdo->index))
-        weft__rpdo_stop(pdo);
     weft__core_unlisten(pdo->node->objects.core, &pdo->receiver);
     weft__node_after(pdo->node, &pdo->timer, 0);
     count_echoes(pdo, -1);

@@ -23,6 +23,7 @@ struct pdo {
     uint8_t multiplex; /* WEFT_MPDO_SOURCE, WEFT_MPDO_DESTINATION or 0. */
     bool active;
     bool pending; /* TPDO: an event waits, or for type 252 a sample. RPDO: `data` waits. */
+    bool applied; /* RPDO: it has written its entries since it became active. */
     bool faults[RPDO_FAULTS];
     uint16_t index;  /* Of the communication object. */
     uint16_t echoes; /* RPDO: how many of the node's own active TPDOs have its identifier. */

@@ -1,5 +1,6 @@
 /* What becomes of a received PDO: its length, limits and deadline, and when it takes effect. */
 #include "canopen/protocol/node/node.h"
+#include "canopen/protocol/objects/setpoints.h"
 
 /* RPDOs share each error code, which stays active while any of them has that fault. */
 void weft__rpdo_set_fault(struct pdo *pdo, enum rpdo_fault fault, bool present)
@@ -56,6 +57,7 @@ static void apply(struct pdo *pdo, uint64_t data)
 {
     struct weft_node *node = pdo->node;
     uint64_t refused = 0;
+    pdo->applied = true;
     if (pdo->plan.limited)
         refused = unpack_within_limits(pdo, data);
     else
@@ -141,6 +143,9 @@ void weft__rpdo_start(struct pdo *pdo)
 
 void weft__rpdo_stop(struct pdo *pdo)
 {
+    for (unsigned i = 0; pdo->applied && i < pdo->plan.entry_count; i++)
+        weft__setpoint_note(&pdo->node->objects, pdo->plan.entries[i], true);
+    pdo->applied = false;
     if (pdo->pending)
         stop_waiting(pdo);
     clear_frame_faults(pdo);

@@ -1,6 +1,7 @@
 /* How a server's data comes from and goes to the objects, the application and the store. */
 #include <errno.h>
 
+#include "canopen/protocol/objects/setpoints.h"
 #include "canopen/protocol/objects/store.h"
 #include "canopen/protocol/sdo/server.h"
 
@@ -277,6 +278,7 @@ static void write_number(struct transfer *transfer)
         command_store(server);
     } else {
         confirm(transfer); /* Ahead of any frame that the write causes. */
+        weft__setpoint_note(server->objects, server->entry, false);
         weft__objects_put(server->objects, server->entry, raw);
     }
 }

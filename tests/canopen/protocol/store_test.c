@@ -322,6 +322,135 @@ Test(store, what_a_valid_rpdo_maps_is_not_stored)
     cr_assert_eq(rig_get(0x2000, 3), 7);
 }
 
+static const uint32_t setpoint[] = {0x60000020, 0};
+
+static void assert_powers_on_with(int64_t value)
+{
+    rig_hear("000#8105");
+    cr_assert_eq(rig_get(0x6000, 0), value);
+    power_cycle();
+    cr_assert_eq(rig_get(0x6000, 0), value);
+}
+
+Test(store, a_value_saved_before_an_rpdo_came_to_map_it_is_not_used)
+{
+    sdo_rig_start();
+    rig_write(0x6000, 0, 15);
+    rig_write(0x2000, 1, 7);
+    order(0x1010, 1);
+    rig_map(0x1400, 0x205, 255, setpoint);
+    order(0x1010, 2);
+    assert_powers_on_with(0);
+    cr_assert_eq(rig_get(0x2000, 1), 7);
+    rig_write(0x6000, 0, 3);
+    rig_hear("000#8205");
+    cr_assert_eq(rig_get(0x6000, 0), 3);
+}
+
+Test(store, a_mapping_that_is_not_saved_costs_no_saved_value)
+{
+    sdo_rig_start();
+    rig_write(0x6000, 0, 7);
+    order(0x1010, 1);
+    rig_map(0x1400, 0x205, 255, setpoint);
+    rig_hear("000#0105");
+    rig_hear("205#0F000000");
+    assert_powers_on_with(7);
+}
+
+static void receive_setpoint_and_unmap(void)
+{
+    rig_map(0x1400, 0x205, 255, setpoint);
+    rig_hear("000#0105");
+    rig_hear("205#0F000000");
+    rig_hear("000#8205");
+    cr_assert_eq(rig_get(0x6000, 0), 15);
+}
+
+Test(store, what_an_rpdo_has_left_behind_is_not_stored)
+{
+    sdo_rig_start();
+    receive_setpoint_and_unmap();
+    order(0x1010, 1);
+    assert_powers_on_with(0);
+}
+
+Test(store, what_an_mpdo_has_written_is_not_stored)
+{
+    sdo_rig_start();
+    rig_write(0x1600, 0, 255);
+    rig_write(0x1400, 1, 0x205);
+    rig_hear("000#0105");
+    rig_hear("205#850060000F000000");
+    cr_assert_eq(rig_get(0x6000, 0), 15);
+    order(0x1010, 1);
+    assert_powers_on_with(0);
+}
+
+Test(store, an_sdo_write_or_a_reset_makes_it_a_parameter_again)
+{
+    sdo_rig_start();
+    receive_setpoint_and_unmap();
+    rig_write(0x6000, 0, 7);
+    order(0x1010, 1);
+    assert_powers_on_with(7);
+    receive_setpoint_and_unmap();
+    rig_hear("000#8105");
+    order(0x1010, 1);
+    assert_powers_on_with(7);
+}
+
+Test(store, a_value_saved_before_its_handler_said_transient_is_not_used)
+{
+    const struct weft_handler transient = {.transient = true};
+    sdo_rig_start();
+    rig_write(0x6000, 0, 15);
+    rig_write(0x2000, 1, 15);
+    weft_node_set_bytes(rig.node, rig_entry(0x2100, 0), "go", 2);
+    order(0x1010, 1);
+    weft_node_close(rig.node);
+    rig_open();
+    rig_set(0x2000, 1, 3);
+    cr_assert_eq(weft_node_handle(rig.node, 0x6000, 0, &transient), 0);
+    cr_assert_eq(weft_node_handle(rig.node, 0x2000, WEFT_EVERY_SUB, &transient), 0);
+    cr_assert_eq(weft_node_handle(rig.node, 0x2100, 0, &transient), 0);
+    cr_assert_eq(weft_node_start(rig.node), 0);
+    cr_assert_eq(rig_get(0x6000, 0), 0);
+    cr_assert_eq(rig_get(0x2000, 1), 3);
+    ASSERT_TEXT(0x2100, "123456789");
+    rig_hear("000#8105");
+    cr_assert_eq(rig_get(0x6000, 0), 0);
+}
+
+Test(store, a_value_saved_before_its_access_became_rww_is_not_used)
+{
+    sdo_rig_start();
+    rig_write(0x6000, 0, 15);
+    order(0x1010, 3);
+    weft_node_close(rig.node);
+    weft_dict_close(rig.options.dict);
+    const struct weft_entry entry = {0x6000, 0, .type = WEFT_U32, .access = WEFT_RWW};
+    cr_assert_eq(weft_dict_open(&entry, 1, &rig.options.dict, NULL), 0);
+    sdo_rig_start();
+    cr_assert_eq(rig_get(0x6000, 0), 0);
+    cr_assert_str_eq(logged, ": the stored value of 6000:00 is not used, because the entry is a "
+                             "setpoint; the next save replaces it\n");
+}
+
+Test(store, values_are_judged_by_the_node_id_that_lss_has_stored)
+{
+    sdo_rig_start();
+    rig_write(0x2105, 0, 0x150);
+    order(0x1010, 1);
+    rig_hear("7E5#0401000000000000");
+    rig_hear("7E5#1700000000000000");
+    wait_for_worker();
+    rig.options.id = WEFT_UNCONFIGURED;
+    power_cycle();
+    cr_assert_eq(rig_get(0x2105, 0), 0x150);
+    cr_assert_str_eq(logged, "");
+}
+
 Test(store_in_memory, it_lasts_through_resets_and_leaves_out_setpoints, .fini = rig_close)
 {
     const struct weft_entry entries[] = {

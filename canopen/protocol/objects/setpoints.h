@@ -1,0 +1,23 @@
+/* Which entries a store must not bring back: a node would act on an old setpoint or command. */
+#ifndef WEFT_CANOPEN_PROTOCOL_OBJECTS_SETPOINTS_H
+#define WEFT_CANOPEN_PROTOCOL_OBJECTS_SETPOINTS_H
+
+#include "canopen/protocol/objects/objects.h"
+
+/* By its access type or its handler. */
+bool weft__setpoint_is_declared(const struct objects *objects, const struct weft_entry *entry);
+
+/* Starts keeping `received`. -ENOMEM. */
+int weft__setpoints_open(struct objects *objects);
+
+/* Notes whether a PDO, rather than SDO, was the last on the network to write the entry. */
+void weft__setpoint_note(struct objects *objects, const struct weft_entry *entry, bool received);
+
+/* A flag for each entry of the dictionary, set for every setpoint; or NULL. The caller frees it. */
+bool *weft__setpoints_find(struct objects *objects);
+
+/* After a reset of the node: what a valid RPDO maps gets its initial value, and none is received.
+ */
+void weft__setpoints_reset(struct objects *objects);
+
+#endif
