@@ -15,7 +15,8 @@ struct link_drops {
     struct weft_can *can;
     /* Under the group's lock. */
     int index;
-    uint64_t dropped; /* The interface's count when it was last read. */
+    uint64_t dropped;              /* The interface's count when it was last read. */
+    const struct reading *reading; /* Its part of the readings under way, if any. */
 };
 
 /* End it with weft__group_leave(). */
@@ -25,7 +26,7 @@ int weft__link_drops_start(struct weft_loop *loop, struct link_drops *drops,
 /* Counts what this interface drops from now on. */
 void weft__link_drops_follow(struct link_drops *drops, const struct link *link);
 
-/* Has the counters read within a second, if it was started. Nearly every call is one load. */
+/* Has the counters read in a second, if it was started. Nearly every call only loads a flag. */
 void weft__link_drops_suspect(struct link_drops *drops);
 
 #endif

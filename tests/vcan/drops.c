@@ -2,6 +2,8 @@
 #include <criterion/criterion.h>
 #include <unistd.h>
 
+#include <weft/context.h>
+
 #include "support/endpoint.h"
 #include "vcan/rig.h"
 
@@ -55,4 +57,29 @@ Test(drops, are_counted_from_when_a_channel_opens_and_across_interfaces)
     cr_assert_eq(endpoint_stats(bystander).rx_dropped, 0);
     endpoint_close(bystander);
     endpoint_close(early);
+    sh("ip link del lossy");
+}
+
+static struct endpoint *inherited;
+
+static void count_in_child(void)
+{
+    CHECK(weft_context_forked(weft_loop_context(stage.loop), NULL) == 0);
+    CHECK(weft_loop_start(stage.loop, NULL) == 0);
+    overflow_the_backlog();
+    ENDPOINT_AWAIT(inherited, rx_dropped, 1);
+    endpoint_close(inherited);
+    stage_close();
+}
+
+Test(drops, are_counted_in_a_forked_child_that_takes_over)
+{
+    sh("ip link add lossy up type vcan");
+    inherited = endpoint_open("lossy");
+    weft_loop_stop(stage.loop);
+    weft_loop_join(stage.loop);
+    cr_assert_eq(in_child(count_in_child), 0);
+    cr_assert_eq(weft_loop_start(stage.loop, NULL), 0);
+    endpoint_close(inherited);
+    sh("ip link del lossy");
 }
