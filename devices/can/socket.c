@@ -179,6 +179,18 @@ static enum read_result read_batch(struct frame_socket *socket)
     return full || socket->transport.behind ? READ_MORE_WAITS : READ_SOME;
 }
 
+void weft__frame_socket_give_up(struct frame_socket *socket)
+{
+    struct batch batch;
+    struct weft_frame frames[WEFT_CAN_BATCH];
+    struct timestamp_control controls[WEFT_CAN_BATCH];
+    for (int count = WEFT_CAN_BATCH; count == WEFT_CAN_BATCH;) {
+        count = receive(socket, &batch, frames, controls, WEFT_CAN_BATCH);
+        weft__can_count_overflow(socket->request.can, count > 0 ? (uint64_t)count : 0);
+    }
+    count_drops(socket);
+}
+
 static bool read_now(struct transport *transport)
 {
     struct frame_socket *socket = WEFT_CONTAINER_OF(transport, struct frame_socket, transport);

@@ -36,6 +36,9 @@ void weft__frame_socket_init(struct frame_socket *socket, const struct transport
 /* Starts reading `fd`, which it owns from now on, also if it fails. */
 int weft__frame_socket_attach(struct frame_socket *socket, int fd, struct weft_error *error);
 
+/* Counts what is still unread as lost, as when the interface has gone. */
+void weft__frame_socket_give_up(struct frame_socket *socket);
+
 /* Closes the descriptor, if there is one. */
 void weft__frame_socket_detach(struct frame_socket *socket);
 

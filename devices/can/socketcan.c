@@ -100,6 +100,7 @@ static int follow_link(struct socketcan *self, const struct link *link, struct w
     if (self->socket.io)
         on_error(&self->socket, weft__socket_error(self->socket.fd));
     if (self->socket.io && (state == WEFT_CAN_ABSENT || link->index != self->index)) {
+        weft__frame_socket_give_up(&self->socket);
         weft__frame_socket_detach(&self->socket);
         weft__can_set_state(can, WEFT_CAN_ABSENT);
     }

@@ -85,6 +85,26 @@ Test(vcan, each_frame_lost_to_a_full_receive_buffer_is_counted_without_a_later_f
     endpoint_close(end);
 }
 
+Test(vcan, frames_that_are_unread_when_an_interface_goes_are_delivered_or_counted)
+{
+    enum { SENT = 12000 };
+    sh("ip link add gone up type vcan");
+    struct endpoint *end = endpoint_open("gone");
+    int raw = raw_open("gone");
+    endpoint_pause(end);
+    for (int i = 0; i < SENT; i++)
+        raw_send(raw, 1);
+    sh("ip link del gone");
+    endpoint_resume(end);
+    endpoint_await_state(end, WEFT_CAN_ABSENT);
+    sh("ip link add gone up type vcan");
+    endpoint_await_state(end, WEFT_CAN_UP);
+    struct weft_can_stats stats = endpoint_stats(end);
+    cr_assert_eq(stats.rx_frames + weft_can_lost(&stats), SENT);
+    close(raw);
+    endpoint_close(end);
+}
+
 Test(vcan, a_link_that_goes_down_and_up_is_reported_and_the_first_write_after_it_goes)
 {
     sh("ip link add updown type vcan");
