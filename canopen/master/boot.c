@@ -199,16 +199,11 @@ static void report_failure(struct slave *slave, const struct weft_boot_result *r
         advice ? "; " : "", advice ? advice : "");
 }
 
-/*
- * Silence or a bad moment may pass, and so may the confusion that a lost, late or repeated frame
- * leaves in a transfer. A wrong device or a refused value stays until the node boots up again.
- */
+/* A wrong device or a refused value does not pass: it stays until the node boots up again. */
 static bool may_pass(const struct weft_boot_result *result)
 {
-    weft_abort abort = result->abort;
-    return abort == WEFT_ABORT_TIMEOUT || abort == WEFT_ABORT_TOGGLE ||
-           abort == WEFT_ABORT_COMMAND || abort == WEFT_ABORT_SEQUENCE || abort == WEFT_ABORT_CRC ||
-           abort == WEFT_ABORT_STATE || strchr("BEFK", result->status);
+    return result->abort == WEFT_ABORT_TIMEOUT || result->abort == WEFT_ABORT_STATE ||
+           weft__boot_was_upset(result->abort) || strchr("BEFK", result->status);
 }
 
 static bool is_same_failure(const struct weft_boot_result *a, const struct weft_boot_result *b)

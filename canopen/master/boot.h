@@ -37,6 +37,7 @@ struct boot {
     bool was_running;                 /* It was found operational and may not be reset. */
     bool half_done;                   /* Its configuration has been begun and not finished. */
     bool current;                     /* Its object 1020 says that it is configured. */
+    bool stamping;                    /* A write to 1020 may have reached it after a restart. */
     bool on_trust;                    /* It has `boot: false` and has given no sign of life yet. */
     bool takes_pdo;                   /* A PDO would be such a sign. */
     struct weft_boot_result reported; /* The failure that a retry need not report again, */
@@ -56,6 +57,7 @@ struct boot {
     union {
         struct pdo_setup {
             unsigned field;
+            unsigned upsets; /* Of the present transfer. */
             bool undoing;
             bool disabled;
             bool remap;
@@ -116,6 +118,9 @@ uint32_t weft__boot_value(const struct slave *slave, size_t size);
 struct weft_boot_result weft__boot_refusal(const struct slave *slave);
 struct weft_boot_result weft__boot_mismatch(const struct slave *slave, uint32_t expected,
                                             uint32_t actual);
+
+/* Whether this is the confusion that a lost, late or repeated frame leaves in a transfer. */
+bool weft__boot_was_upset(weft_abort abort);
 
 /* Fails the boot if the last transfer failed, and says whether it did. */
 bool weft__boot_failed(struct slave *slave);

@@ -180,12 +180,29 @@ static bool refusal_matters(const struct slave *slave)
            (setup->field == AT_ENABLE || was_cleared || differs(slave, field_at(setup->field)));
 }
 
+/*
+ * A refusal may be put up with here, so it must be a real one. Some devices do refuse with the
+ * abort code of an upset transfer, but then every time.
+ */
+static bool needs_repeating(struct slave *slave)
+{
+    struct pdo_setup *setup = &slave->boot.pdo;
+    if (weft__boot_was_upset(slave->boot.request.abort) && ++setup->upsets < MAX_ATTEMPTS)
+        return true;
+    setup->upsets = 0;
+    return false;
+}
+
 static void on_written(struct slave *slave)
 {
     struct pdo_setup *setup = &slave->boot.pdo;
     int status = slave->boot.request.status;
     if (status == -ETIMEDOUT) {
         weft__boot_failed(slave);
+        return;
+    }
+    if (needs_repeating(slave)) {
+        write_next(slave);
         return;
     }
     if (status < 0 && refusal_matters(slave)) {
@@ -228,6 +245,10 @@ static void on_read(struct slave *slave)
     int status = slave->boot.request.status;
     if (status == -ETIMEDOUT) {
         weft__boot_failed(slave);
+        return;
+    }
+    if (needs_repeating(slave)) {
+        read_field(slave);
         return;
     }
     if (status < 0 && setup->field == FIELD_COB_ID) {

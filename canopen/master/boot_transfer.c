@@ -26,6 +26,12 @@ struct weft_boot_result weft__boot_mismatch(const struct slave *slave, uint32_t 
     return result;
 }
 
+bool weft__boot_was_upset(weft_abort abort)
+{
+    return abort == WEFT_ABORT_TOGGLE || abort == WEFT_ABORT_COMMAND ||
+           abort == WEFT_ABORT_SEQUENCE || abort == WEFT_ABORT_CRC;
+}
+
 bool weft__boot_failed(struct slave *slave)
 {
     if (slave->boot.request.status == 0)

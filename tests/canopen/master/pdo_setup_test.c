@@ -149,3 +149,45 @@ Test(pdo_setup, a_default_pdo_that_is_not_as_the_eds_says_is_never_misread)
     weft_master_status(plant.master, &status);
     cr_assert_eq(status.rx_pdos, 0);
 }
+
+static unsigned upsets;
+
+static weft_abort upset(void *arg, struct weft_object_call *call)
+{
+    (void)arg, (void)call;
+    if (upsets == 0)
+        return 0;
+    upsets--;
+    return WEFT_ABORT_COMMAND;
+}
+
+/* The boot has to read 1800:01 and write 1800:02, for a PDO that only the EDS speaks of. */
+static const char *boot_with_upsets(unsigned count, uint8_t sub, struct weft_handler handler)
+{
+    upsets = count;
+    plant.nodes[0].tpdo_count = 0;
+    plant_power_on(&plant, 2, &(struct patch){0x1800, 2, .value = 7, WEFT_RW}, 1);
+    cr_assert_eq(weft_node_handle(plant.devices[2], 0x1800, sub, &handler), 0);
+    plant_start(&plant);
+    return plant_events(&plant);
+}
+
+Test(pdo_setup, an_upset_read_is_not_taken_for_a_refusal)
+{
+    cr_assert_str_eq(boot_with_upsets(2, 1, (struct weft_handler){.on_read = upset}),
+                     "boot:2:ok ready");
+    cr_assert_eq(upsets, 0);
+}
+
+Test(pdo_setup, nor_is_an_upset_write)
+{
+    cr_assert_str_eq(boot_with_upsets(2, 2, (struct weft_handler){.on_write = upset}),
+                     "boot:2:ok ready");
+    cr_assert_eq(plant_get(&plant, 2, 0x1800, 2), 1);
+}
+
+Test(pdo_setup, unless_the_drive_answers_so_every_time)
+{
+    cr_assert_str_eq(boot_with_upsets(100, 1, (struct weft_handler){.on_read = upset}),
+                     "warning:2 boot:2:ok ready");
+}
