@@ -40,7 +40,7 @@ static void on_stamp_read(struct slave *slave)
 
 void weft__boot_check_configuration(struct slave *slave)
 {
-    if (has_stamp(slave))
+    if (has_stamp(slave) && !slave->boot.stamping)
         weft__boot_read(slave, WEFT_INDEX_CONFIGURATION_STAMP, 1, on_stamp_read);
     else
         weft__boot_next(slave);
@@ -179,7 +179,8 @@ static void on_stamp_written(struct slave *slave)
 
 void weft__boot_stamp(struct slave *slave)
 {
-    if (slave->boot.item < 2 && has_stamp(slave) && !is_settled(slave))
+    slave->boot.stamping = slave->boot.item < 2 && has_stamp(slave) && !is_settled(slave);
+    if (slave->boot.stamping)
         weft__boot_write_number(slave, WEFT_INDEX_CONFIGURATION_STAMP,
                                 (uint8_t)(slave->boot.item + 1), 4, stamp_part(slave), 0,
                                 on_stamp_written);

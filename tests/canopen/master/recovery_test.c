@@ -128,6 +128,22 @@ Test(recovery, a_value_that_was_refused_is_not)
     cr_assert_str_eq(plant_events(&plant), "boot:2:J failed:2");
 }
 
+/* The write that was on its way is the only one that the restarted node gets. */
+Test(recovery, a_stamp_is_not_believed_if_the_node_restarted_while_it_was_written)
+{
+    static const struct weft_write write = {0x6081, 0, (const uint8_t *)"\5\0\0", 4};
+    plant.nodes[0].configuration_date = 0x11;
+    plant.nodes[0].writes = &write;
+    plant.nodes[0].write_count = 1;
+    trouble = WEFT_ABORT_TIMEOUT;
+    power_on_unnoticed(NULL);
+    weft_node_handle(plant.devices[2], 0x1020, 1, &(struct weft_handler){.on_write = refuse_once});
+    plant_start(&plant);
+    plant_power_on(&plant, 2, &(struct patch){0x1020, 1, .value = 0x11, WEFT_RW}, 1);
+    cr_assert_str_eq(plant_events(&plant), "boot:2:J ready boot:2:ok");
+    cr_assert_eq(plant_get(&plant, 2, 0x6081, 0), 5);
+}
+
 /* Each of these commands holds up the next for 5 s. */
 static void delay_commands(int count)
 {
