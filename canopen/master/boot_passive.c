@@ -26,8 +26,24 @@ static void take_any_sign(struct slave *slave)
     weft__startup_advance(slave->master);
 }
 
+static void on_outputs_lapsed(struct weft_deadline *deadline)
+{
+    weft__startup_advance(WEFT_CONTAINER_OF(deadline, struct slave, outputs_lapse)->master);
+}
+
+/* A start would overtake old outputs that wait for the bus. The SDOs of a boot go behind them. */
+static void let_outputs_lapse(struct slave *slave)
+{
+    struct weft_core *core = slave->master->core;
+    int64_t linger_ns = weft__outputs_linger_ns(slave);
+    slave->outputs_lapse.on_expire = on_outputs_lapsed;
+    if (linger_ns)
+        weft__core_at(core, &slave->outputs_lapse, weft__core_now(core) + linger_ns);
+}
+
 static void begin_on_trust(struct slave *slave)
 {
+    let_outputs_lapse(slave);
     weft__slave_down(slave);
     weft__inputs_forget(slave);
     slave->boot.on_trust = true;

@@ -27,9 +27,11 @@ struct slave {
     bool confirmed;             /* It has reported `wanted` since. */
     bool doubted;               /* It has reported something else. */
     int64_t commanded_ns;
-    unsigned refusals; /* Starts in a row that it has not obeyed. */
+    unsigned refusals; /* Commands in a row that it has not obeyed. */
     enum weft_nmt_command
         kept; /* A stop or pre-operational by others, which outlasts a boot; or 0. */
+
+    struct weft_deadline outputs_lapse; /* Until then it is not started. */
 
     uint32_t timeout_ms;
     uint16_t guard_ms;

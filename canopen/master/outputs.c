@@ -27,6 +27,25 @@ static void send(struct output *output, uint16_t lifetime_ms)
     master->exchange.tx_pdos++;
 }
 
+static uint16_t sync_lifetime_ms(const struct weft_master_config *config)
+{
+    uint32_t window_us = config->sync_window_us ? config->sync_window_us : config->sync_period_us;
+    return window_us ? weft__period_lifetime_ms(window_us * WEFT_US) : OUTPUT_LIFETIME_MS;
+}
+
+int64_t weft__outputs_linger_ns(const struct slave *slave)
+{
+    uint16_t longest_ms = 0;
+    for (unsigned i = 0; i < slave->pdos.output_count; i++) {
+        const struct output *output = &slave->pdos.outputs[i];
+        uint16_t lifetime_ms =
+            is_synchronous(output) ? sync_lifetime_ms(slave->master->config) : OUTPUT_LIFETIME_MS;
+        if (output->set && lifetime_ms > longest_ms)
+            longest_ms = lifetime_ms;
+    }
+    return longest_ms * WEFT_MS;
+}
+
 static void forget_withdrawn(struct output *output)
 {
     output->set &= ~output->withdrawn;
@@ -166,14 +185,11 @@ void weft__outputs_take(struct weft_master *master)
 
 void weft__outputs_sync(struct weft_master *master, uint8_t counter)
 {
-    const struct weft_master_config *config = master->config;
     struct exchange *exchange = &master->exchange;
     if (!exchange->had_views)
         return;
     weft__outputs_take(master);
-    uint32_t window_us = config->sync_window_us ? config->sync_window_us : config->sync_period_us;
-    uint16_t lifetime_ms =
-        window_us ? weft__period_lifetime_ms(window_us * WEFT_US) : OUTPUT_LIFETIME_MS;
+    uint16_t lifetime_ms = sync_lifetime_ms(master->config);
     for (unsigned slot = 0; slot < exchange->output_slots; slot++) {
         struct output *output = exchange->outputs[slot];
         if (!output || !output->set || !is_synchronous(output))

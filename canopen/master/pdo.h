@@ -116,6 +116,8 @@ void weft__exchange_update(struct slave *slave);
 void weft__output_init(struct output *output);
 void weft__outputs_update(struct slave *slave);
 void weft__outputs_take(struct weft_master *master);
+/* How long what was sent to the node may still be waiting for the bus. */
+int64_t weft__outputs_linger_ns(const struct slave *slave);
 void weft__outputs_sync(struct weft_master *master, uint8_t counter);
 void weft__outputs_withdraw(struct weft_view *view);
 void weft__outputs_forget(struct weft_master *master);

@@ -73,27 +73,40 @@ static bool crossed_a_command(struct slave *slave)
     return early;
 }
 
-/* The starts may only have been lost on a bad bus. */
+/* The commands may only have been lost on a bad bus. */
 static void try_again(struct slave *slave)
 {
-    if (slave->refusals >= MAX_ATTEMPTS && slave->state != WEFT_OPERATIONAL)
+    if (slave->refusals >= MAX_ATTEMPTS)
         weft__boot_begin(slave, false);
 }
 
-/* It has left by itself, say because it missed the master's heartbeat, or has never started. */
-static void on_not_operational(struct slave *slave, bool has_run)
+/* It has never obeyed, or has changed by itself: it missed the master, or restarted unheard. */
+static void on_wrong_state(struct slave *slave, bool had_obeyed)
 {
-    slave->refusals = has_run ? 0 : slave->refusals + 1;
+    slave->refusals = had_obeyed ? 0 : slave->refusals + 1;
     if (slave->refusals >= MAX_ATTEMPTS) {
         slave->wanted = slave->state;
         weft__report(slave->master,
                      (struct weft_event){.kind = WEFT_EVENT_WARNING, .node_id = slave->id},
-                     "it does not obey the start command, and is left %s for now",
-                     weft_nmt_state_name(slave->state));
+                     "it does not obey the %s command, and is left %s for now",
+                     slave->kept ? "operator's" : "start", weft_nmt_state_name(slave->state));
         weft__boot_wait(slave, weft__boot_pause_ns(slave->refusals), try_again);
     } else if (weft__startup_fault(slave)) {
         weft__boot_begin(slave, false);
     }
+}
+
+/* A booted node has a state to keep once it runs, whoever started it, or an operator holds it. */
+static void check_state(struct slave *slave, bool had_obeyed)
+{
+    if (slave->state == WEFT_OPERATIONAL && !slave->kept)
+        slave->wanted = WEFT_OPERATIONAL;
+    if (slave->wanted == WEFT_STATE_UNKNOWN || (slave->wanted != WEFT_OPERATIONAL && !slave->kept))
+        return;
+    if (slave->state == slave->wanted)
+        slave->refusals = 0;
+    else
+        on_wrong_state(slave, had_obeyed);
 }
 
 static void on_state(struct slave *slave)
@@ -116,8 +129,7 @@ static void on_state(struct slave *slave)
         slave->boot.on_state(slave);
     } else if (slave->booted) {
         weft__exchange_update(slave);
-        if (slave->wanted == WEFT_OPERATIONAL && slave->state != WEFT_OPERATIONAL)
-            on_not_operational(slave, had_obeyed);
+        check_state(slave, had_obeyed);
     } else if (was_lost || (was_silent && !slave->boot.active && !slave->boot.on_boot_up &&
                             slave->boot_status == 'B')) {
         weft__boot_begin(slave, false);
@@ -188,6 +200,7 @@ void weft__slave_init(struct slave *slave, struct weft_master *master, uint8_t i
     slave->monitor.tell = on_news;
     slave->emcy.on_frame = on_emcy;
     weft__boot_init(slave);
+
     if (id != 0 && id != master->config->id) {
         weft__slave_watch(slave, false);
         listen_for_emcy(slave, WEFT_COB_INVALID);
@@ -230,6 +243,7 @@ int weft__slave_assign(struct slave *slave, struct weft_error *error)
 void weft__slave_unassign(struct slave *slave)
 {
     weft__slave_down(slave);
+    weft__core_at(slave->master->core, &slave->outputs_lapse, WEFT_NEVER);
     weft__layout_release(slave);
     listen_for_emcy(slave, WEFT_COB_INVALID);
     slave->plan = NULL;
@@ -242,6 +256,7 @@ void weft__slave_silence(struct slave *slave)
 {
     if (slave->plan)
         weft__slave_down(slave);
+    weft__core_at(slave->master->core, &slave->outputs_lapse, WEFT_NEVER);
     weft__monitor_stop(&slave->monitor);
     weft__core_unlisten(slave->master->core, &slave->emcy);
 }

@@ -30,6 +30,11 @@ static void on_boot_time(struct weft_deadline *deadline)
              "did not boot within `boot_time`, so the network is not started");
 }
 
+static bool is_held_back(const struct slave *slave)
+{
+    return slave->kept || weft_deadline_is_set(&slave->outputs_lapse);
+}
+
 /* A node whose `wanted` state is unknown has booted and has been told nothing since. */
 static void start_nodes(struct weft_master *master, bool at_once)
 {
@@ -38,7 +43,8 @@ static void start_nodes(struct weft_master *master, bool at_once)
         (config->start_all_nodes && !master->ready))
         return;
     FOR_EACH_ASSIGNED (slave, master) {
-        if (!weft__slave_in_service(slave) || slave->wanted != WEFT_STATE_UNKNOWN || slave->kept)
+        if (!weft__slave_in_service(slave) || slave->wanted != WEFT_STATE_UNKNOWN ||
+            is_held_back(slave))
             continue;
         slave->wanted = WEFT_PRE_OPERATIONAL; /* Until the command is heard. */
         if (!at_once)
@@ -68,7 +74,7 @@ void weft__startup_advance(struct weft_master *master)
             nodes++;
             tried += slave->tried;
             booted += slave->booted;
-            startable += slave->booted && !slave->kept;
+            startable += slave->booted && !is_held_back(slave);
         }
         master->ready = tried == nodes;
         /* One command to all would also start those that failed. */

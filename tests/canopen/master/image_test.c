@@ -495,3 +495,30 @@ Test(image, on_exit_chooses_the_command)
     weft_master_shutdown(plant.master, NULL);
     cr_assert_str_eq(plant_frames(&plant, "202 080 000"), "000#0200");
 }
+
+Test(image, a_stopped_node_that_restarts_unheard_gets_no_old_outputs_at_its_start)
+{
+    run();
+    commit(0x0F, 1000);
+    cr_assert_eq(weft_master_command(plant.master, WEFT_NMT_STOP, 2), 0);
+    outputs_within(500);
+    weft_node_command(plant.devices[2], WEFT_NMT_PREOP); /* All that the master sees of it. */
+    plant_wait_ms(&plant, 500);
+    cr_assert_eq(plant_state(&plant, 2), WEFT_STOPPED);
+    cr_assert_eq(weft_master_command(plant.master, WEFT_NMT_START, 2), 0);
+    cr_assert_str_eq(outputs_within(100), "");
+    cr_assert_eq(plant_state(&plant, 2), WEFT_OPERATIONAL);
+}
+
+Test(image, a_node_that_is_not_booted_is_started_again_only_when_its_queued_outputs_have_expired)
+{
+    plant.nodes[0].skip_boot = true;
+    run();
+    commit(0x0F, 1000);
+    cr_assert_str_neq(outputs_within(10), "");
+    plant_power_on(&plant, 2, NULL, 0);
+    plant_wait_ms(&plant, 9);
+    cr_assert_str_eq(plant_frames(&plant, "000"), "");
+    plant_wait_ms(&plant, 1);
+    cr_assert_str_eq(plant_frames(&plant, "000"), "000#0102");
+}

@@ -1,0 +1,72 @@
+/* A node that reports another state than it was told. The test speaks for it. */
+#include <criterion/criterion.h>
+#include <string.h>
+
+#include "support/plant.h"
+
+static const char stopped[] = "702#04", running[] = "702#05", waiting[] = "702#7F";
+
+static struct plant plant;
+
+static void set_up(void)
+{
+    plant_open(&plant, 1);
+    plant.nodes[0].heartbeat_ms = (struct weft_setting)WEFT_SET(100);
+    plant.nodes[0].skip_boot = true;
+    plant_start(&plant);
+    wire_hear(&plant.wire, "702#00");
+    plant_events(&plant);
+}
+
+static void tear_down(void)
+{
+    plant_close(&plant);
+}
+
+/* Returns the events. */
+static const char *beats(const char *heartbeat, int count)
+{
+    while (count-- > 0) {
+        plant_wait_ms(&plant, 100);
+        wire_hear(&plant.wire, heartbeat);
+    }
+    return plant_events(&plant);
+}
+
+TestSuite(obedience, .init = set_up, .fini = tear_down);
+
+Test(obedience, a_node_that_starts_late_is_healed_like_any_other)
+{
+    cr_assert_str_eq(beats(waiting, 20), "boot:2:ok boot:2:ok warning:2");
+    cr_assert_str_eq(beats(running, 1000), "");
+    cr_assert_str_eq(beats(waiting, 1), "boot:2:ok");
+}
+
+Test(obedience, starts_that_were_lost_do_not_add_up_across_good_times)
+{
+    for (int i = 0; i < 5; i++) {
+        cr_assert_str_eq(beats(waiting, 4), "boot:2:ok");
+        cr_assert_str_eq(beats(running, 10), "");
+        plant_wait_ms(&plant, 1000);
+        cr_assert_str_eq(beats(waiting, 1), "lost:2 boot:2:ok");
+    }
+}
+
+Test(obedience, a_stop_that_was_lost_is_given_again)
+{
+    beats(running, 1);
+    cr_assert_eq(weft_master_command(plant.master, WEFT_NMT_STOP, 2), 0);
+    plant_frames(&plant, "");
+    beats(running, 3);
+    cr_assert(strstr(plant_frames(&plant, "000"), "000#0202"));
+    cr_assert_str_eq(beats(stopped, 100), "");
+    cr_assert_str_eq(plant_frames(&plant, "000"), "");
+}
+
+Test(obedience, a_stop_that_is_never_obeyed_is_given_ever_more_rarely)
+{
+    beats(running, 1);
+    cr_assert_eq(weft_master_command(plant.master, WEFT_NMT_STOP, 2), 0);
+    cr_assert_str_eq(beats(running, 500), "boot:2:ok boot:2:ok warning:2");
+    cr_assert_str_eq(beats(running, 200), "boot:2:ok warning:2");
+}
