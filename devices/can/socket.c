@@ -80,8 +80,11 @@ static int write_frames(struct transport *transport, const struct weft_frame *fr
     return socket->on_error(socket, error) ? -ENETDOWN : -EMSGSIZE;
 }
 
+/* The most that the kernel charges a socket's buffer for one frame. */
+enum { CHARGE_PER_FRAME = 4608 };
+
 /*
- * Only a full buffer drops frames, and reading one gives a full batch. Asking then costs less than
+ * Only a full buffer drops frames, and reading one gives a large batch. Asking then costs less than
  * a control message per frame, and unlike SO_RXQ_OVFL needs no later frame to bring the news.
  */
 static void count_drops(struct frame_socket *socket)
@@ -91,6 +94,7 @@ static void count_drops(struct frame_socket *socket)
         return;
     weft__can_count_overflow(socket->request.can, memory[SK_MEMINFO_DROPS] - socket->drops);
     socket->drops = memory[SK_MEMINFO_DROPS];
+    socket->surely_holds = memory[SK_MEMINFO_RCVBUF] / CHARGE_PER_FRAME;
 }
 
 static int64_t timestamp_of(const struct msghdr *header)
@@ -168,10 +172,11 @@ static enum read_result read_batch(struct frame_socket *socket)
             return READ_ENDED;
         }
     }
-    if (socket->drops_frames)
+    if (socket->drops_frames) {
         weft__link_drops_suspect(&socket->link_drops);
-    if (full && socket->drops_frames)
-        count_drops(socket);
+        if (full || (uint32_t)count >= socket->surely_holds)
+            count_drops(socket);
+    }
     for (int i = 0; i < count; i++)
         finish_frame(&frames[i], &batch.messages[i]);
     if (!weft__can_deliver(socket->request.can, frames, (size_t)count))
@@ -260,6 +265,7 @@ int weft__frame_socket_attach(struct frame_socket *socket, int fd, struct weft_e
 {
     socket->fd = fd;
     socket->drops = 0;
+    socket->surely_holds = 0;
     socket->wants_output = false;
     int result = start_reading(socket, error);
     if (result < 0)

@@ -24,9 +24,10 @@ struct frame_socket {
     unsigned armed;
     bool wants_input;
     bool wants_output;
-    bool trickles;     /* The last read brought few frames. */
-    bool drops_frames; /* Its kind loses frames when full, rather than stop the sender. */
-    uint32_t drops;    /* The socket's count when it was last read. */
+    bool trickles;         /* The last read brought few frames. */
+    bool drops_frames;     /* Its kind loses frames when full, rather than stop the sender. */
+    uint32_t drops;        /* The socket's count when it was last read. */
+    uint32_t surely_holds; /* How many frames its buffer takes, at least. */
     struct tick_member tick;
     struct link_drops link_drops; /* Started by an owner whose socket is on an interface. */
 };

@@ -1,5 +1,4 @@
 /* As wrap_test.c, for the counters that need a running loop. */
-#include <arpa/inet.h>
 #include <criterion/criterion.h>
 #include <limits.h>
 #include <linux/can.h>
@@ -75,20 +74,6 @@ Test(wrap, the_indices_of_a_drivers_queue_which_keeps_its_order_and_its_limit)
 }
 
 /* Two UDP sockets on loopback, each connected to the other. */
-static void open_udp_pair(int pair[2])
-{
-    struct sockaddr_in names[2];
-    for (int i = 0; i < 2; i++) {
-        names[i] = (struct sockaddr_in){AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-        struct sockaddr *name = (struct sockaddr *)&names[i];
-        pair[i] = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-        CHECK(pair[i] >= 0 && bind(pair[i], name, sizeof *names) == 0);
-        CHECK(getsockname(pair[i], name, &(socklen_t){sizeof *names}) == 0);
-    }
-    for (int i = 0; i < 2; i++)
-        CHECK(connect(pair[i], (struct sockaddr *)&names[1 - i], sizeof *names) == 0);
-}
-
 static uint64_t accounted_for(struct endpoint *end)
 {
     struct weft_can_stats stats = endpoint_stats(end);
@@ -101,7 +86,7 @@ Test(wrap, the_kernels_count_of_a_sockets_drops)
     enum { BEFORE_THE_WRAP = 7, FLOOD = 2000, RECEIVE_BUFFER = 65536 };
     int pair[2];
     char address[32];
-    open_udp_pair(pair);
+    pair_open_udp(pair);
     CHECK(setsockopt(pair[0], SOL_SOCKET, SO_RCVBUF, &(int){RECEIVE_BUFFER}, sizeof(int)) == 0);
     snprintf(address, sizeof address, "fd:%d", pair[0]);
     struct endpoint *end = endpoint_open(address);

@@ -1,5 +1,6 @@
 #include "support/stage.h"
 
+#include <netinet/in.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -127,6 +128,20 @@ struct weft_task *probe_task(struct probe *probe, bool holds)
 void pair_open(int pair[2])
 {
     CHECK(!socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, pair));
+}
+
+void pair_open_udp(int pair[2])
+{
+    struct sockaddr_in names[2];
+    for (int i = 0; i < 2; i++) {
+        names[i] = (struct sockaddr_in){AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+        struct sockaddr *name = (struct sockaddr *)&names[i];
+        pair[i] = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+        CHECK(pair[i] >= 0 && bind(pair[i], name, sizeof *names) == 0);
+        CHECK(getsockname(pair[i], name, &(socklen_t){sizeof *names}) == 0);
+    }
+    for (int i = 0; i < 2; i++)
+        CHECK(connect(pair[i], (struct sockaddr *)&names[1 - i], sizeof *names) == 0);
 }
 
 void pair_close(const int pair[2])

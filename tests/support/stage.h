@@ -57,6 +57,8 @@ void probe_hit(void *arg);
 
 /* A non-blocking stream socket pair. */
 void pair_open(int pair[2]);
+/* Two UDP sockets on the loopback interface, connected to each other. */
+void pair_open_udp(int pair[2]);
 void pair_close(const int pair[2]);
 void send_byte(int fd);
 

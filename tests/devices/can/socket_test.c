@@ -130,6 +130,27 @@ Test(socket, what_is_not_a_frame_is_counted_and_skipped)
     cr_assert_eq(endpoint_stats(end).rx_malformed, 6);
 }
 
+Test(socket, drops_are_counted_although_the_buffer_holds_less_than_a_batch)
+{
+    enum { SENT = 100 };
+    int pair[2];
+    char address[16];
+    pair_open_udp(pair);
+    cr_assert_eq(setsockopt(pair[0], SOL_SOCKET, SO_RCVBUF, &(int){0}, sizeof(int)), 0);
+    snprintf(address, sizeof address, "fd:%d", pair[0]);
+    end = endpoint_open(address);
+    close(pair[0]);
+    peer = pair[1];
+    for (uint64_t round = 1; round <= 2; round++) {
+        endpoint_pause(end);
+        for (int i = 0; i < SENT; i++)
+            put_id(1);
+        endpoint_resume(end);
+        AWAIT(endpoint_stats(end).rx_frames + endpoint_stats(end).rx_overflow == round * SENT);
+    }
+    cr_assert_gt(endpoint_stats(end).rx_overflow, 0);
+}
+
 Test(socket, an_invalid_frame_is_refused_and_the_rest_go)
 {
     connect_plainly();
