@@ -20,6 +20,7 @@ struct writer {
     struct weft_constant *values;   /* The ParameterValue of each entry. */
     FILE *stream;                   /* NULL while checking. */
     const struct weft_entry *entry; /* The one being written, if any. */
+    size_t size;                    /* Counted while checking. */
     int status;
     struct weft_error *error;
 };
@@ -30,6 +31,8 @@ WEFT_PRINTF(2, 3) static void put(struct writer *writer, const char *format, ...
     va_start(args, format);
     if (writer->stream)
         vfprintf(writer->stream, format, args);
+    else
+        writer->size += (size_t)vsnprintf(NULL, 0, format, args);
     va_end(args);
 }
 
@@ -108,6 +111,8 @@ static void put_constant(struct writer *writer, const char *key, enum weft_type 
 static void put_entry(struct writer *writer, const struct weft_entry *entry,
                       enum weft_object_code code)
 {
+    if (writer->size > WEFT_DICT_MAX_FILE_SIZE)
+        return;
     writer->entry = entry;
     put_name(writer, entry->name);
     put_text(writer, "Denotation", entry->denotation);
@@ -221,6 +226,9 @@ static int take_value(struct writer *writer, const struct weft_write *write)
     if (entry->size ? write->size != entry->size : write->size > WEFT_DICT_MAX_FILE_SIZE / 2)
         return WEFT_FAIL(writer->error, -EMSGSIZE, "%04X:%02X is %s and cannot take %zu bytes",
                          entry->index, entry->sub, weft_type_info(entry->type)->name, write->size);
+    if (entry->type == WEFT_BOOL && *write->data > 1)
+        return WEFT_FAIL(writer->error, -EINVAL, "%04X:%02X is BOOLEAN and cannot take %u",
+                         entry->index, entry->sub, *write->data);
     struct weft_constant *value = &writer->values[entry - writer->dict->entries];
     *value = (struct weft_constant){
         .present = true, .size = (uint32_t)write->size, .bytes = write->data};
@@ -244,6 +252,11 @@ static int check_and_write(struct writer *writer, FILE *stream)
     put_file(writer);
     if (writer->status)
         return writer->status;
+    if (writer->size > WEFT_DICT_MAX_FILE_SIZE)
+        return WEFT_FAIL(
+            writer->error, -EFBIG,
+            "the DCF would be larger than the limit of %d MiB, and could not be loaded",
+            WEFT_DICT_MAX_FILE_SIZE >> 20);
     writer->stream = stream;
     put_file(writer);
     if (fflush(stream) != 0 || ferror(stream))

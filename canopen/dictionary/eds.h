@@ -60,6 +60,10 @@ struct eds {
 /* Line 0 is the file as a whole. */
 void weft__eds_warn(struct eds *eds, uint32_t line, const char *format, ...) WEFT_PRINTF(3, 4);
 
+/* Says nothing if the two have the same value. */
+void weft__eds_warn_twice(struct eds *eds, const struct eds_key *earlier,
+                          const struct eds_key *later);
+
 int weft__eds_read_keys(struct eds *eds, const char *text, size_t size, struct weft_error *error);
 struct eds_section weft__eds_section(const struct eds *eds, uint32_t id);
 

@@ -48,6 +48,14 @@ static unsigned find_name(const struct section_name *table, const char *name)
     return table->id;
 }
 
+/* Of a name that begins with a digit or four hex digits, as a vendor's [AddedByTool] does too. */
+static bool is_meant_for_an_object(const char *name)
+{
+    const char *part = name + INDEX_DIGITS;
+    return (strcspn(name, "0123456789") < INDEX_DIGITS || !strncasecmp(part, "sub", 3)) &&
+           strcasecmp(part, "ObjectLinks") != 0;
+}
+
 static uint32_t identify(struct reader *reader, const char *heading)
 {
     char name[MAX_HEADING] = "";
@@ -61,8 +69,7 @@ static uint32_t identify(struct reader *reader, const char *heading)
     if (weft_object_parse(name, &index, &sub))
         return weft__eds_object_section(index, strpbrk(name, "sS:") ? PART_SUB + sub : PART_OBJECT);
     unsigned part = find_name(object_parts, name + INDEX_DIGITS);
-    if (!part && isdigit((unsigned char)*name) &&
-        strcasecmp(name + INDEX_DIGITS, "ObjectLinks") != 0)
+    if (!part && is_meant_for_an_object(name))
         weft__eds_warn(reader->eds, reader->line, "[%s] is no object's section; it is ignored",
                        name);
     name[INDEX_DIGITS] = '\0';
@@ -98,6 +105,19 @@ static void add_key(struct reader *reader, const char *name, const char *value)
         (struct eds_key){reader->section, reader->line, reader->heading_line, copy, value_copy};
 }
 
+/* With a no-break space pasted next to it, DefaultValue would pass for a vendor's own key. */
+static void check_name(struct reader *reader, const char *name)
+{
+    const char *at = name;
+    while (*at && isascii((unsigned char)*at))
+        at++;
+    if (*at)
+        weft__eds_warn(reader->eds, reader->line,
+                       "the key '%.40s' has a no-break space or other character that is not "
+                       "ASCII; it is ignored",
+                       name);
+}
+
 static int on_key(void *arg, const char *section, const char *name, const char *value)
 {
     struct reader *reader = arg;
@@ -109,8 +129,10 @@ static int on_key(void *arg, const char *section, const char *name, const char *
         return true;
     }
     reader->heading_due = reader->key_due = false;
-    if (reader->section != SECTION_IGNORED)
-        add_key(reader, name, value);
+    if (reader->section == SECTION_IGNORED)
+        return true;
+    check_name(reader, name);
+    add_key(reader, name, value);
     return true;
 }
 
@@ -198,6 +220,14 @@ static int by_name_and_line(const void *a, const void *b)
                  : (int)((const struct eds_key *)a)->line - (int)((const struct eds_key *)b)->line;
 }
 
+void weft__eds_warn_twice(struct eds *eds, const struct eds_key *earlier,
+                          const struct eds_key *later)
+{
+    if (strcmp(earlier->value, later->value) != 0)
+        weft__eds_warn(eds, later->line, "%.40s is given twice; it replaces the one on line %u",
+                       later->name, earlier->line);
+}
+
 static void keep_last_of_each(struct eds *eds)
 {
     size_t kept = 0;
@@ -209,9 +239,8 @@ static void keep_last_of_each(struct eds *eds)
             weft__eds_warn(eds, next->line,
                            "[%s] is defined twice; its keys replace those from line %u",
                            next->value, key->line);
-        else if (key->heading_line == next->heading_line && strcmp(key->value, next->value) != 0)
-            weft__eds_warn(eds, next->line, "%.40s is given twice; it replaces the one on line %u",
-                           next->name, key->line);
+        else if (key->heading_line == next->heading_line)
+            weft__eds_warn_twice(eds, key, next);
     }
     eds->key_count = kept;
 }

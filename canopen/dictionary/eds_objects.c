@@ -120,18 +120,32 @@ static void add_member(struct eds *eds, const struct object *object, struct weft
     weft__dict_add_entry(eds->dict, &entry);
 }
 
-static void read_list(struct eds *eds, struct object *object, unsigned part, unsigned compact_count)
+/* "1", "01" and "0x1" are one key. */
+static void list_key(struct eds *eds, const struct eds_key **place, const struct eds_key *key)
 {
-    struct eds_section list = weft__eds_section(eds, weft__eds_object_section(object->index, part));
-    for (size_t i = 0; i < list.count; i++) {
-        const struct eds_key *key = &list.keys[i];
-        int32_t sub = weft__eds_key_number(key);
-        if (sub >= 0 && sub < SUB_COUNT &&
-            ((unsigned)sub <= compact_count || object->subs[sub].line))
-            object->listed[part][sub] = key;
-        else if (strcasecmp(key->name, "NrOfEntries") != 0)
-            weft__eds_warn(eds, key->line, "object %04X has no sub-index '%.20s'; it is ignored",
-                           object->index, key->name);
+    const struct eds_key *other = *place;
+    if (!other || other->line < key->line)
+        *place = key;
+    if (other)
+        weft__eds_warn_twice(eds, *place == key ? other : key, *place);
+}
+
+/* The first `implied` sub-indices exist without sections of their own. */
+static void read_lists(struct eds *eds, struct object *object, unsigned implied)
+{
+    for (unsigned part = PART_NAMES; part <= PART_DENOTATIONS; part++) {
+        struct eds_section list =
+            weft__eds_section(eds, weft__eds_object_section(object->index, part));
+        for (size_t i = 0; i < list.count; i++) {
+            const struct eds_key *key = &list.keys[i];
+            int32_t sub = weft__eds_key_number(key);
+            if (sub >= 0 && sub < SUB_COUNT && ((unsigned)sub < implied || object->subs[sub].line))
+                list_key(eds, &object->listed[part][sub], key);
+            else if (strcasecmp(key->name, "NrOfEntries") != 0)
+                weft__eds_warn(eds, key->line,
+                               "object %04X has no sub-index '%.20s'; it is ignored", object->index,
+                               key->name);
+        }
     }
 }
 
@@ -156,8 +170,7 @@ static const char *numbered_name(struct eds *eds, const char *stem, unsigned sub
 
 static void read_members(struct eds *eds, struct object *object, unsigned compact_count)
 {
-    for (unsigned part = PART_NAMES; part <= PART_DENOTATIONS; part++)
-        read_list(eds, object, part, compact_count);
+    read_lists(eds, object, compact_count ? compact_count + 1 : 0);
     struct weft_entry pattern = {0};
     if (compact_count)
         pattern = read_entry(eds, object, object->section, 1);
@@ -212,8 +225,10 @@ static void read_object(struct eds *eds, uint16_t index)
         object.sub_count += object.subs[sub].line > 0;
         first_line = object.subs[sub].line ? object.subs[sub].line : first_line;
     }
-    if (!object.section.line && !object.sub_count)
+    if (!object.section.line && !object.sub_count) {
+        read_lists(eds, &object, 0); /* To warn of each of their keys. */
         return;
+    }
     if (!object.section.line)
         weft__eds_warn(eds, first_line, "%04X has sub-indices but no section of its own", index);
     unsigned compact =
@@ -222,6 +237,7 @@ static void read_object(struct eds *eds, uint16_t index)
     read_code(eds, &object, compact || object.sub_count);
     weft__dict_add_object(eds->dict, index, object.code, object.name);
     if (!weft__has_members(object.code)) {
+        read_lists(eds, &object, 1);
         add_member(eds, &object, read_entry(eds, &object, object.section, 0));
         return;
     }

@@ -8,7 +8,9 @@
 #include <strings.h>
 
 #include <weft/alloc.h>
+#include <weft/nmt.h>
 
+#include "canopen/dictionary/bytes.h"
 #include "canopen/dictionary/eds.h"
 #include "canopen/dictionary/text.h"
 
@@ -33,7 +35,7 @@ static int add_term(const char **text, struct integer *sum, struct oddities *odd
     int result = weft__scan_integer(text, true, &term);
     if (result < 0)
         return result;
-    odd->octal |= !term.hex && start[term.negative] == '0' && term.magnitude > 7;
+    odd->octal |= !term.hex && start[strspn(start, "+-")] == '0' && term.magnitude > 7;
     size_t suffix = strspn(*text, "uUlL");
     odd->suffix |= suffix > 0;
     *text += suffix;
@@ -83,6 +85,18 @@ static int read_exponent(const char *text, enum weft_type type, uint64_t *raw)
                                                           : -EINVAL;
 }
 
+/* The sum is right for the lower node-IDs, so it is kept. */
+static void check_room_for_node_id(struct eds *eds, const struct eds_key *key,
+                                   const struct weft_type_info *type, uint64_t raw)
+{
+    uint64_t mask = weft__mask(type->bits);
+    uint64_t room = ((type->kind == WEFT_SIGNED ? mask / 2 : mask) - raw) & mask;
+    if (room < WEFT_MAX_NODE_ID)
+        weft__eds_warn(eds, key->line,
+                       "%.40s=%.40s does not fit %s above node-ID %u, where it wraps round",
+                       key->name, key->value, type->name, (unsigned)room);
+}
+
 static int read_integer(struct eds *eds, const struct eds_key *key,
                         const struct weft_type_info *type, struct weft_constant *constant)
 {
@@ -94,6 +108,8 @@ static int read_integer(struct eds *eds, const struct eds_key *key,
     int result = read_sum(key->value, type, constant, &odd);
     if (result == -EINVAL)
         return read_exponent(key->value, type->type, &constant->raw);
+    if (result == 0 && constant->plus_node_id)
+        check_room_for_node_id(eds, key, type, constant->raw);
     if (result == 0 && odd.suffix)
         weft__eds_warn(eds, key->line, "%.40s=%.40s has a C suffix, which is ignored", key->name,
                        key->value);

@@ -29,6 +29,8 @@ static bool adopt(struct weft_dict *dict, const struct weft_type_info *type,
         constant->bytes = weft__dict_keep(dict, constant->bytes, constant->size);
         return !constant->plus_node_id;
     }
+    if (type->kind == WEFT_REAL && constant->plus_node_id)
+        return false;
     /* A negative number may have been converted to 64 bits. */
     return constant->raw <= weft__mask(type->bits) ||
            (type->kind == WEFT_SIGNED &&

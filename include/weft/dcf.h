@@ -25,7 +25,8 @@ struct weft_dcf_options {
  * It flushes the stream. `options` may be NULL. Blocks.
  *
  * Nothing is written if it fails with -ENOENT or -EMSGSIZE, for a value that has no entry or not
- * its size, or with -EINVAL, for a bad option or for text that a line of a DCF cannot hold.
+ * its size; with -EINVAL, for a bad option or value or for text that a line of a DCF cannot hold;
+ * or with -EFBIG, for a DCF larger than WEFT_DICT_MAX_FILE_SIZE.
  */
 WEFT_API int weft_dcf_write(const struct weft_dict *dict, const struct weft_dcf_options *options,
                             FILE *stream, struct weft_error *error);

@@ -128,6 +128,28 @@ Test(dcf, what_a_dcf_cannot_hold_is_refused_before_anything_is_written)
     cr_assert_eq(rewrite(&(struct weft_dcf_options){.node_id = 128}), -EINVAL);
 }
 
+Test(dcf, a_value_that_would_not_load_again_is_refused)
+{
+    load(DEVICE "[2000]\nDataType=1\nAccessType=rw\n");
+    struct weft_write value = {0x2000, 0, (const uint8_t *)"\2", 1};
+    cr_assert_eq(rewrite(&(struct weft_dcf_options){.values = &value, .value_count = 1}), -EINVAL);
+    cr_assert(strstr(error.message, "2000:00 is BOOLEAN"));
+    struct weft_dict *other;
+    struct weft_entry real = {0x2000, .type = WEFT_R32, .value = {true, .plus_node_id = true}};
+    cr_assert_eq(weft_dict_open(&real, 1, &other, &error), -EINVAL);
+}
+
+Test(dcf, one_too_large_to_load_again_is_refused)
+{
+    char *text;
+    cr_assert_gt(asprintf(&text, DEVICE "[2000]\nCompactSubObj=254\nDataType=9\nDefaultValue=%0*d",
+                          WEFT_DICT_MAX_FILE_SIZE / 250, 0),
+                 0);
+    load(text);
+    free(text);
+    cr_assert(rewrite(NULL) == -EFBIG && strstr(error.message, "16 MiB"));
+}
+
 Test(dcf, a_full_disk_is_an_error)
 {
     cr_assert_eq(weft_dict_load(DRIVE_EDS, &dict, &error), 0);

@@ -173,6 +173,61 @@ Test(eds, harmless_faults_load_with_a_warning_that_gives_the_line)
     }
 }
 
+Test(eds, an_octal_number_is_warned_of_behind_any_sign)
+{
+    load("[2000]\nDefaultValue=+017\n" VAR(2) DEVICE);
+    cr_assert(at(0x2000, 0)->initial.raw == 15 && warns("is read as octal"));
+}
+
+Test(eds, a_sum_that_some_node_ids_take_past_its_type_is_warned_of)
+{
+    load("[2000]\nDefaultValue=$NODEID+0xC0\n" VAR(5) "[2001]\nHighLimit=100+$NODEID\n" VAR(2)
+             DEVICE);
+    cr_assert(warns(":2: DefaultValue=$NODEID+0xC0 does not fit UNSIGNED8 above node-ID 63"));
+    cr_assert(warns(":6: HighLimit=100+$NODEID does not fit INTEGER8 above node-ID 27"));
+    cr_assert_eq(weft_constant_raw(&at(0x2000, 0)->initial, 63), 0xFF);
+    load("[2000]\nDefaultValue=$NODEID+0x80\n" VAR(5) "[2001]\nDefaultValue=-1+$NODEID\n" VAR(2)
+             DEVICE);
+    assert_no_warning();
+}
+
+Test(eds, a_key_with_an_invisible_character_is_not_passed_over_in_silence)
+{
+    static const char *const texts[] = {
+        "[2000]\n\302\240DefaultValue=5\n" VAR(5) DEVICE,
+        "[2000]\nDefaultValue\240=5\n" VAR(5) DEVICE,
+        "[2000]\n\357\273\277DefaultValue=5\n" VAR(5) DEVICE,
+    };
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
+        load(texts[i]);
+        cr_assert(warns(":2: the key") && warns("no-break space"), "%zu", i);
+    }
+}
+
+Test(eds, a_mistyped_section_is_warned_of_whatever_its_index)
+{
+    load("[A040sub100]\n[A0C0Values]\n[ABCDsubX]\n[AddedByTool]\n[A040ObjectLinks]\n" DEVICE);
+    cr_assert(warns(":1: [A040sub100] is no") && warns(":2: [A0C0Values] is no"));
+    cr_assert(warns(":3: [ABCDsubX] is no") && !weft_dict_warning(dict, 3));
+}
+
+Test(eds, a_listed_value_is_used_or_warned_of)
+{
+    load("[2000Value]\n0=7\n1=8\n[2000]\n" VAR(5) DEVICE);
+    cr_assert(at(0x2000, 0)->initial.raw == 7 && warns(":3: object 2000 has no sub-index '1'"));
+    load("[2000Value]\n1=8\n" DEVICE);
+    cr_assert(warns(":2: object 2000 has no sub-index '1'"));
+    load("[2000Value]\n0=0\n[2000]\n[2000sub1]\n" VAR(5) DEVICE);
+    cr_assert(warns(":2: object 2000 has no sub-index '0'"));
+}
+
+Test(eds, the_later_value_of_a_sub_index_counts_however_it_is_spelled)
+{
+    load("[2000Value]\n1=7\n0x1=8\n02=7\n2=8\n[2000]\nCompactSubObj=2\n" VAR(5) DEVICE);
+    cr_assert(at(0x2000, 1)->initial.raw == 8 && at(0x2000, 2)->initial.raw == 8);
+    cr_assert(warns(":3: 0x1 is given twice") && warns(":5: 2 is given twice"));
+}
+
 Test(eds, a_later_section_or_key_replaces_the_earlier)
 {
     load(DEVICE "[2000]\nParameterName=Old\nDefaultValue=1\nDefaultValue=2\n" VAR(
