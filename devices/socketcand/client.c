@@ -98,13 +98,12 @@ static void shake_hands(struct client *client)
 /* Returns whether the message was a frame. */
 static bool take_message(struct client *client, struct weft_frame *frame)
 {
+    const struct message *message = &client->message;
     if (client->phase != PHASE_RAW)
         shake_hands(client);
-    else if (!weft__message_is(&client->message, "frame"))
-        return false;
-    else if (weft__message_parse_frame(&client->message, frame) == 0)
+    else if (weft__message_is(message, "frame") && weft__message_parse_frame(message, frame) == 0)
         return true;
-    else
+    else if (!weft__message_is(message, "echo") && !weft__message_is(message, "error"))
         weft__can_count_malformed(client->request.can, 1);
     return false;
 }

@@ -101,7 +101,7 @@ static void release_held(void *arg, uint64_t overruns)
 
 static void pass_on(struct guest *guest, const char *text, size_t length, size_t frames)
 {
-    size_t unread = guest->hold ? guest->held.size : weft_stream_pending(guest->stream);
+    size_t unread = guest->held.size + weft_stream_pending(guest->stream);
     if (unread + length <= MAX_UNREAD) {
         if (!guest->hold)
             weft_stream_write(guest->stream, text, length);

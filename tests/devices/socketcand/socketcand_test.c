@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 
 #include <weft/can_model.h>
 #include <weft/socketcand.h>
+#include <weft/stream.h>
 
 #include "support/check.h"
 #include "support/endpoint.h"
@@ -215,6 +217,63 @@ Test(socketcand, a_client_that_never_reads_misses_frames_and_holds_up_nobody)
     expect_frame(client, "007#");
     endpoint_close(client);
     close(deaf);
+}
+
+/* Of all that the server says here, only "frame" has this letter. */
+static uint64_t count_frames(int peer, uint64_t *total)
+{
+    char text[16384];
+    for (ssize_t size; (size = recv(peer, text, sizeof text, MSG_DONTWAIT)) > 0;)
+        for (ssize_t i = 0; i < size; i++)
+            *total += text[i] == 'f';
+    return *total;
+}
+
+Test(socketcand, each_frame_held_for_a_slow_client_arrives_or_is_counted)
+{
+    enum { ROUND = 2000 };
+    char address[64];
+    snprintf(address, sizeof address, "unix:%s/socket", folder);
+    serve(address);
+    int slow = join();
+    uint64_t sent = 0;
+    for (bool last = false; !last;) {
+        last = stats().too_slow > 0;
+        peer_send(slow, last ? "< send 7 0 >< rawmode >" : "< send 7 0 >");
+        expect_frame(local, "007#");
+        endpoint_stream(local, frame_from_text("181#0000000000000000"), ROUND);
+        sent += ROUND;
+        ENDPOINT_AWAIT(local, tx_frames, sent);
+    }
+    peer_send(slow, "< send 7 0 >");
+    expect_frame(local, "007#");
+    uint64_t received = 0;
+    AWAIT(count_frames(slow, &received) + stats().too_slow + stats().on_bus == sent);
+    close(slow);
+}
+
+static void accept_as_server(void *peer, int fd)
+{
+    CHECK(fcntl(fd, F_SETFL, 0) == 0);
+    *(atomic_int *)peer = fd;
+}
+
+Test(socketcand, the_client_counts_a_message_that_it_cannot_read_as_a_frame)
+{
+    atomic_int peer = -1;
+    struct weft_acceptor *acceptor;
+    struct weft_acceptor_options options = {"0", accept_as_server, .arg = &peer};
+    cr_assert_eq(weft_acceptor_open(stage.strand, &options, &acceptor, NULL), 0);
+    snprintf(server_address, sizeof server_address, "%s", weft_acceptor_address(acceptor));
+    struct endpoint *client = open_client("line1");
+    AWAIT(peer >= 0);
+    peer_send(peer, "< hi >< ok >< ok >< echo >< error 004 1.000000 >");
+    peer_send(peer, "< fdframe 181 1.000000 00 >< frame 181 1.000000 0 >< frame 7 1.000000 >");
+    expect_frame(client, "007#");
+    cr_assert_eq(endpoint_stats(client).rx_malformed, 2);
+    endpoint_close(client);
+    weft_acceptor_close(acceptor);
+    close(peer);
 }
 
 Test(socketcand, the_client_carries_frames_both_ways_and_in_order)
