@@ -10,6 +10,7 @@
 #include <weft/worker.h>
 
 #include "support/check.h"
+#include "support/works.h"
 
 enum { TIMEOUT_MS = 3600 * 1000, CLIENTS = 3 };
 
@@ -126,11 +127,34 @@ static void check_shard(unsigned shard)
     sem_destroy(&ended);
 }
 
+/* Its boots have requests open, or are about to make them. */
+static void check_booting_master(void)
+{
+    static struct works works;
+    struct weft_network *network;
+    works_open(&works, 4, 0);
+    struct weft_config config = {.buses = &works.bus, .bus_count = 1};
+    struct weft_network_options options = {&config, .address = "virtual:nobody"};
+    CHECK(weft_network_open(works.loop, &options, &network, NULL) == 0);
+    CHECK(weft_network_start(network) == 0);
+    struct weft_sdo *sdo;
+    struct weft_future *future;
+    struct weft_sdo_request request = {.index = 0x1000};
+    CHECK(weft_master_sdo(weft_network_master(network, NULL), WORKS_FIRST, &sdo) == 0);
+    CHECK(weft_sdo_start(sdo, &request, &future) == 0);
+    weft_context_shutdown(weft_loop_context(works.loop));
+    CHECK(weft_future_wait(future, weft_now_ns() + 60 * WEFT_SECOND, NULL) == -ECANCELED);
+    weft_future_close(future);
+    weft_network_close(network);
+    works_close(&works);
+}
+
 int main(void)
 {
     leaks_begin();
     check_shard(0);
     check_shard(1);
     leaks_end();
+    check_booting_master();
     return 0;
 }
