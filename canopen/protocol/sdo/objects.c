@@ -189,6 +189,11 @@ static void take_piece(struct transfer *transfer)
 {
     const struct weft_object_call *piece = &weft__server_of(transfer)->latest;
     struct transfer_data *data = &transfer->data;
+    if (piece->size >= SDO_UNSIZED - piece->offset) { /* At 4 GiB on a 32-bit machine. */
+        weft__server_of(transfer)->unfinished = true;
+        weft__transfer_fail(transfer, WEFT_ABORT_MEMORY);
+        return;
+    }
     data->size += piece->size;
     if (piece->offset == 0 && piece->total > 0 && piece->total < UINT32_MAX)
         data->announced = piece->total;

@@ -4,6 +4,7 @@
 
 #include <criterion/criterion.h>
 
+#include "canopen/protocol/sdo/server.h"
 #include "support/check.h"
 #include "support/sdo_rig.h"
 
@@ -313,6 +314,20 @@ Test(objects, a_streamed_write_gets_no_piece_beyond_the_announced_size)
         cr_assert(latest.offset + latest.size <= 5000);
     }
     cr_assert_eq(aborted, WEFT_ABORT_TOO_LONG);
+}
+
+/* That is 4 GiB on a 32-bit machine. The stream is moved there by hand. */
+Test(objects, a_streamed_read_ends_before_its_offset_wraps)
+{
+    handle(0x2101, 0, true);
+    ASSERT_ANSWER("605#4001210000000000", "585#4001210000000000");
+    weft__node_objects(rig.node)->servers->transfer.data.base = SIZE_MAX - 2 * WEFT_PIECE_SIZE + 1;
+    for (int i = 0; calls == 1; i++) {
+        rig_forget();
+        rig_hear(i % 2 ? "605#7000000000000000" : "605#6000000000000000");
+    }
+    ASSERT_SENT("585#8001210005000405");
+    cr_assert_eq(aborted, WEFT_ABORT_MEMORY);
 }
 
 Test(objects, a_streamed_read_announces_what_it_knows_and_tells_of_an_abort)
