@@ -106,7 +106,8 @@ size_t weft__virtual_bus_room(struct virtual_bus *bus, const struct port *except
 {
     for (struct port *port = bus->ports; port; port = port->next) {
         size_t room = INBOX_LIMIT - port->inbox.count;
-        if (port != except && room < wanted && (room > 0 || !has_stalled(port)))
+        /* Every full inbox is looked at, so that their times run side by side. */
+        if (port != except && (room > 0 || !has_stalled(port)) && room < wanted)
             wanted = room;
     }
     bus->held_up |= wanted == 0;
@@ -202,8 +203,10 @@ static void leave_outbox_behind(struct port *port)
     struct frame_ring *left = &port->bus->left_behind;
     size_t count = port->outbox.count;
     if (left->count + count > INBOX_LIMIT || !weft__frame_ring_reserve(left, count)) {
-        for (struct port *other = port->bus->ports; other; other = other->next)
+        for (struct port *other = port->bus->ports; other; other = other->next) {
             other->overflow += count;
+            weft_waker_wake(other->reader);
+        }
         return;
     }
     for (size_t i = 0; i < count; i++)

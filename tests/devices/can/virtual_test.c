@@ -1,7 +1,9 @@
 #include <criterion/criterion.h>
 #include <errno.h>
 #include <semaphore.h>
+#include <stdlib.h>
 
+#include <weft/alloc.h>
 #include <weft/can_model.h>
 #include <weft/clock.h>
 
@@ -72,6 +74,22 @@ Test(virtual, a_reader_that_has_stalled_loses_frames_and_the_bus_goes_on)
     endpoint_expect_stream(stalled, 1, 4096);
     cr_assert_eq(endpoint_stats(stalled).rx_overflow, 5000 - 4096);
     endpoint_close(stalled);
+}
+
+/* Waited for in turn, they would hold the bus up for longer than the test waits for a frame. */
+Test(virtual, readers_that_stall_together_are_waited_for_together)
+{
+    enum { READERS = 40 };
+    struct weft_can *readers[READERS];
+    struct weft_can_options options = {.address = "virtual:bus"};
+    for (int i = 0; i < READERS; i++)
+        cr_assert_eq(weft_can_open(host->strand, &options, &readers[i], NULL), 0);
+    endpoint_pause(host);
+    endpoint_stream(a, (struct weft_frame){.id = 1}, 5000);
+    endpoint_expect_stream(b, 1, 5000);
+    endpoint_resume(host);
+    for (int i = 0; i < READERS; i++)
+        weft_can_close(readers[i]);
 }
 
 static struct weft_can *closing;
@@ -195,4 +213,31 @@ Test(virtual, only_a_virtual_bus_has_a_model_and_only_one)
     cr_assert_eq(weft_can_model_open(a->strand, &options, &second, NULL), -EEXIST);
     options.address = "can0";
     cr_assert_eq(weft_can_model_open(a->strand, &options, &second, NULL), -EINVAL);
+}
+
+static atomic_bool short_of_memory;
+
+static void *scarce_allocate(size_t alignment, size_t size)
+{
+    return short_of_memory ? NULL : aligned_alloc(alignment, size);
+}
+
+/* AddressSanitizer finds what this leaks. */
+Test(virtual_shortage, last_frames_that_cannot_be_kept_are_counted_on_a_quiet_bus)
+{
+    weft_set_allocator(scarce_allocate, free);
+    CHECK(weft_loop_open(&(struct weft_loop_options){.threads = 1}, &stage.loop, NULL) == 0);
+    CHECK(weft_loop_start(stage.loop, NULL) == 0);
+    a = endpoint_open("virtual:bus");
+    host = endpoint_open("virtual:bus");
+    open_model(1, NULL); /* The first frame holds the bus for longer than the test may take. */
+    endpoint_stream(a, (struct weft_frame){1, 64, .flags = WEFT_FRAME_FD}, 9);
+    ENDPOINT_AWAIT(a, tx_frames, 9);
+    short_of_memory = true;
+    endpoint_close(a);
+    short_of_memory = false;
+    cr_assert_eq(ENDPOINT_AWAIT(host, rx_overflow, 1), 8);
+    weft_can_model_close(model);
+    endpoint_close(host);
+    weft_loop_close(stage.loop);
 }
