@@ -90,6 +90,9 @@ static bool wants_to_read(const struct weft_stream *stream)
 /* A short read does not end the reading: the peer's FIN may have come with the same edge. */
 static void read_chunk(struct weft_stream *stream)
 {
+    /* Nothing more may come, or a peer that goes on sending would put the error off for ever. */
+    if (stream->error)
+        shutdown(stream->options.fd, SHUT_RDWR);
     char chunk[WEFT_STREAM_CHUNK];
     ssize_t count = recv(stream->options.fd, chunk, sizeof chunk, 0);
     if (count > 0) {

@@ -41,7 +41,11 @@ struct weft_stream_options {
 WEFT_API int weft_stream_open(struct weft_strand *strand, const struct weft_stream_options *options,
                               struct weft_stream **stream, struct weft_error *error);
 
-/* Drops what is pending: to deliver it, close from `on_drained`. Enters. */
+/*
+ * Drops what is pending and, if the peer is still sending over TCP, what the kernel has yet to
+ * send. To deliver everything, shut it down, and close once `on_end` has come and nothing is
+ * pending. Enters.
+ */
 WEFT_API void weft_stream_close(struct weft_stream *stream);
 
 /*

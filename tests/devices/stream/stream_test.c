@@ -19,6 +19,7 @@ static struct weft_stream *stream;
 static int peer;
 static sem_t data_came, drained, ended;
 static atomic_size_t received;
+static bool peer_keeps_ahead; /* It sends more whenever some has been read. */
 static int end_statuses[2];
 static size_t end_count;
 static enum { NEVER, ON_DATA, ON_DRAINED, ON_END } close_at;
@@ -34,6 +35,8 @@ static void on_data(void *arg, const char *data, size_t size)
     (void)arg;
     (void)data;
     received += size;
+    if (peer_keeps_ahead)
+        send(peer, "more", 4, MSG_NOSIGNAL);
     if (close_at == ON_DATA)
         close_stream();
     sem_post(&data_came);
@@ -202,6 +205,20 @@ Test(stream, last_words_come_ahead_of_the_error_even_in_a_pause)
     await(&ended);
     cr_assert_eq(received, 4);
     cr_assert(end_statuses[0] == -ECONNRESET || end_statuses[0] == -EPIPE);
+}
+
+Test(stream, a_peer_that_goes_on_sending_cannot_put_off_the_error)
+{
+    peer_keeps_ahead = true;
+    weft_strand_call(stage.strand, set_paused, &(bool){true});
+    peer_send(peer, "last");
+    shutdown(peer, SHUT_RD);
+    cr_assert_eq(weft_stream_write(stream, "x", 1), -EPIPE);
+    AWAIT(received >= 4);
+    stage_flush();
+    cr_assert_eq(received, 4);
+    await(&ended);
+    cr_assert_eq(end_statuses[0], -EPIPE);
 }
 
 Test(stream, it_may_be_closed_from_on_data)
