@@ -41,8 +41,11 @@ static bool is_ours(const struct sigaction *action)
 static int take_over(int number)
 {
     struct sigaction *host = &handlers[number].host;
-    if (sigaction(number, NULL, host))
+    struct sigaction current;
+    if (sigaction(number, NULL, &current))
         return -1;
+    if (!is_ours(&current)) /* The host may have saved ours, and put it back after the last poll. */
+        *host = current;
     bool handled = host->sa_handler != SIG_DFL && host->sa_handler != SIG_IGN;
     struct sigaction action = {
         .sa_sigaction = on_signal,

@@ -166,6 +166,19 @@ Test(wake, a_signal_that_cannot_be_caught_is_refused)
     leaks_end();
 }
 
+Test(wake, a_handler_of_ours_that_the_host_puts_back_is_not_taken_for_the_hosts)
+{
+    signal(SIGURG, host_handler);
+    open_poll(0);
+    struct sigaction saved;
+    sigaction(SIGURG, &(struct sigaction){.sa_handler = SIG_IGN}, &saved);
+    close_poll();
+    sigaction(SIGURG, &saved, NULL);
+    open_poll(0);
+    close_poll();
+    cr_assert(has_handler(SIGURG, host_handler));
+}
+
 Test(wake, the_hosts_handler_gets_its_own_signals_and_no_wakes)
 {
     signal(SIGURG, host_handler);
