@@ -92,6 +92,7 @@ void weft__boot_next(struct slave *slave)
 {
     struct boot *boot = &slave->boot;
     stop_waiting(slave);
+    boot->resetting = false;
     boot->item = 0;
     if (++boot->step < sizeof steps / sizeof *steps)
         steps[boot->step].begin(slave);
@@ -156,20 +157,25 @@ void weft__boot_on_reset(struct slave *slave)
         weft__slave_down(slave);
         weft__boot_wait(slave, RESET_WAIT_NS, begin_fresh);
         slave->boot.on_boot_up = begin_fresh;
+        slave->boot.resetting = true;
     }
 }
 
 void weft__boot_on_boot_up(struct slave *slave)
 {
     boot_fn *expected = slave->boot.on_boot_up;
+    bool requested = slave->boot.resetting; /* However late, it is no new beginning. */
+    slave->boot.resetting = false;
     if (expected) {
         stop_waiting(slave);
         expected(slave);
         return;
     }
     bool was_booted = slave->booted;
-    weft__boot_forget_failures(slave);
-    slave->refusals = 0;
+    if (!requested) {
+        weft__boot_forget_failures(slave);
+        slave->refusals = 0;
+    }
     weft__slave_down(slave);
     weft_sdo_cancel(slave->sdo, NULL);
     /* The application's callbacks may have done anything. */
@@ -229,9 +235,11 @@ void weft__boot_fail(struct slave *slave, struct weft_boot_result result, const 
     if (!result.status)
         result.status = steps[boot->step].status;
     weft__slave_down(slave);
-    if (!is_same_failure(&result, &boot->reported)) {
-        boot->attempts = 0;
+    if (!is_same_failure(&result, &boot->reported))
         report_failure(slave, &result, advice);
+    if (has_written && !is_same_failure(&result, &boot->counted)) {
+        boot->attempts = 0;
+        boot->counted = result;
     }
     boot->reported = result;
     slave->boot_status = result.status;
@@ -240,7 +248,8 @@ void weft__boot_fail(struct slave *slave, struct weft_boot_result result, const 
     bool retry = may_pass(&result);
     boot->attempts += retry && has_written;
     if (retry)
-        weft__boot_wait(slave, weft__boot_pause_ns(boot->attempts), begin_unknown);
+        weft__boot_wait(slave, weft__boot_pause_ns(has_written ? boot->attempts : 0),
+                        begin_unknown);
     if (retry && has_written && boot->attempts == MAX_ATTEMPTS)
         weft__report(
             slave->master, (struct weft_event){.kind = WEFT_EVENT_WARNING, .node_id = slave->id},

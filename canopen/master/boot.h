@@ -33,15 +33,17 @@ enum pdo_parameter {
 
 struct boot {
     bool active;
-    bool fresh;                       /* The node has been reset, or has sent a boot-up message. */
-    bool was_running;                 /* It was found operational and may not be reset. */
-    bool half_done;                   /* Its configuration has been begun and not finished. */
-    bool current;                     /* Its object 1020 says that it is configured. */
-    bool stamping;                    /* A write to 1020 may have reached it after a restart. */
-    bool on_trust;                    /* It has `boot: false` and has given no sign of life yet. */
-    bool takes_pdo;                   /* A PDO would be such a sign. */
-    struct weft_boot_result reported; /* The failure that a retry need not report again, */
-    unsigned attempts;                /* and how often the configuration has ended in it. */
+    bool fresh;       /* The node has been reset, or has sent a boot-up message. */
+    bool was_running; /* It was found operational and may not be reset. */
+    bool half_done;   /* Its configuration has been begun and not finished. */
+    bool current;     /* Its object 1020 says that it is configured. */
+    bool stamping;    /* A write to 1020 may have reached it after a restart. */
+    bool on_trust;    /* It has `boot: false` and has given no sign of life yet. */
+    bool takes_pdo;   /* A PDO would be such a sign. */
+    bool resetting;   /* It has been told to reset, and has neither booted up nor answered since. */
+    struct weft_boot_result reported; /* The failure that a retry need not report again. */
+    struct weft_boot_result counted;  /* The last failure after it had begun to write, */
+    unsigned attempts;                /* and how often the configuration has ended in that. */
     unsigned step;
     size_t item; /* Within the step. */
     size_t end;

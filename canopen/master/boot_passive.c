@@ -63,6 +63,8 @@ void weft__boot_passive(struct slave *slave, bool heard)
         return;
     }
     weft__slave_watch(slave, true);
+    if (slave->has_beaten) /* Nobody has told it to, so one that never has may never do. */
+        weft__monitor_expect(&slave->monitor);
     weft__boot_succeed(slave);
 }
 

@@ -6,6 +6,9 @@
 
 #include "canopen/master/master.h"
 
+/* The master keeps room in the queue for each of five commands, to each node and to all. */
+enum { APPLICATION_SHARE = NMT_QUEUE - 5 * (WEFT_MAX_NODE_ID + 1) };
+
 static void on_command(struct slave *slave, uint8_t command)
 {
     if (command == WEFT_NMT_START)
@@ -17,6 +20,8 @@ static void on_command(struct slave *slave, uint8_t command)
     else if ((command == WEFT_NMT_RESET || command == WEFT_NMT_RESET_COMM) &&
              weft__master_boots(slave->master))
         weft__boot_on_reset(slave);
+    if (command == WEFT_NMT_START && slave->kept)
+        weft__command_slave(slave, slave->kept); /* This start was given before that stop. */
 }
 
 void weft__command_by_others(struct weft_master *master, uint8_t command, uint8_t node_id)
@@ -33,7 +38,8 @@ void weft__command_by_others(struct weft_master *master, uint8_t command, uint8_
 static void on_nmt(struct receiver *receiver, const struct weft_frame *frame)
 {
     struct weft_master *master = WEFT_CONTAINER_OF(receiver, struct weft_master, nmt);
-    if (frame->len < 2 || frame->data[1] > WEFT_MAX_NODE_ID)
+    if (frame->len < 2 || !weft__command_is_known(frame->data[0]) ||
+        frame->data[1] > WEFT_MAX_NODE_ID)
         return;
     uint8_t node_id = frame->data[1];
     if (!(frame->flags & WEFT_FRAME_OWN))
@@ -46,13 +52,16 @@ static void on_nmt(struct receiver *receiver, const struct weft_frame *frame)
     }
 }
 
-/* The node may have moved on while a command of the boot was waiting. */
-static bool is_obsolete(const struct weft_master *master, struct queued_command next)
+/* The node may have moved on while a command of the master's was waiting. */
+static bool is_obsolete(struct weft_master *master, struct queued_command next)
 {
     const struct slave *slave = &master->slaves[next.node_id];
     if (next.command == WEFT_NMT_START)
-        return !weft__slave_in_service(slave) || slave->kept || master->phase != PHASE_RUNNING;
-    return next.command == WEFT_NMT_PREOP && slave->booted;
+        return !weft__startup_confirm(master, next.node_id);
+    bool is_kept = slave->booted && slave->kept == next.command;
+    if (next.command == WEFT_NMT_STOP)
+        return next.node_id != WEFT_ALL_NODES && !is_kept;
+    return next.command == WEFT_NMT_PREOP && slave->booted && !is_kept;
 }
 
 static void send_queued(struct weft_deadline *deadline)
@@ -78,13 +87,14 @@ static void enqueue(struct nmt_queue *queue, struct queued_command command)
 
 int weft__command(struct weft_master *master, enum weft_nmt_command command, uint8_t node_id)
 {
-    if (master->queue.tail - master->queue.head >= NMT_QUEUE / 2)
+    if (master->queue.tail - master->queue.head >= APPLICATION_SHARE)
         return -ENOBUFS;
+    weft__command_by_others(master, (uint8_t)command, node_id);
     enqueue(&master->queue, (struct queued_command){(uint8_t)command, node_id, false});
     return 0;
 }
 
-/* Each of the four waits at most once for each node, so they all fit in half the queue. */
+/* Each waits at most once, so they all fit. */
 void weft__command_slave(struct slave *slave, enum weft_nmt_command command)
 {
     struct nmt_queue *queue = &slave->master->queue;
@@ -94,6 +104,11 @@ void weft__command_slave(struct slave *slave, enum weft_nmt_command command)
             return;
     }
     enqueue(queue, (struct queued_command){(uint8_t)command, slave->id, true});
+}
+
+void weft__command_all(struct weft_master *master, enum weft_nmt_command command)
+{
+    weft__command_slave(&master->slaves[WEFT_ALL_NODES], command);
 }
 
 void weft__commands_init(struct weft_master *master)

@@ -188,19 +188,16 @@ static int command_on_strand(void *arg)
         return -ESHUTDOWN;
     if (call->node_id != WEFT_ALL_NODES && call->node_id == master->config->id)
         return command_self(master, call->command);
-    if (call->node_id == WEFT_ALL_NODES && call->command == WEFT_NMT_START &&
+    int status = weft__command(master, call->command, call->node_id);
+    if (status == 0 && call->node_id == WEFT_ALL_NODES && call->command == WEFT_NMT_START &&
         master->phase == PHASE_RUNNING)
         weft__self_enter(master, WEFT_OPERATIONAL);
-    weft__command_by_others(master, (uint8_t)call->command, call->node_id);
-    return weft__command(master, call->command, call->node_id);
+    return status;
 }
 
 int weft_master_command(struct weft_master *master, enum weft_nmt_command command, uint8_t node_id)
 {
-    bool known = command == WEFT_NMT_START || command == WEFT_NMT_STOP ||
-                 command == WEFT_NMT_PREOP || command == WEFT_NMT_RESET ||
-                 command == WEFT_NMT_RESET_COMM;
-    if (!known || node_id > WEFT_MAX_NODE_ID)
+    if (!weft__command_is_known(command) || node_id > WEFT_MAX_NODE_ID)
         return -EINVAL;
     return weft_core_call(master->core, command_on_strand,
                           &(struct call){.master = master, .node_id = node_id, .command = command});
@@ -265,7 +262,7 @@ static int remove_on_strand(void *arg)
         return -ESHUTDOWN;
     if (!slave->plan)
         return -ENOENT;
-    if (slave->booted)
+    if (weft__slave_in_service(slave))
         weft__shutdown_command(master, slave->id);
     weft__slave_unassign(slave);
     weft_plan_remove(master->plan, slave->id);

@@ -19,6 +19,7 @@ struct slave {
     bool booted;
     bool tried; /* A boot has ended since the master was started. */
     bool lost;
+    bool has_beaten; /* It has reported its state at least once. */
     char boot_status;
     unsigned boots; /* How many have succeeded. Outputs are acknowledged by this number. */
 
@@ -63,7 +64,7 @@ struct nmt_queue {
     struct queued_command {
         uint8_t command;
         uint8_t node_id;
-        bool automatic; /* It is a step of the node's boot. */
+        bool automatic; /* It is the master's own, not the application's. */
     } commands[NMT_QUEUE];
 };
 
@@ -124,6 +125,12 @@ static inline bool weft__link_works(enum weft_can_state link)
     return link == WEFT_CAN_UP || link == WEFT_CAN_PASSIVE;
 }
 
+static inline bool weft__command_is_known(unsigned command)
+{
+    return command == WEFT_NMT_START || command == WEFT_NMT_STOP || command == WEFT_NMT_PREOP ||
+           command == WEFT_NMT_RESET || command == WEFT_NMT_RESET_COMM;
+}
+
 static inline bool weft__master_boots(const struct weft_master *master)
 {
     return master->phase >= PHASE_WAITING && master->phase <= PHASE_FAILED &&
@@ -153,9 +160,11 @@ void weft__slave_down(struct slave *slave);
 
 /* command.c: NMT commands, sent and overheard. */
 void weft__commands_init(struct weft_master *master);
+/* For the application. */
 int weft__command(struct weft_master *master, enum weft_nmt_command command, uint8_t node_id);
-/* For a boot: either reset, pre-operational or start. It is never refused. */
+/* The master's own. They are never refused, but dropped if they are out of date by their turn. */
 void weft__command_slave(struct slave *slave, enum weft_nmt_command command);
+void weft__command_all(struct weft_master *master, enum weft_nmt_command command);
 /* The application, or another program on the bus, has given this command. */
 void weft__command_by_others(struct weft_master *master, uint8_t command, uint8_t node_id);
 
@@ -165,6 +174,8 @@ void weft__startup_begin(struct weft_master *master);
 void weft__startup_join(struct slave *slave);
 void weft__startup_boot_ended(struct slave *slave, bool failed_for_good);
 void weft__startup_advance(struct weft_master *master);
+/* Whether a start that has waited may still go out. If not, it is given anew when it may. */
+bool weft__startup_confirm(struct weft_master *master, uint8_t node_id);
 /* A booted node is lost or has restarted. Returns whether it is to be booted again by itself. */
 bool weft__startup_fault(struct slave *slave);
 

@@ -97,26 +97,29 @@ static void on_wrong_state(struct slave *slave, bool had_obeyed)
 }
 
 /* A booted node has a state to keep once it runs, whoever started it, or an operator holds it. */
-static void check_state(struct slave *slave, bool had_obeyed)
+static void check_state(struct slave *slave, bool had_obeyed, bool has_run)
 {
-    if (slave->state == WEFT_OPERATIONAL && !slave->kept)
+    if ((has_run || slave->state == WEFT_OPERATIONAL) && !slave->kept)
         slave->wanted = WEFT_OPERATIONAL;
     if (slave->wanted == WEFT_STATE_UNKNOWN || (slave->wanted != WEFT_OPERATIONAL && !slave->kept))
         return;
-    if (slave->state == slave->wanted)
-        slave->refusals = 0;
-    else
+    if (slave->state != slave->wanted)
         on_wrong_state(slave, had_obeyed);
+    else if (!slave->kept ||
+             slave->state == (slave->kept == WEFT_NMT_STOP ? WEFT_STOPPED : WEFT_PRE_OPERATIONAL))
+        slave->refusals = 0;
 }
 
-static void on_state(struct slave *slave)
+static void on_state(struct slave *slave, enum monitor_news news)
 {
+    slave->has_beaten = true;
     if (crossed_a_command(slave)) {
         slave->monitor.state = WEFT_STATE_UNKNOWN;
         return;
     }
     bool was_lost = slave->lost;
     bool had_obeyed = slave->confirmed;
+    bool has_run = news == MONITOR_STATE && slave->state == WEFT_OPERATIONAL;
     bool was_silent = slave->state == WEFT_STATE_UNKNOWN;
     if (slave->state != slave->monitor.state || (slave->booted && !slave->confirmed))
         report_state(slave, slave->monitor.state);
@@ -129,7 +132,7 @@ static void on_state(struct slave *slave)
         slave->boot.on_state(slave);
     } else if (slave->booted) {
         weft__exchange_update(slave);
-        check_state(slave, had_obeyed);
+        check_state(slave, had_obeyed, has_run);
     } else if (was_lost || (was_silent && !slave->boot.active && !slave->boot.on_boot_up &&
                             slave->boot_status == 'B')) {
         weft__boot_begin(slave, false);
@@ -164,7 +167,7 @@ static void on_news(struct monitor *monitor, enum monitor_news news)
     } else if (news == MONITOR_LOST) {
         on_lost(slave);
     } else {
-        on_state(slave);
+        on_state(slave, news);
     }
 }
 

@@ -35,6 +35,13 @@ static bool is_held_back(const struct slave *slave)
     return slave->kept || weft_deadline_is_set(&slave->outputs_lapse);
 }
 
+static bool may_start(const struct slave *slave)
+{
+    const struct weft_master *master = slave->master;
+    return weft__slave_in_service(slave) && !is_held_back(slave) &&
+           master->phase == PHASE_RUNNING && master->state == WEFT_OPERATIONAL && !master->stalled;
+}
+
 /* A node whose `wanted` state is unknown has booted and has been told nothing since. */
 static void start_nodes(struct weft_master *master, bool at_once)
 {
@@ -43,15 +50,39 @@ static void start_nodes(struct weft_master *master, bool at_once)
         (config->start_all_nodes && !master->ready))
         return;
     FOR_EACH_ASSIGNED (slave, master) {
-        if (!weft__slave_in_service(slave) || slave->wanted != WEFT_STATE_UNKNOWN ||
-            is_held_back(slave))
+        if (!may_start(slave) || slave->wanted != WEFT_STATE_UNKNOWN)
             continue;
         slave->wanted = WEFT_PRE_OPERATIONAL; /* Until the command is heard. */
         if (!at_once)
             weft__command_slave(slave, WEFT_NMT_START);
     }
     if (at_once)
-        weft__command(master, WEFT_NMT_START, WEFT_ALL_NODES);
+        weft__command_all(master, WEFT_NMT_START);
+}
+
+static void take_back_start(struct slave *slave)
+{
+    if (slave->wanted == WEFT_PRE_OPERATIONAL && !slave->kept)
+        slave->wanted = WEFT_STATE_UNKNOWN;
+}
+
+bool weft__startup_confirm(struct weft_master *master, uint8_t node_id)
+{
+    if (node_id != WEFT_ALL_NODES) {
+        bool may = may_start(&master->slaves[node_id]);
+        if (!may)
+            take_back_start(&master->slaves[node_id]);
+        return may;
+    }
+    bool all_may = true;
+    FOR_EACH_ASSIGNED (slave, master)
+        all_may &= may_start(slave);
+    if (all_may)
+        return true;
+    FOR_EACH_ASSIGNED (slave, master)
+        take_back_start(slave);
+    start_nodes(master, false);
+    return false;
 }
 
 void weft__startup_advance(struct weft_master *master)
@@ -90,7 +121,7 @@ void weft__startup_boot_ended(struct slave *slave, bool failed_for_good)
 {
     slave->tried = true;
     if (slave->booted && slave->kept)
-        weft__command(slave->master, slave->kept, slave->id);
+        weft__command_slave(slave, slave->kept);
     if (slave->master->phase == PHASE_WAITING && slave->plan->config->mandatory && failed_for_good)
         fail(slave, PHASE_FAILED, "did not boot, so the network is not started");
     weft__startup_advance(slave->master);
@@ -117,7 +148,7 @@ static void reset_nodes(struct weft_master *master)
     FOR_EACH_ASSIGNED (slave, master)
         may_reset_all &= !slave->plan->config->skip_reset;
     if (may_reset_all) {
-        weft__command(master, WEFT_NMT_RESET_COMM, WEFT_ALL_NODES);
+        weft__command_all(master, WEFT_NMT_RESET_COMM);
     } else {
         FOR_EACH_ASSIGNED (slave, master)
             weft__startup_join(slave);
@@ -164,7 +195,7 @@ bool weft__startup_fault(struct slave *slave)
     if (master->config->stop_all_nodes) {
         fail(slave, PHASE_STOPPED, "failed, so all nodes are stopped (`stop_all_nodes`)");
         all_down(master);
-        weft__command(master, WEFT_NMT_STOP, WEFT_ALL_NODES);
+        weft__command_all(master, WEFT_NMT_STOP);
         weft__self_enter(master, WEFT_STOPPED);
         return false;
     }
@@ -172,7 +203,7 @@ bool weft__startup_fault(struct slave *slave)
         weft__report(master, (struct weft_event){.kind = WEFT_EVENT_WARNING, .node_id = slave->id},
                      "this mandatory node failed, so all nodes are reset (`reset_all_nodes`)");
         wait_for_mandatory(master);
-        weft__command(master, WEFT_NMT_RESET, WEFT_ALL_NODES);
+        weft__command_all(master, WEFT_NMT_RESET);
         return false;
     }
     return true;
@@ -205,7 +236,7 @@ static void on_link(struct hook *hook)
     }
     weft__self_enter(master, master->state); /* Its own node has applied 1029. */
     if (master->phase == PHASE_STOPPED)
-        weft__command(master, WEFT_NMT_STOP, WEFT_ALL_NODES);
+        weft__command_all(master, WEFT_NMT_STOP);
     else
         reset_nodes(master);
 }

@@ -103,6 +103,8 @@ static int open_on_strand(void *arg)
     for (unsigned id = 0; id <= WEFT_MAX_NODE_ID; id++)
         view->staged.acknowledged[id] = master->slaves[id].boots ? master->slaves[id].boots : 1;
     view->staged.era = master->exchange.era;
+    RELAXED_STORE(view->snapshot.stamp_ns,
+                  master->image.stamp_ns); /* Older inputs are not fresh. */
     view->next = master->exchange.views;
     master->exchange.views = view;
     master->exchange.had_views = true;

@@ -71,7 +71,7 @@ WEFT_API int weft_master_start(struct weft_master *master);
 
 /*
  * Commands a node, WEFT_ALL_NODES or the master itself; of commands to all, the master obeys only
- * WEFT_NMT_START. A node stays as commanded, by this or any other program, until it boots again.
+ * WEFT_NMT_START. A node stays as commanded, by this or any other program, through restarts too.
  * -ENOBUFS if too many commands wait for the inhibit time, -EINVAL for a bad node-ID, -ESHUTDOWN
  * after a shutdown. Enters.
  */

@@ -65,7 +65,7 @@ WEFT_API int weft_view_wait(struct weft_view *view, uint32_t timeout_ms);
 WEFT_API int64_t weft_view_get(const struct weft_view *view, const struct weft_var *input);
 WEFT_API double weft_view_get_real(const struct weft_view *view, const struct weft_var *input);
 
-/* Whether it arrived between the previous snapshot and this one. */
+/* Whether it arrived between the previous snapshot, or the opening of the view, and this one. */
 WEFT_API bool weft_view_fresh(const struct weft_view *view, const struct weft_var *input);
 
 /* How long ago it arrived; WEFT_NEVER if it has not since its node booted. */

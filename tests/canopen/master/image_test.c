@@ -522,3 +522,15 @@ Test(image, a_node_that_is_not_booted_is_started_again_only_when_its_queued_outp
     plant_wait_ms(&plant, 1);
     cr_assert_str_eq(plant_frames(&plant, "000"), "000#0102");
 }
+
+Test(image, what_came_before_a_view_was_opened_is_not_fresh_in_its_first_snapshot)
+{
+    run();
+    plant_wait_ms(&plant, 20);
+    plant_power_off(&plant, 2);
+    plant_wait_ms(&plant, 5000);
+    cr_assert_eq(weft_view_open(plant.master, &view, NULL), 0);
+    weft_view_read(view);
+    cr_assert(weft_view_age_ns(view, &position) != WEFT_NEVER);
+    cr_assert_not(weft_view_fresh(view, &position));
+}

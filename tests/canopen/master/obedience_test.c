@@ -70,3 +70,20 @@ Test(obedience, a_stop_that_is_never_obeyed_is_given_ever_more_rarely)
     cr_assert_str_eq(beats(running, 500), "boot:2:ok boot:2:ok warning:2");
     cr_assert_str_eq(beats(running, 200), "boot:2:ok warning:2");
 }
+
+Test(obedience, a_stop_that_is_not_obeyed_is_not_given_up_when_the_watch_begins_anew)
+{
+    beats(running, 1);
+    cr_assert_eq(weft_master_command(plant.master, WEFT_NMT_STOP, 2), 0);
+    cr_assert_str_eq(beats(running, 500), "boot:2:ok boot:2:ok warning:2");
+    cr_assert_eq(weft_master_monitor(plant.master, 2, 400, 0), 0);
+    cr_assert_str_eq(beats(running, 200), "boot:2:ok warning:2");
+}
+
+Test(obedience, a_node_that_falls_silent_right_after_a_restart_is_missed)
+{
+    beats(running, 1);
+    wire_hear(&plant.wire, "702#00");
+    plant_wait_ms(&plant, 1000);
+    cr_assert_str_eq(plant_events(&plant), "boot:2:ok lost:2");
+}
