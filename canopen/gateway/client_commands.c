@@ -46,10 +46,12 @@ static void apply_setting(struct request *request)
             settings->net = number;
         break;
     case SET_NODE:
-        if (number < 1 || number > WEFT_MAX_NODE_ID)
+        if (number < 1 || number > WEFT_MAX_NODE_ID) {
             weft__request_fail(request, ERROR_NODE, "node-IDs are 1 to %d", WEFT_MAX_NODE_ID);
-        else
+        } else {
             settings->node = (uint8_t)number;
+            settings->node_net = request->net;
+        }
         break;
     case SET_SDO_TIMEOUT:
         settings->sdo_timeout_ms = number;
@@ -107,7 +109,7 @@ static void refuse_link_change(struct request *request)
 
 const struct command weft__client_commands[] = {
     {"set ne[twork]", "NET", .parse = parse_number, .finish = apply_setting, SET_NETWORK},
-    {"set no[de]", "NODE", .parse = parse_number, .finish = apply_setting, SET_NODE},
+    {"set no[de]", "NODE", SCOPE_ANY_NET, .parse = parse_number, .finish = apply_setting, SET_NODE},
     {"set sdo_t[imeout]", "MS", .parse = parse_timeout, .finish = apply_setting, SET_SDO_TIMEOUT},
     {"set sdo_b[lock]", "0|1", .parse = parse_switch, .finish = apply_setting, SET_SDO_BLOCK},
     {"set command_t[imeout]", "MS", .parse = parse_timeout, .finish = apply_setting,

@@ -148,8 +148,8 @@ static void on_done(struct weft_lss_request *lss)
 {
     struct request *request = lss->arg;
     bool released = lss->service == WEFT_LSS_SWITCH_GLOBAL && lss->value == WEFT_LSS_WAITING;
-    if (selects(lss) && (released || lss->status < 0) &&
-        request->net->lss_client == request->client)
+    bool selected_none = selects(lss) && lss->status < 0 && !request->lss.had_turn;
+    if ((released || selected_none) && request->net->lss_client == request->client)
         request->net->lss_client = 0;
     explain_failure(request);
     weft__request_done(request);
@@ -183,6 +183,7 @@ static bool take_turn(struct request *request)
     }
     if (!weft__request_needs_link(request))
         return false;
+    request->lss.had_turn = net->lss_client == request->client;
     if (selects(lss))
         net->lss_client = request->client;
     return true;
@@ -273,9 +274,9 @@ static void print_result(struct request *request)
 
 const struct command weft__lss_commands[] = {
     {"lss_switch_g[lob]", "0|1", SCOPE_NET, parse_mode, run_service, NULL, WEFT_LSS_SWITCH_GLOBAL,
-     true},
+     .leaves_state = true},
     {"lss_switch_s[el]", "VENDOR PRODUCT REVISION SERIAL", SCOPE_NET, parse_address, run_service,
-     NULL, WEFT_LSS_SWITCH_SELECTIVE, true},
+     NULL, WEFT_LSS_SWITCH_SELECTIVE, .leaves_state = true},
     {"lss_se[t_node]", "NODE", SCOPE_NET, parse_node_id, run_service,
      .variant = WEFT_LSS_SET_NODE_ID},
     {"lss_c[onf_bitrate]", "TABLE INDEX", SCOPE_NET, parse_bit_timing, run_service,
@@ -291,10 +292,10 @@ const struct command weft__lss_commands[] = {
     {"lss_ident_[nonconf]", "", SCOPE_NET, NULL, run_service,
      .variant = WEFT_LSS_IDENTIFY_UNCONFIGURED},
     {"_lss_f[astscan]", "[MS | {VALUE MASK}x4]", SCOPE_NET, parse_fastscan, run_service,
-     print_result, WEFT_LSS_FASTSCAN, true},
+     print_result, WEFT_LSS_FASTSCAN, .leaves_state = true},
     {"_lss_s[lowscan]", RANGES, SCOPE_NET, parse_ranges, run_service, print_result,
-     WEFT_LSS_SLOWSCAN, true},
+     WEFT_LSS_SLOWSCAN, .leaves_state = true},
     {"lss_allnodes", "[MS [FIRST_ID STORE [{MODE VALUE}x4]]]", SCOPE_NET, parse_all_nodes,
-     run_all_nodes, NULL, WEFT_LSS_FASTSCAN, true},
+     run_all_nodes, NULL, WEFT_LSS_FASTSCAN, .leaves_state = true},
     {0},
 };

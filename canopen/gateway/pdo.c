@@ -226,6 +226,11 @@ void weft__client_pdos_hold(struct net *net, uint64_t client, const char *why)
     }
 }
 
+void weft__client_pdos_finish(struct net *net, uint64_t client)
+{
+    weft__client_pdos_hold(net, client, "the client has finished");
+}
+
 void weft__client_pdos_forget(struct net *net, uint64_t client)
 {
     for (struct client_pdo *pdo = LIST_FIRST(&net->pdos), *next; pdo; pdo = next) {

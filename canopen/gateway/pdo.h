@@ -64,6 +64,9 @@ void weft__client_pdo_format(const struct pdo_layout *layout, uint64_t payload,
 /* Stops the TPDOs of one or EVERY_CLIENT until they are written again, and says why. */
 void weft__client_pdos_hold(struct net *net, uint64_t client, const char *why);
 
+/* The same for a client whose input has ended. */
+void weft__client_pdos_finish(struct net *net, uint64_t client);
+
 void weft__client_pdos_forget(struct net *net, uint64_t client);
 
 #endif

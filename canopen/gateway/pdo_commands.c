@@ -162,6 +162,8 @@ static void run_write(struct request *request)
     uint64_t payload = scan_payload(request, &pdo->layout);
     if (!request->failed)
         weft__client_pdo_write(pdo, payload);
+    if (request->client_finished)
+        weft__client_pdos_finish(request->net, request->client);
     weft__request_done(request);
 }
 
@@ -169,13 +171,14 @@ static void run_write(struct request *request)
 
 const struct command weft__pdo_commands[] = {
     {"set r[pdo]", "NUMBER COB_ID WHEN " MAPPING, SCOPE_NET, parse_definition, run_definition, NULL,
-     RECEIVE, true},
+     RECEIVE, .leaves_state = true},
     {"set t[pdo]", "NUMBER COB_ID WHEN " MAPPING, SCOPE_NET, parse_definition, run_definition, NULL,
-     TRANSMIT, true},
+     TRANSMIT, .leaves_state = true},
     {"set tpdox", "NUMBER COB_ID {event INHIBIT TIMER | rtr TIMER | syncN START} " MAPPING,
-     SCOPE_NET, parse_definition, run_definition, NULL, TRANSMIT_EXTENDED, true},
-    {"r[ead] p[do]", "NUMBER", SCOPE_NET, parse_number, run_read, finish_read, .variant = RECEIVE},
+     SCOPE_NET, parse_definition, run_definition, NULL, TRANSMIT_EXTENDED, .leaves_state = true},
+    {"r[ead] p[do]", "NUMBER", SCOPE_NET, parse_number, run_read, finish_read, .variant = RECEIVE,
+     .ignores_node = true},
     {"w[rite] p[do]", "NUMBER COUNT VALUE...", SCOPE_NET, parse_write, run_write,
-     .variant = TRANSMIT},
+     .variant = TRANSMIT, .ignores_node = true},
     {0},
 };

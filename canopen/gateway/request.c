@@ -59,7 +59,10 @@ static void choose_net(struct request *request, const uint32_t *given)
 
 static void choose_node(struct request *request, const uint32_t *given)
 {
-    uint32_t node = given ? *given : request->settings->node;
+    const struct settings *settings = request->settings;
+    uint32_t node = given ? *given : settings->node;
+    if (!given && settings->node_net && settings->node_net != request->net)
+        node = 0;
     if (!given && node == 0)
         weft__request_fail(request, ERROR_NO_DEFAULT_NODE,
                            "name a node, or choose one with 'set node'");
@@ -79,8 +82,12 @@ void weft__request_parse(struct request *request)
     if (!command)
         return;
     bool takes_node = command->scope >= SCOPE_NODE;
-    if (command->scope != SCOPE_CLIENT)
+    if (command->scope > SCOPE_ANY_NET || (command->scope == SCOPE_ANY_NET && count > 0))
         choose_net(request, count > takes_node ? &numbers[0] : NULL);
+    if (count == 2 && numbers[1] != WEFT_ALL_NODES && !takes_node &&
+        command->scope != SCOPE_CLIENT && !command->ignores_node)
+        weft__request_fail(request, ERROR_SYNTAX,
+                           "this command is not for one node; name only the network");
     if (takes_node)
         choose_node(request, count > 0 ? &numbers[count - 1] : NULL);
     if (command->parse && !request->failed)
@@ -127,6 +134,7 @@ bool weft__request_needs_link(struct request *request)
 void weft__request_list_commands(struct request *request)
 {
     static const char *const targets[] = {[SCOPE_CLIENT] = "",
+                                          [SCOPE_ANY_NET] = "[NET] ",
                                           [SCOPE_NET] = "[NET] ",
                                           [SCOPE_NODE] = "[[NET] NODE] ",
                                           [SCOPE_NODES] = "[[NET] NODE] "};

@@ -43,9 +43,10 @@ enum gateway_error {
 /* What the numbers before a command mean. */
 enum scope {
     SCOPE_CLIENT,
-    SCOPE_NET,   /* [net] */
-    SCOPE_NODE,  /* [[net] node] */
-    SCOPE_NODES, /* Likewise, and node 0 is all. */
+    SCOPE_ANY_NET, /* [net], and without one there is no `net`. */
+    SCOPE_NET,     /* [net] */
+    SCOPE_NODE,    /* [[net] node] */
+    SCOPE_NODES,   /* Likewise, and node 0 is all. */
 };
 
 struct request;
@@ -60,6 +61,7 @@ struct command {
     void (*finish)(struct request *request); /* Prints the answer, which is otherwise "OK". */
     unsigned variant;                        /* For steps that several commands share. */
     bool leaves_state;                       /* On the shard, to be dropped when the client goes. */
+    bool ignores_node;                       /* It is for a net, but Lely lets a node be named. */
 };
 
 /* The families. Each ends with a NULL name, and the first command that matches is taken. */
@@ -73,6 +75,7 @@ extern const struct command weft__client_commands[];
 struct settings {
     unsigned net;
     uint8_t node;
+    const struct net *node_net; /* The only one on which `node` is the default, or NULL. */
     uint32_t sdo_timeout_ms;
     uint32_t command_timeout_ms;
     bool sdo_block;
@@ -90,6 +93,7 @@ struct value_type {
 
 struct lss_job {
     struct weft_lss_request request;
+    bool had_turn; /* The client had a device selected already. */
     /* The rest is for lss_allnodes. */
     struct weft_lss_request scan;
     unsigned next_id;
@@ -108,6 +112,7 @@ struct request {
     struct weft_gateway *gateway;
     struct settings *settings;
     uint64_t client;
+    bool client_finished; /* Its input had ended when this line's turn came. */
     void (*on_done)(struct weft_task *task);
 
     char *rest; /* Of the line, while it is parsed. */

@@ -46,7 +46,7 @@ struct session {
 static void hold_outputs(struct weft_task *task)
 {
     const struct farewell *farewell = WEFT_CONTAINER_OF(task, struct farewell, hold);
-    weft__client_pdos_hold(farewell->net, farewell->client, "the client has finished");
+    weft__client_pdos_finish(farewell->net, farewell->client);
 }
 
 static void forget_client(struct weft_task *task)
@@ -146,6 +146,7 @@ static void begin(struct session *session, char *line, const char *complaint)
     *request = (struct request){.gateway = session->gateway,
                                 .settings = &session->settings,
                                 .client = session->client,
+                                .client_finished = session->input_ended,
                                 .on_done = on_request_done,
                                 .rest = line};
     if (!complaint && weft__scan_at_end(request))

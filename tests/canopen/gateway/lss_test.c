@@ -114,3 +114,15 @@ Test(lss, one_client_cannot_command_the_device_that_another_has_selected)
     expect("lss_inquire_addr 3", "0x00000065");
     close(other);
 }
+
+Test(lss, a_failed_search_leaves_the_selected_device_to_its_client)
+{
+    int other = site_connect();
+    expect("lss_switch_sel " IDENTITY " 102", "ERROR:103 #");
+    site_expect(other, "lss_switch_sel " IDENTITY " 100", "OK");
+    site_expect(other, "lss_switch_sel " IDENTITY " 102", "ERROR:103 #");
+    expect("lss_set_node 41", "ERROR:102 #");
+    site_expect(other, "_lss_fastscan 1 1 0 0 0 0 0 0", "ERROR:103 #");
+    expect("lss_set_node 41", "ERROR:102 #");
+    close(other);
+}

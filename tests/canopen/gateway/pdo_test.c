@@ -121,6 +121,22 @@ Test(pdo, an_output_belongs_to_its_client_and_ends_with_it)
     close(owner);
 }
 
+Test(pdo, a_write_that_was_queued_when_its_client_finished_is_not_repeated)
+{
+    int owner = site_connect();
+    site_expect(owner, "set notices 1", "OK");
+    site_expect(owner, "set sdo_timeout 60000", "OK");
+    site_expect(owner, "set tpdo 1 0x3F0 sync1 1 u8", "OK");
+    site_expect(owner, "w p 1 1 5", "OK");
+    peer_send(owner, "[1] 99 r 0x1000 0 u8\n[2] w p 1 1 6\n[3] 98 r 0x1000 0 u8\n");
+    shutdown(owner, SHUT_WR);
+    site_await_line(owner, "1 0 USER HELD 1 (the client has finished; write the PDO again)");
+    site_send("5E3#4F00100001000000");
+    site_await_line(owner, "[2] OK");
+    cr_assert_str_eq(frames_after_syncs(2), "");
+    close(owner);
+}
+
 Test(pdo, a_definition_cannot_take_another_services_identifier_or_exceed_a_frame)
 {
     expect("set tpdo 1 0 event 2 u8 u8", "ERROR:400 #0x000 belongs to another service");

@@ -44,6 +44,28 @@ Test(session, defaults_belong_to_one_client_and_are_never_guessed)
     close(other);
 }
 
+Test(session, a_default_node_of_one_network_is_not_addressed_on_another)
+{
+    expect("3 set node 4", "ERROR:106 #");
+    expect("2 set node 4", "OK");
+    expect("stop", "ERROR:105 #");
+    expect("set network 2", "OK");
+    expect("r 0x1200 1 x32", "0x00000604");
+    expect("set node 5", "OK");
+    expect("set network 1", "OK");
+    expect("r 0x1200 1 x32", "0x00000605");
+}
+
+Test(session, a_command_for_a_whole_network_is_not_run_in_the_name_of_a_node)
+{
+    expect("1 4 set heartbeat 100", "ERROR:101 #");
+    expect("1 4 lss_set_node 40", "ERROR:101 #");
+    expect("1 4 info version", "ERROR:101 #");
+    expect("1 4 set node 5", "ERROR:101 #");
+    expect("1 set tpdo 1 0x3F0 event 1 u8", "OK");
+    expect("1 4 write pdo 1 1 7", "OK"); /* As in Lely. */
+}
+
 Test(session, each_mistake_gets_its_code_and_the_connection_goes_on)
 {
     expect("3 2 start", "ERROR:106 #the networks are 1 to 2");
