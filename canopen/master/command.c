@@ -20,8 +20,28 @@ static void on_command(struct slave *slave, uint8_t command)
     else if ((command == WEFT_NMT_RESET || command == WEFT_NMT_RESET_COMM) &&
              weft__master_boots(slave->master))
         weft__boot_on_reset(slave);
-    if (command == WEFT_NMT_START && slave->kept)
-        weft__command_slave(slave, slave->kept); /* This start was given before that stop. */
+}
+
+/* A command of ours may reach the bus after a newer one of somebody else's, which must prevail. */
+static void undo_if_outdated(struct slave *slave, uint8_t command)
+{
+    if (command == WEFT_NMT_START && slave->kept) {
+        weft__command_slave(slave, slave->kept);
+    } else if (slave->repeating && (command == WEFT_NMT_STOP || command == WEFT_NMT_PREOP)) {
+        slave->repeating = false;
+        if (!slave->booted || slave->kept == command)
+            return;
+        if (!slave->kept)
+            slave->wanted = WEFT_PRE_OPERATIONAL; /* As for any start, until it is heard. */
+        weft__command_slave(slave, slave->kept ? slave->kept : WEFT_NMT_START);
+    }
+}
+
+static void on_heard(struct slave *slave, const struct weft_frame *frame)
+{
+    on_command(slave, frame->data[0]);
+    if (frame->flags & WEFT_FRAME_OWN)
+        undo_if_outdated(slave, frame->data[0]);
 }
 
 void weft__command_by_others(struct weft_master *master, uint8_t command, uint8_t node_id)
@@ -46,9 +66,9 @@ static void on_nmt(struct receiver *receiver, const struct weft_frame *frame)
         weft__command_by_others(master, frame->data[0], node_id);
     if (node_id == WEFT_ALL_NODES) {
         FOR_EACH_ASSIGNED (slave, master)
-            on_command(slave, frame->data[0]);
+            on_heard(slave, frame);
     } else if (master->slaves[node_id].plan) {
-        on_command(&master->slaves[node_id], frame->data[0]);
+        on_heard(&master->slaves[node_id], frame);
     }
 }
 
@@ -73,6 +93,8 @@ static void send_queued(struct weft_deadline *deadline)
         struct queued_command next = queue->commands[queue->head++ % NMT_QUEUE];
         if (next.automatic && is_obsolete(master, next))
             continue;
+        struct slave *slave = &master->slaves[next.node_id];
+        slave->repeating |= next.automatic && slave->booted && slave->kept == next.command;
         weft_nmt_send(master->core, next.command, next.node_id);
         if (inhibit_ns)
             weft__core_at(master->core, &queue->pause, weft__core_now(master->core) + inhibit_ns);

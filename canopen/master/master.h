@@ -30,7 +30,8 @@ struct slave {
     int64_t commanded_ns;
     unsigned refusals; /* Commands in a row that it has not obeyed. */
     enum weft_nmt_command
-        kept; /* A stop or pre-operational by others, which outlasts a boot; or 0. */
+        kept;       /* A stop or pre-operational by others, which outlasts a boot; or 0. */
+    bool repeating; /* The master has sent `kept` again, and has yet to hear that. */
 
     struct weft_deadline outputs_lapse; /* Until then it is not started. */
 

@@ -59,7 +59,8 @@ WEFT_API void weft_master_close(struct weft_master *master);
 /*
  * Runs each driver's `on_deconfigure`, for at most WEFT_SHUTDOWN_MS, sends the last committed
  * outputs, commands `on_exit` and falls silent. Then `ended`, which is optional and which the
- * caller closes, completes. Enters.
+ * caller closes, completes. Once the loop has been shut down no timer runs, and the limit is the
+ * caller's to set; weft_master_close() sets one. Enters.
  */
 WEFT_API int weft_master_shutdown(struct weft_master *master, struct weft_future **ended);
 

@@ -3,6 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include <weft/indices.h>
+#include <weft/objects.h>
+
 #include "stress/dice.h"
 #include "support/check.h"
 
@@ -51,6 +54,19 @@ static void broadcast(void *arg, const struct weft_frame *frames, size_t count)
                 offer(other, frame);
         }
     }
+}
+
+bool field_command(struct field *field, enum weft_nmt_command command, uint8_t node_id)
+{
+    struct station *master = field->stations;
+    struct weft_frame frame = {WEFT_COB_NMT, 2, .data = {(uint8_t)command, node_id}};
+    if (master->ailment.deaf || master->ailment.link_lost ||
+        master->tail - master->head == FIELD_INBOX)
+        return false;
+    put(master, &frame);
+    for (unsigned i = 1; i < FIELD_STATIONS; i++)
+        offer(&field->stations[i], &frame);
+    return true;
 }
 
 static int64_t next_arrival_ns(const struct station *station)
@@ -108,6 +124,24 @@ void field_power_off(struct field *field, unsigned station)
     field->stations[station].node = NULL;
 }
 
+static void on_reset(void *arg, struct weft_node *node, enum weft_nmt_command command)
+{
+    struct station *device = arg;
+    (void)command;
+    device->was_reset = true;
+    CHECK(weft_node_set(node, weft_dict_find(device->field->dict, WEFT_INDEX_HEARTBEAT, 0),
+                        device->heartbeat_ms) == 0);
+}
+
+static void on_state(void *arg, struct weft_node *node, enum weft_nmt_state state)
+{
+    struct station *device = arg;
+    bool starts = device->was_reset && device->starts_itself && state == WEFT_PRE_OPERATIONAL;
+    device->was_reset = false;
+    if (starts)
+        weft_node_command(node, WEFT_NMT_START);
+}
+
 void field_power_on(struct field *field, unsigned station)
 {
     struct station *device = &field->stations[station];
@@ -115,8 +149,13 @@ void field_power_on(struct field *field, unsigned station)
     device->head = device->tail;
     device->ailment.stalled = false;
     run(device);
-    struct weft_node_options options = {.dict = field->dict, .id = field->nodes[station - 1].id};
+    struct weft_node_options options = {.dict = field->dict,
+                                        .id = field->nodes[station - 1].id,
+                                        .on_state = on_state,
+                                        .on_reset = on_reset,
+                                        .arg = device};
     CHECK(weft_node_open(device->core, &options, &device->node, NULL) == 0);
+    on_reset(device, device->node, WEFT_NMT_RESET);
     CHECK(weft_node_start(device->node) == 0);
 }
 

@@ -26,6 +26,9 @@ struct station {
     struct weft_core *core;
     struct weft_node *node; /* NULL for the master, and for a device that is switched off. */
     struct ailment ailment;
+    bool starts_itself;    /* After each reset. */
+    uint16_t heartbeat_ms; /* After each reset. */
+    bool was_reset;
     size_t head;
     size_t tail;
     struct weft_frame inbox[FIELD_INBOX]; /* `time_ns` is when each was sent. */
@@ -47,6 +50,8 @@ void field_close(struct field *field);
 
 void field_power_on(struct field *field, unsigned station);
 void field_power_off(struct field *field, unsigned station);
+/* A command from another program on the bus. False, with nothing sent, if the master can't hear. */
+bool field_command(struct field *field, enum weft_nmt_command command, uint8_t node_id);
 void field_wait_ms(struct field *field, int64_t duration_ms);
 
 #endif

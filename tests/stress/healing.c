@@ -1,6 +1,8 @@
 /*
- * Random networks meet random faults in virtual time, and must then become fully operational and
- * stay so. Run as `stress-healing FIRST_SEED COUNT`; a count of 1 prints every frame and event.
+ * Random networks meet random faults and an operator in virtual time. They must then come to rest
+ * as the operator left them, with no outputs to a node whose restart is unacknowledged, and become
+ * fully operational once they are released. Run as `stress-healing FIRST_SEED COUNT`; a count of 1
+ * prints every frame and event.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,13 +28,22 @@ static const struct weft_pdo_config rpdo = {1, .mapping = swapped_outputs, .mapp
 static struct field field;
 static struct weft_view *view;
 static bool controlling;
+static bool foreign_operator; /* Another program on the bus, rather than the application. */
+static bool output_leaked;
 static unsigned events;
 static unsigned patience_ms;
-static int64_t number;
+static int64_t number = 1;
 static struct axis {
     struct weft_var position;
     struct weft_var target;
     struct weft_var controlword;
+    enum weft_nmt_state ordered; /* By the operator. */
+    bool unacknowledged;         /* It has restarted, and the application does not say so. */
+    bool started_by_others;
+    bool stopped_by_others;
+    bool removed;
+    bool has_booted;
+    bool adopted; /* It was running before the master knew it, and so has no `sdo` list. */
     uint8_t error_behaviour;
     struct weft_write writes[2];
 } axes[FIELD_NODES];
@@ -46,7 +57,12 @@ static void on_event(void *arg, const struct weft_event *event)
 {
     (void)arg;
     events++;
-    if (strstr(event->message, "ever more rarely"))
+    if (event->kind == WEFT_EVENT_BOOT && (!event->boot.status || event->boot.status == 'L')) {
+        struct axis *axis = &axes[event->node_id - FIELD_FIRST];
+        axis->adopted |= !axis->has_booted && event->boot.status == 'L';
+        axis->has_booted = true;
+    }
+    if (strstr(event->message, "ever more rarely") || strstr(event->message, "for now"))
         patience_ms = BACKED_OFF_MS;
     if (field.trace)
         printf("%.4f node %u: %s\n", (double)field.now_ns / WEFT_SECOND, event->node_id,
@@ -58,8 +74,11 @@ static void on_event(void *arg, const struct weft_event *event)
  * heartbeat needs its configuration: a guarded node shows no sign of a restart in mid-boot whose
  * boot-up message was lost.
  */
-static void choose_node(struct weft_node_config *node, struct axis *axis)
+static void choose_node(struct weft_node_config *node, struct axis *axis, struct station *device)
 {
+    *axis = (struct axis){.ordered = WEFT_OPERATIONAL};
+    node->skip_boot = choose(5) == 0;
+    device->starts_itself = choose(5) == 0;
     bool beats = choose(3);
     if (beats) {
         node->heartbeat_ms = (struct weft_setting)WEFT_SET(BEAT_MS);
@@ -70,24 +89,26 @@ static void choose_node(struct weft_node_config *node, struct axis *axis)
     }
     node->mandatory = choose(4) == 0;
     node->skip_reset = choose(4) == 0;
+    device->heartbeat_ms = node->skip_boot && beats ? BEAT_MS : 0;
+    bool configured = beats && !node->skip_boot;
     node->restore_sub = choose(4) == 0;
     node->configuration_date = choose(4) == 0;
     node->tpdos = &tpdo;
-    node->tpdo_count = choose(1 + beats);
+    node->tpdo_count = choose(1 + configured);
     node->rpdos = &rpdo;
-    node->rpdo_count = choose(1 + beats);
+    node->rpdo_count = choose(1 + configured);
     axis->error_behaviour = (uint8_t)choose(3);
     axis->writes[0] = (struct weft_write){0x1029, 1, &axis->error_behaviour, 1};
     axis->writes[1] = (struct weft_write){0x2000, 0, (const uint8_t *)label, sizeof label - 1};
     node->writes = axis->writes;
-    node->write_count = choose(2 + beats);
+    node->write_count = choose(2 + configured);
     if (field.trace)
         printf(
             "node %u: heartbeat %d, monitors master %d, mandatory %d, skip reset %d, restore %u, "
-            "stamp %u, %zu writes, 1029:01 = %u\n",
+            "stamp %u, %zu writes, 1029:01 = %u, skip boot %d, starts itself %d\n",
             node->id, node->heartbeat_ms.set, node->monitors_master, node->mandatory,
             node->skip_reset, node->restore_sub, node->configuration_date, node->write_count,
-            axis->error_behaviour);
+            axis->error_behaviour, node->skip_boot, device->starts_itself);
 }
 
 static void start_network(void)
@@ -100,7 +121,7 @@ static void start_network(void)
     master->nmt_inhibit_100us = choose(4) == 0 ? (uint16_t)choose(1000) : 0;
     master->sdo_timeout_ms = choose(2) ? 100 : 1000;
     for (unsigned i = 0; i < FIELD_NODES; i++) {
-        choose_node(&field.nodes[i], &axes[i]);
+        choose_node(&field.nodes[i], &axes[i], &field.stations[1 + i]);
         field_power_on(&field, 1 + i);
     }
     struct weft_error error;
@@ -115,6 +136,8 @@ static void start_network(void)
         CHECK(weft_view_output(view, id, "6040:00", &axes[i].controlword, NULL) == 0);
     }
     controlling = true;
+    foreign_operator = choose(2);
+    output_leaked = false;
     CHECK(weft_master_start(field.master) == 0);
 }
 
@@ -122,11 +145,25 @@ static void control(void)
 {
     weft_view_wait(view, 0);
     for (unsigned i = 0; i < FIELD_NODES; i++) {
-        weft_view_acknowledge(view, field.nodes[i].id);
+        if (!axes[i].unacknowledged)
+            weft_view_acknowledge(view, field.nodes[i].id);
         CHECK(weft_view_set(view, &axes[i].target, number) == 0);
         CHECK(weft_view_set(view, &axes[i].controlword, 0) == 0);
     }
     weft_view_commit(view);
+}
+
+static const struct weft_entry *entry(uint16_t index)
+{
+    return weft_dict_find(field.dict, index, 0);
+}
+
+static void check_outputs(void)
+{
+    for (unsigned i = 0; i < FIELD_NODES; i++) {
+        struct weft_node *node = field.stations[1 + i].node;
+        output_leaked |= node && axes[i].unacknowledged && weft_node_get(node, entry(0x607A));
+    }
 }
 
 static void pass_ms(unsigned duration_ms)
@@ -136,7 +173,66 @@ static void pass_ms(unsigned duration_ms)
         if (controlling && !field.stations->ailment.stalled)
             control();
         field_wait_ms(&field, step_ms);
+        check_outputs();
     }
+}
+
+/*
+ * A node that was in service needs a start after its restart, heard or not, and the master must not
+ * give one without a new boot. A start by itself or by the operator hides an unheard restart.
+ */
+static void restart(unsigned station)
+{
+    const struct station *device = &field.stations[station];
+    struct axis *axis = &axes[station - 1];
+    axis->unacknowledged |= device->node && !device->starts_itself && !axis->started_by_others &&
+                            weft_node_state(device->node) == WEFT_OPERATIONAL &&
+                            weft_node_get(device->node, entry(0x607A));
+    field_power_on(&field, station);
+}
+
+static void order(enum weft_nmt_command command, uint8_t node_id)
+{
+    if (field.trace)
+        printf("%.4f the operator commands %02X%02X\n", (double)field.now_ns / WEFT_SECOND, command,
+               node_id);
+    if (foreign_operator ? !field_command(&field, command, node_id)
+                         : weft_master_command(field.master, command, node_id) < 0)
+        return;
+    for (unsigned i = 0; i < FIELD_NODES; i++) {
+        if (node_id != WEFT_ALL_NODES && node_id != field.nodes[i].id)
+            continue;
+        axes[i].ordered = command == WEFT_NMT_STOP    ? WEFT_STOPPED
+                          : command == WEFT_NMT_PREOP ? WEFT_PRE_OPERATIONAL
+                                                      : WEFT_OPERATIONAL;
+        axes[i].stopped_by_others |= axes[i].ordered != WEFT_OPERATIONAL;
+        axes[i].started_by_others |= command == WEFT_NMT_START;
+        axes[i].unacknowledged &= !axes[i].started_by_others;
+    }
+}
+
+/* Adding a node forgets a stop, unless that is still on its way. A start removes the doubt. */
+static void add_or_remove(unsigned i)
+{
+    CHECK((axes[i].removed ? weft_master_add(field.master, &field.nodes[i], NULL)
+                           : weft_master_remove(field.master, field.nodes[i].id)) == 0);
+    axes[i].removed = !axes[i].removed;
+    if (!axes[i].removed && axes[i].stopped_by_others)
+        order(WEFT_NMT_START, field.nodes[i].id);
+}
+
+/* Only the application removes nodes, so that it is clear which commands came before that. */
+static void operate(void)
+{
+    static const enum weft_nmt_command commands[] = {WEFT_NMT_STOP, WEFT_NMT_PREOP, WEFT_NMT_START,
+                                                     WEFT_NMT_RESET, WEFT_NMT_RESET_COMM};
+    unsigned i = choose(FIELD_NODES);
+    if (!foreign_operator && field.stations->ailment.stalled)
+        return;
+    if (!foreign_operator && choose(3) == 0)
+        add_or_remove(i);
+    else
+        order(commands[choose(5)], choose(4) ? field.nodes[i].id : WEFT_ALL_NODES);
 }
 
 static void upset_device(unsigned station)
@@ -150,14 +246,14 @@ static void upset_device(unsigned station)
     else if (kind == 1 && node && !field.stations[station].ailment.stalled)
         weft_node_command(node, whims[choose(4)]);
     else
-        field_power_on(&field, station);
+        restart(station);
 }
 
 static void strike(void)
 {
     unsigned station = choose(2) ? 0 : 1 + choose(FIELD_NODES);
     struct ailment *ailment = &field.stations[station].ailment;
-    unsigned kind = choose(12);
+    unsigned kind = choose(16);
     if (field.trace)
         printf("%.4f fault %u at station %u\n", (double)field.now_ns / WEFT_SECOND, kind, station);
     if (kind < 7)
@@ -172,6 +268,8 @@ static void strike(void)
         };
     else if (kind < 9)
         *ailment = (struct ailment){0};
+    else if (kind >= 12)
+        operate();
     else if (station == 0)
         controlling = choose(2);
     else
@@ -189,20 +287,28 @@ static void end_faults(void)
         field.stations[i].ailment = (struct ailment){0};
         if (i > 0 && !field.stations[i].node)
             field_power_on(&field, i);
+        if (i > 0 && axes[i - 1].removed)
+            add_or_remove(i - 1);
     }
-}
-
-static const struct weft_entry *entry(uint16_t index)
-{
-    return weft_dict_find(field.dict, index, 0);
 }
 
 static bool is_configured(unsigned i)
 {
     size_t size;
     const void *text = weft_node_get_bytes(field.stations[1 + i].node, entry(0x2000), &size);
-    return field.nodes[i].write_count < 2 ||
+    return field.nodes[i].write_count < 2 || axes[i].adopted ||
            (size == sizeof label - 1 && memcmp(text, label, size) == 0);
+}
+
+static bool is_as_ordered(unsigned i)
+{
+    struct weft_node *node = field.stations[1 + i].node;
+    bool runs = axes[i].ordered == WEFT_OPERATIONAL;
+    if (weft_node_state(node) != axes[i].ordered || !is_configured(i) ||
+        weft_view_alive(view, field.nodes[i].id) != runs)
+        return false;
+    return !runs || (weft_view_get(view, &axes[i].position) == -number &&
+                     (axes[i].unacknowledged || weft_node_get(node, entry(0x607A)) == number));
 }
 
 /* New numbers get through both ways, and nothing is reported for longer than any timeout. */
@@ -214,14 +320,31 @@ static bool is_steady(void)
     events = 0;
     pass_ms(STEADY_MS);
     for (unsigned i = 0; i < FIELD_NODES; i++) {
-        struct weft_node *node = field.stations[1 + i].node;
-        if (weft_node_state(node) != WEFT_OPERATIONAL ||
-            !weft_view_alive(view, field.nodes[i].id) || !is_configured(i) ||
-            weft_view_get(view, &axes[i].position) != -number ||
-            weft_node_get(node, entry(0x607A)) != number)
-            return false;
+        if (is_as_ordered(i))
+            continue;
+        if (field.trace)
+            printf("node %u is not as it should be\n", field.nodes[i].id);
+        return false;
     }
     return events == 0;
+}
+
+static bool comes_to_rest(void)
+{
+    for (unsigned waited_ms = 0; waited_ms < patience_ms; waited_ms += STEADY_MS) {
+        if (is_steady())
+            return true;
+    }
+    return false;
+}
+
+static void release(void)
+{
+    for (unsigned i = 0; i < FIELD_NODES; i++) {
+        axes[i].unacknowledged = false;
+        if (axes[i].ordered != WEFT_OPERATIONAL)
+            order(WEFT_NMT_START, field.nodes[i].id);
+    }
 }
 
 /* Most begin just before the time passes 31 or 32 bits of milliseconds or microseconds. */
@@ -242,11 +365,16 @@ static bool heals(struct weft_dict *dict, unsigned long seed, bool trace, unsign
     for (unsigned count = 1 + choose(MAX_FAULTS); count > 0; count--, ++*faults)
         strike();
     end_faults();
-    bool healed = false;
-    for (unsigned waited_ms = 0; !healed && waited_ms < patience_ms; waited_ms += STEADY_MS)
-        healed = is_steady();
+    const char *failure = comes_to_rest() ? NULL : "did not heal";
+    release();
+    if (!failure && !comes_to_rest())
+        failure = "did not run when it was released";
+    if (output_leaked)
+        failure = "sent an output to a node whose restart was not acknowledged";
     field_close(&field);
-    return healed;
+    if (failure)
+        printf("seed %lu %s\n", seed, failure);
+    return !failure;
 }
 
 int main(int argc, char **argv)
@@ -259,12 +387,8 @@ int main(int argc, char **argv)
     struct weft_dict *dict;
     leaks_begin();
     CHECK(weft_dict_load(WEFT_SOURCE_DIR "/docs/examples/drive.eds", &dict, NULL) == 0);
-    for (unsigned long seed = first; seed < first + count; seed++) {
-        if (heals(dict, seed, count == 1, &faults))
-            healed++;
-        else
-            printf("seed %lu did not heal\n", seed);
-    }
+    for (unsigned long seed = first; seed < first + count; seed++)
+        healed += heals(dict, seed, count == 1, &faults);
     weft_dict_close(dict);
     leaks_end();
     printf("%lu of %lu networks healed, after %lu faults\n", healed, count, faults);

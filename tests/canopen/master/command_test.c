@@ -101,6 +101,16 @@ Test(command, a_stop_that_is_overtaken_by_an_earlier_start_is_given_again)
     cr_assert_eq(plant_state(&plant, 2), WEFT_STOPPED);
 }
 
+Test(command, a_start_that_crosses_a_repeated_stop_is_given_again)
+{
+    plant.nodes[0].skip_boot = true;
+    run();
+    wire_hear(&plant.wire, "000#0202");
+    const struct weft_frame together[] = {frame_from_text("702#00"), frame_from_text("000#0102")};
+    weft_core_run(plant.wire.core, together, 2, plant.wire.now_ns);
+    cr_assert_str_eq(commands_within(1000), "000#0202 000#0102");
+}
+
 Test(command, an_unknown_command_does_not_end_a_stop)
 {
     run();
