@@ -94,6 +94,8 @@ static void read_master(const struct section *section, struct weft_master_config
     struct section behavior = weft__section(section, weft__section_find(section, "error_behavior"));
     for (const struct branch *branch = behavior.own ? behavior.own->first : NULL; branch;
          branch = branch->next) {
+        if (*branch->key == '.')
+            continue;
         if (weft__key_number(loader, branch, UINT8_MAX) == 1)
             master->error_behavior = (uint8_t)weft__number_of(loader, branch, 0, 2, NULL);
         else
@@ -256,8 +258,10 @@ static void read_top(const struct section *top, struct roster *roster)
     config->buses = buses;
     if (buses && !several) {
         read_bus(top, &options, roster, buses);
-        buses->name =
-            buses->address && !strchr(buses->address, ':') ? buses->address : ONLY_BUS_NAME;
+        buses->name = ONLY_BUS_NAME;
+        if (buses->address && !strchr(buses->address, ':'))
+            buses->name =
+                read_name(loader, buses->address, weft__section_find(top, "interface")->line);
         config->bus_count = 1;
     } else if (buses) {
         weft__section_read(top, file_keys, NULL);

@@ -129,6 +129,8 @@ static const struct weft_pdo_config *read_pdos(const struct section *node, const
     struct weft_pdo_config *pdos =
         weft__loader_take(loader, &loader->heap, all.own->count * sizeof *pdos);
     for (const struct branch *branch = all.own->first; branch && pdos; branch = branch->next) {
+        if (*branch->key == '.')
+            continue;
         struct section section = weft__section(&all, branch);
         pdos[*count].number = (uint16_t)weft__key_number(loader, branch, WEFT_PDO_COUNT);
         read_pdo(&section, dict, &pdos[(*count)++]);
@@ -189,6 +191,8 @@ static void read_writes(const struct section *section, const struct node_options
 
     struct section behavior = weft__section(section, weft__section_find(section, "error_behavior"));
     for (branch = behavior.own ? behavior.own->first : NULL; branch; branch = branch->next) {
+        if (*branch->key == '.')
+            continue;
         uint8_t sub = (uint8_t)weft__key_number(loader, branch, MAX_SUB_INDEX);
         write_if_present(loader, branch, node->dict,
                          (struct weft_object){WEFT_INDEX_ERROR_BEHAVIOR, sub}, &writes);
@@ -233,6 +237,11 @@ static void add_ids(struct loader *loader, const struct branch *branch, bool *id
     weft__loader_check(loader, branch->line, weft_node_ids_parse(text, ids, &cause), &cause);
 }
 
+static bool is_unconfigured(const char *id)
+{
+    return strcmp(id, "255") == 0 || strcasecmp(id, "0xFF") == 0;
+}
+
 static void read_ids(const struct section *section, const struct weft_dict *dict, bool *ids)
 {
     struct loader *loader = section->loader;
@@ -245,7 +254,7 @@ static void read_ids(const struct section *section, const struct weft_dict *dict
     } else if (branch->value->kind == TREE_LIST && branch->value->count) {
         for (const struct branch *item = branch->value->first; item; item = item->next)
             add_ids(loader, item, ids);
-    } else if (strtoul(branch->value->text, NULL, 0) == WEFT_UNCONFIGURED) {
+    } else if (is_unconfigured(branch->value->text)) {
         weft__loader_warn(loader, branch->line, "a node with node_id 255 is left out");
     } else {
         add_ids(loader, branch, ids);

@@ -142,6 +142,12 @@ static uint32_t multiply(uint32_t period_ms, double multiplier)
     return product < UINT32_MAX ? (uint32_t)product : UINT32_MAX;
 }
 
+/* Whether an entry ends up with another value than the one that the plan would write to it. */
+static bool is_settled(const struct weft_node_config *node, const struct weft_entry *entry)
+{
+    return !weft__is_writable(entry) || weft__plan_write(node, entry->index, entry->sub);
+}
+
 /* 1016 holds node-ID << 16 | milliseconds. Finds the master's entry, or else an unused one. */
 static const struct weft_entry *find_consumer(const struct weft_node_config *node, uint8_t master,
                                               bool *watching)
@@ -156,7 +162,7 @@ static const struct weft_entry *find_consumer(const struct weft_node_config *nod
             *watching = (uint16_t)value != 0;
             return entry;
         }
-        if (!unused && weft__is_writable(entry) &&
+        if (!unused && !is_settled(node, entry) &&
             (!(uint16_t)value || !producer || producer > WEFT_MAX_NODE_ID))
             unused = entry;
     }
@@ -181,12 +187,12 @@ static int plan_consumer(struct weft_plan *plan, struct planned_node *node)
     bool watching = false;
     const struct weft_entry *entry =
         master->id ? find_consumer(config, master->id, &watching) : NULL;
-    if (!entry) {
-        if (wanted)
+    if (!entry || is_settled(config, entry)) {
+        node->monitors_master = watching && timeout_ms > 0;
+        if (wanted && !watching)
             weft__plan_warn(plan, config, 0,
-                            "heartbeat_consumer needs a free entry in 1016, and its EDS has none");
-    } else if (watching && weft__plan_write(config, entry->index, entry->sub)) {
-        node->monitors_master = timeout_ms > 0;
+                            "heartbeat_consumer needs a free entry in 1016, and its EDS, "
+                            "configuration_file and sdo leave none");
     } else if (wanted || watching) {
         add_setting(node, entry, (uint32_t)master->id << 16 | (wanted ? timeout_ms : 0));
         node->monitors_master = wanted;

@@ -88,8 +88,9 @@ static bool parse_integer(const char *text, struct integer *integer)
 static void refuse_octal(struct loader *loader, unsigned line, const char *text)
 {
     const char *digits = text + (*text == '-' || *text == '+');
-    if (*digits == '0' && !digits[strspn(digits, "01234567")] &&
-        strlen(digits + strspn(digits, "0")) > 1)
+    const char *first = digits + strspn(digits, "0_"); /* One digit reads the same either way. */
+    if (*digits == '0' && !digits[strspn(digits, "01234567_")] && *first &&
+        strpbrk(first + 1, "01234567"))
         weft__loader_mistake(loader, line,
                              "%.40s could be octal or decimal; drop the leading zero, or use 0x",
                              text);

@@ -184,6 +184,35 @@ Test(network_file, a_file_saved_on_windows_is_the_same)
     cr_assert(bus->master.id == 1 && bus->node_count == 1 && bus->nodes->id == 2);
 }
 
+Test(network_file, keys_that_begin_with_a_dot_are_ignored_among_numbered_ones)
+{
+    const struct weft_bus_config *bus =
+        load("master: {node_id: 1, error_behavior: {.stop: &stop 2, 1: *stop}}\n"
+             "a: {node_id: 2, dcf: drive.eds, error_behavior: {.x: 0, 1: *stop, .y: 0},\n"
+             "    tpdo: {.fast: &fast {transmission: 254}, 2: *fast}}\n");
+    cr_assert(bus->master.error_behavior == 2 && bus->nodes->write_count == 1);
+    cr_assert(bus->nodes->tpdo_count == 1 && bus->nodes->tpdos->number == 2);
+}
+
+Test(network_file, an_interface_that_names_the_bus_is_printable)
+{
+    is_refused(MASTER "interface: \"\\e[2Jcan0\"\n", "n.yml:2: ", "printable text");
+}
+
+Test(network_file, no_spelling_of_an_octal_number_is_guessed_at)
+{
+    is_refused(NODE("guard_time: 0_100"), "n.yml:2: ", "octal or decimal");
+    is_refused(NODE("sdo: [{index: 0x6081, value: 01_000}]"), "n.yml:2: ", "octal or decimal");
+    is_refused(MASTER "a: {node_id: 0377, dcf: drive.eds}\n", "n.yml:2: ", "octal or decimal");
+    cr_assert_eq(load(NODE("guard_time: 0_7"))->nodes->guard_time_ms.value, 7);
+}
+
+Test(network_file, node_ids_that_only_begin_with_255_are_not_left_out)
+{
+    is_refused(MASTER "a: {node_id: '255, 3', dcf: drive.eds}\n", "n.yml:2: ", "not a node-ID");
+    cr_assert_eq(load(MASTER "a: {node_id: 0xFF, dcf: drive.eds}\n")->node_count, 0);
+}
+
 Test(network_file, a_mistake_names_file_line_and_cause)
 {
     static const char *const cases[][3] = {

@@ -80,6 +80,27 @@ Test(plan, heartbeats_go_both_ways)
     cr_assert_null(weft_plan_warning(plan, 0));
 }
 
+#define CONSUMER(sub, value) "{index: 0x1016, sub_index: " #sub ", value: " #value "}"
+
+Test(plan, the_master_is_not_watched_through_an_entry_that_is_overwritten)
+{
+    const struct weft_node_plan *node = open_plan(NODE("sdo: [" CONSUMER(1, 0) "]"));
+    cr_assert(node->settings[0].index == 0x1016 && node->settings[0].sub == 2);
+    cr_assert_null(weft_plan_warning(plan, 0));
+    node = open_plan(NODE("sdo: [" CONSUMER(1, 0) ", " CONSUMER(2, 0) "]"));
+    cr_assert(node->setting_count == 1 && warns("does not monitor the master"));
+    node = open_plan(NODE("sdo: [" CONSUMER(1, 0x10000) "]"));
+    cr_assert(node->setting_count == 1 && warns("does not monitor the master"));
+    cr_assert(warns("heartbeat_consumer needs a free entry in 1016"));
+}
+
+Test(plan, the_master_is_not_watched_through_an_entry_that_is_fixed_at_no_time)
+{
+    put_eds(DEVICE "[1016]\nObjectType=8\n" ENTRY("1016sub1", 7, "ro", "0x10000"));
+    open_plan(MASTER "a: {node_id: 2, dcf: x.eds, heartbeat_consumer: true}\n");
+    cr_assert(warns("heartbeat_consumer needs a free entry in 1016"));
+}
+
 Test(plan, guarding_counts_as_monitoring_both_ways)
 {
     const struct weft_node_plan *node =
