@@ -203,27 +203,42 @@ static int select_device(struct job *job)
     return explain(&job->pattern, perform(job, &job->pattern), "select the device");
 }
 
+static void on_probed(struct weft_sdo_request *request)
+{
+    session_finish(request->arg);
+}
+
+/* Only silence shows that nobody has it. */
 static int check_node_id_is_free(struct job *job)
 {
     struct weft_sdo_options options = {
         .node_id = (uint8_t)job->node_id,
         .timeout_ms = job->timeout_ms > PROBE_TIMEOUT_MS ? job->timeout_ms : PROBE_TIMEOUT_MS};
     uint32_t value;
-    struct weft_sdo_request request = {
-        .index = WEFT_INDEX_DEVICE_TYPE, .data = &value, .capacity = sizeof value};
+    atomic_bool done = false;
+    struct weft_sdo_request request = {.index = WEFT_INDEX_DEVICE_TYPE,
+                                       .data = &value,
+                                       .capacity = sizeof value,
+                                       .on_done = on_probed,
+                                       .arg = &done};
     struct weft_sdo *sdo;
     struct weft_error error;
     if (weft_sdo_open(job->core, &options, &sdo, &error) < 0)
         return fail(EXIT_FAILED, "%s", error.message);
-    int result = weft_sdo_run(sdo, &request);
+    int result = weft_sdo_submit(sdo, &request);
+    enum session_event event = result < 0 ? SESSION_DONE : session_wait(&done, WEFT_NEVER);
     weft_sdo_close(sdo);
-    if (result == 0 || result == -EREMOTEIO)
+    if (result < 0)
+        return fail(EXIT_FAILED, "cannot ask for node %u: %s", options.node_id, strerror(-result));
+    if (event != SESSION_DONE)
+        return session_fail(event);
+    if (request.status != -ETIMEDOUT)
         return fail(EXIT_FAILED, "node-ID %u is in use on this bus; choose another",
                     options.node_id);
     return EXIT_DONE;
 }
 
-static int set_node_id(struct job *job, bool *needs_reset)
+static int check_node_id(struct job *job, bool *needs_reset)
 {
     struct weft_lss_request inquiry = {.service = WEFT_LSS_INQUIRE_NODE_ID};
     int result = perform(job, &inquiry);
@@ -231,9 +246,7 @@ static int set_node_id(struct job *job, bool *needs_reset)
         return EXIT_FAILED;
     bool unchanged = result == 0 && inquiry.value == job->node_id;
     *needs_reset = result == 0 && !unchanged && inquiry.value != WEFT_UNCONFIGURED;
-    if (!unchanged && job->node_id != WEFT_UNCONFIGURED && check_node_id_is_free(job) != EXIT_DONE)
-        return EXIT_FAILED;
-    return command_device(job, WEFT_LSS_SET_NODE_ID, job->node_id, "take the node-ID");
+    return unchanged || job->node_id == WEFT_UNCONFIGURED ? EXIT_DONE : check_node_id_is_free(job);
 }
 
 static unsigned bit_rate_index(uint32_t kbit_rate)
@@ -262,11 +275,13 @@ static int set(struct job *job)
 {
     bool needs_reset = false;
     int status = select_device(job);
+    if (status == EXIT_DONE && job->node_id)
+        status = check_node_id(job, &needs_reset);
     if (status == EXIT_DONE && job->kbit_rate)
         status = command_device(job, WEFT_LSS_SET_BIT_TIMING, bit_rate_index(job->kbit_rate),
                                 "take the bit rate");
     if (status == EXIT_DONE && job->node_id)
-        status = set_node_id(job, &needs_reset);
+        status = command_device(job, WEFT_LSS_SET_NODE_ID, job->node_id, "take the node-ID");
     if (status == EXIT_DONE && !job->no_store)
         status = store(job);
     if (status != EXIT_DONE)

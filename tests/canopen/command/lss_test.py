@@ -23,9 +23,10 @@ ADDRESS = "0x000000FB:0x00000002:0x00000003:0x00000004"
 
 def test_a_device_is_given_a_bit_rate_and_a_free_node_id_and_stores_them(keeper):
     keeper.start(*SET, "--node-id", 7, "--bit-rate", 500)
-    keeper.converse(*SELECT, "7E5#1300020000000000 7E4#1300000000000000", INQUIRE, PROBE)
+    keeper.converse(*SELECT, INQUIRE, PROBE)
     keeper.let_pass(PROBE_MS)
-    keeper.converse(PROBE_ABORT, TAKE_NODE_ID, "7E5#1700000000000000 7E4#1700000000000000", RELEASE)
+    keeper.converse(PROBE_ABORT, "7E5#1300020000000000 7E4#1300000000000000")
+    keeper.converse(TAKE_NODE_ID, "7E5#1700000000000000 7E4#1700000000000000", RELEASE)
     out = f"{ADDRESS}: node-ID 7, 500 kbit/s after its next power-on, stored\n"
     assert keeper.finish() == (out, "")
 
@@ -34,6 +35,29 @@ def test_a_node_id_that_is_in_use_is_not_given(peer):
     peer.start(*SET, "--node-id", 7, "--timeout", 60000)
     peer.converse(*SELECT, INQUIRE, "607#4000100000000000 587#4300100000000000", RELEASE)
     assert "node-ID 7 is in use" in peer.finish(status=1)[1]
+
+
+def test_a_node_id_that_is_in_use_leaves_no_bit_rate_for_the_next_store(peer):
+    peer.start(*SET, "--node-id", 7, "--bit-rate", 500, "--timeout", 60000)
+    peer.converse(*SELECT, INQUIRE, f"{PROBE} 587#4300100000000000", RELEASE)
+    assert "node-ID 7 is in use" in peer.finish(status=1)[1]
+
+
+def test_a_node_id_is_in_use_whatever_its_node_answers(peer):
+    peer.start(*SET, "--node-id", 7, "--timeout", 60000)
+    peer.converse(*SELECT, INQUIRE, f"{PROBE} 587#4100100008000000")
+    assert peer.receive().startswith("607#80")
+    peer.converse(RELEASE)
+    assert "node-ID 7 is in use" in peer.finish(status=1)[1]
+
+
+def test_no_node_id_is_given_after_an_interrupt(keeper):
+    process = keeper.start(*SET, "--node-id", 7)
+    keeper.converse(*SELECT, INQUIRE, PROBE)
+    process.send_signal(signal.SIGINT)
+    assert keeper.receive().startswith("607#80")
+    keeper.converse(RELEASE)
+    assert keeper.finish(status=1)[1] == "weft: interrupted\n"
 
 
 def test_a_refusal_is_put_in_words_and_the_device_released(peer):
