@@ -24,13 +24,14 @@ struct fold {
     enum weft_event_kind kind;
     char *message;
     size_t count;
-    double seconds;  /* Of the latest. */
-    node_set *nodes; /* By bus. */
+    double seconds;   /* Of the latest. */
+    node_set *nodes;  /* By bus. */
+    node_set *latest; /* Those that have had no other event since. */
 };
 
 struct folder {
     const struct weft_config *config;
-    /* In order of their latest event, so that the last line about a node tells how it is now. */
+    /* In order of their latest event. */
     struct fold folds[KINDS * LINES_PER_KIND + WARNING_LINES];
     size_t count;
     unsigned lines[KINDS];
@@ -54,6 +55,18 @@ bool folder_is_empty(const struct folder *folder)
     return !folder->count;
 }
 
+static node_set *new_sets(const struct folder *folder)
+{
+    return need(calloc(folder->config->bus_count + 1, sizeof(node_set)));
+}
+
+static void add_source(struct folder *folder, struct fold *fold, size_t bus, uint8_t node_id)
+{
+    fold->nodes[bus][node_id] = true;
+    for (size_t i = 0; fold->kind != WEFT_EVENT_WARNING && i < folder->count; i++)
+        folder->folds[i].latest[bus][node_id] = &folder->folds[i] == fold;
+}
+
 void folder_add(struct folder *folder, const struct weft_event *event, double seconds)
 {
     struct fold *fold = folder->folds;
@@ -70,7 +83,8 @@ void folder_add(struct folder *folder, const struct weft_event *event, double se
         *fold = (struct fold){
             .kind = event->kind,
             .message = need(strdup(event->message)),
-            .nodes = need(calloc(folder->config->bus_count + 1, sizeof(node_set))),
+            .nodes = new_sets(folder),
+            .latest = new_sets(folder),
         };
         folder->lines[event->kind]++;
         folder->count++;
@@ -84,7 +98,7 @@ void folder_add(struct folder *folder, const struct weft_event *event, double se
         return; /* It begins with its file and line, and needs no bus before them. */
     for (size_t bus = 0; event->bus && bus < folder->config->bus_count; bus++) {
         if (strcmp(folder->config->buses[bus].name, event->bus) == 0) {
-            fold->nodes[bus][event->node_id] = true;
+            add_source(folder, fold, bus, event->node_id);
             break;
         }
     }
@@ -146,14 +160,15 @@ static size_t name_sources(FILE *line, const struct weft_config *config, const s
     return sources;
 }
 
-static void emit_fold(const struct folder *folder, const struct fold *fold, line_fn *emit,
-                      void *arg)
+static void emit_fold(const struct folder *folder, const struct fold *fold, const char *remark,
+                      line_fn *emit, void *arg)
 {
     char *text = NULL;
     size_t size;
     FILE *line = need(open_memstream(&text, &size));
     size_t sources = name_sources(line, folder->config, fold);
     fputs(fold->message, line);
+    fputs(remark, line);
     if (fold->count > sources && fold->count > 1)
         fprintf(line, " (%zu times)", fold->count);
     fclose(line);
@@ -163,14 +178,43 @@ static void emit_fold(const struct folder *folder, const struct fold *fold, line
     free(text);
 }
 
+/*
+ * A fold that another node's event has moved to the end may name a node that has changed since. The
+ * last line about a node must tell how it is now, so its latest event is then told again.
+ */
+static void emit_overtaken(struct folder *folder, double seconds, line_fn *emit, void *arg)
+{
+    node_set *named_later = new_sets(folder);
+    for (size_t i = folder->count; i-- > 0;) {
+        struct fold *fold = &folder->folds[i];
+        bool overtaken = false;
+        for (size_t bus = 0; fold->kind != WEFT_EVENT_WARNING && bus < folder->config->bus_count;
+             bus++) {
+            for (unsigned id = 0; id <= WEFT_MAX_NODE_ID; id++) {
+                fold->latest[bus][id] &= named_later[bus][id];
+                overtaken |= fold->latest[bus][id];
+                named_later[bus][id] |= fold->nodes[bus][id];
+            }
+        }
+        struct fold again = {fold->kind, fold->message, .seconds = seconds, .nodes = fold->latest};
+        if (overtaken)
+            emit_fold(folder, &again, " (latest)", emit, arg);
+    }
+    free(named_later);
+}
+
 void folder_flush(struct folder *folder, line_fn *emit, void *arg)
 {
     double seconds = 0;
     for (struct fold *fold = folder->folds; fold < folder->folds + folder->count; fold++) {
-        emit_fold(folder, fold, emit, arg);
+        emit_fold(folder, fold, "", emit, arg);
         seconds = fold->seconds;
+    }
+    emit_overtaken(folder, seconds, emit, arg);
+    for (struct fold *fold = folder->folds; fold < folder->folds + folder->count; fold++) {
         free(fold->message);
         free(fold->nodes);
+        free(fold->latest);
     }
     for (enum weft_event_kind kind = WEFT_EVENT_BOOT; kind <= WEFT_EVENT_WARNING; kind++) {
         if (folder->left_out[kind]) {

@@ -5,6 +5,7 @@ import fcntl
 import json
 import os
 import pty
+import re
 import signal
 import socket
 import struct
@@ -187,6 +188,20 @@ def test_output_that_nobody_reads_stalls_neither_the_bus_nor_the_shutdown(cable,
     wait_for_frame(wire, 0x000, b"\x02")
     assert run.stdout.read().count('"emcy"') == 5000
     assert run.wait() == 0
+
+
+def test_the_last_line_about_a_node_tells_its_latest_event(cable, network):
+    run = cable(0, "run", network(master="sdo_timeout: 600000"), "--bus", "BUS")
+    wire = cable.ends[1]
+    wait_for_frame(wire, 0x000, b"\x82")
+    for node, state in (2, 0x05), (2, 0x04), (3, 0x05):
+        wire.send(FRAME.pack(0x700 + node, 1, bytes([state])))
+    for _ in range(2):  # The first answer may leave ahead of the events.
+        wire.send(FRAME.pack(0x601, 8, b"\x40\x17\x10\x00"))
+        wait_for_frame(wire, 0x581, b"\x4b\x17\x10\x00")
+    run.send_signal(signal.SIGINT)
+    lines = run.stdout.read().splitlines()
+    assert ": stopped" in [line for line in lines if re.search("nodes? 2", line)][-1], lines
 
 
 def test_a_reader_that_goes_away_ends_the_run_in_order(cable, network):
