@@ -8,6 +8,7 @@
 #include "canopen/dictionary/bytes.h"
 
 enum {
+    INDEX_STORED_DCF = 0x1F20,
     INDEX_CONCISE_DCF = 0x1F22,
     INDEX_EXPECTED_DATE = 0x1F26,
     INDEX_EXPECTED_TIME = 0x1F27,
@@ -86,6 +87,21 @@ static const char *upload_path(struct loader *loader, const struct weft_entry *e
                : entry->upload_file;
 }
 
+/* A node must not be started without values that the file holds for it in another way. */
+static void refuse_unread_values(const struct master_dcf *dcf, uint16_t index, uint8_t id)
+{
+    const struct weft_entry *entry = weft_dict_find(dcf->self.dict, index, id);
+    if (!entry)
+        return;
+    size_t empty_size = sizeof(uint32_t); /* A concise DCF begins with its count. */
+    if (entry->upload_file ? index != INDEX_CONCISE_DCF : entry->initial.size > empty_size)
+        weft__loader_mistake(
+            dcf->loader, entry->line,
+            "the values in %04X:%02X would not be written to node %u; put them in a "
+            "concise DCF, and name that as the UploadFile of 1F22",
+            index, id, id);
+}
+
 static void read_node(const struct master_dcf *dcf, const struct weft_entry *assignment,
                       struct weft_node_config *node)
 {
@@ -116,6 +132,8 @@ static void read_node(const struct master_dcf *dcf, const struct weft_entry *ass
         node->software = program.data;
         node->software_size = program.size;
     }
+    refuse_unread_values(dcf, INDEX_STORED_DCF, id);
+    refuse_unread_values(dcf, INDEX_CONCISE_DCF, id);
     struct writes writes = {0};
     file = weft_dict_find(dcf->self.dict, INDEX_CONCISE_DCF, id);
     if (file && file->upload_file)

@@ -95,3 +95,18 @@ Test(master_dcf, what_cannot_be_known_is_refused)
     cr_assert(strstr(scratch_network_refuse("x.eds", "[DeviceInfo]\n" VALUE("1000", "0")),
                      "a device, not a master"));
 }
+
+#define HELD(index, value)                                                                         \
+    "[" index "]\nObjectType=8\n[" index "sub5]\nDataType=15\nAccessType=ro\n" value "\n"
+
+Test(master_dcf, a_configuration_that_would_not_be_written_is_refused)
+{
+    static const char *const texts[] = {
+        MASTER("0x185") HELD("1F22", "ParameterValue=01000000171000020000003200"),
+        MASTER("0x185") HELD("1F20", "UploadFile=axis.dcf"),
+    };
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+        cr_assert(strstr(scratch_network_refuse("master.dcf", texts[i]), "UploadFile of 1F22"));
+    cr_assert_eq(load(MASTER("0x185") HELD("1F22", "DefaultValue=00000000"))->config->write_count,
+                 0);
+}
