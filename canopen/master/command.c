@@ -39,9 +39,18 @@ static void undo_if_outdated(struct slave *slave, uint8_t command)
 
 static void on_heard(struct slave *slave, const struct weft_frame *frame)
 {
-    on_command(slave, frame->data[0]);
-    if (frame->flags & WEFT_FRAME_OWN)
+    bool own = frame->flags & WEFT_FRAME_OWN;
+    if (slave->plan)
+        on_command(slave, frame->data[0]);
+    if (own)
         undo_if_outdated(slave, frame->data[0]);
+    if (own && slave->dismissed && frame->data[1] == slave->id) {
+        slave->dismissed = false;
+        if (slave->booted && !slave->kept) { /* It has been added again meanwhile. */
+            slave->wanted = WEFT_STATE_UNKNOWN;
+            weft__startup_advance(slave->master);
+        }
+    }
 }
 
 void weft__command_by_others(struct weft_master *master, uint8_t command, uint8_t node_id)
@@ -67,7 +76,7 @@ static void on_nmt(struct receiver *receiver, const struct weft_frame *frame)
     if (node_id == WEFT_ALL_NODES) {
         FOR_EACH_ASSIGNED (slave, master)
             on_heard(slave, frame);
-    } else if (master->slaves[node_id].plan) {
+    } else {
         on_heard(&master->slaves[node_id], frame);
     }
 }

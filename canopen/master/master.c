@@ -263,7 +263,7 @@ static int remove_on_strand(void *arg)
     if (!slave->plan)
         return -ENOENT;
     if (weft__slave_in_service(slave))
-        weft__shutdown_command(master, slave->id);
+        slave->dismissed = weft__shutdown_command(master, slave->id);
     weft__slave_unassign(slave);
     weft_plan_remove(master->plan, slave->id);
     weft__startup_advance(master);

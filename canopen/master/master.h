@@ -32,6 +32,7 @@ struct slave {
     enum weft_nmt_command
         kept;       /* A stop or pre-operational by others, which outlasts a boot; or 0. */
     bool repeating; /* The master has sent `kept` again, and has yet to hear that. */
+    bool dismissed; /* The same of `on_exit`, at its removal. */
 
     struct weft_deadline outputs_lapse; /* Until then it is not started. */
 
@@ -189,7 +190,8 @@ void weft__self_beat(struct weft_master *master);
 void weft__shutdown_begin(struct weft_master *master);
 void weft__shutdown_deconfigured(struct weft_master *master);
 void weft__shutdown_end(struct weft_master *master);
-void weft__shutdown_command(struct weft_master *master, uint8_t node_id);
+/* Returns whether `on_exit` names one. */
+bool weft__shutdown_command(struct weft_master *master, uint8_t node_id);
 
 /* report.c. Events are delivered when the frames at hand have been, so no caller is re-entered. */
 void weft__report(struct weft_master *master, struct weft_event event, const char *format, ...)

@@ -2,7 +2,7 @@
 #include "canopen/master/master.h"
 
 /* With the urgency of a PDO, so that it cannot overtake the last outputs. */
-void weft__shutdown_command(struct weft_master *master, uint8_t node_id)
+bool weft__shutdown_command(struct weft_master *master, uint8_t node_id)
 {
     static const uint8_t commands[] = {
         [WEFT_EXIT_PREOP] = WEFT_NMT_PREOP,
@@ -10,10 +10,11 @@ void weft__shutdown_command(struct weft_master *master, uint8_t node_id)
         [WEFT_EXIT_RESET] = WEFT_NMT_RESET,
     };
     if (master->config->on_exit >= sizeof commands)
-        return;
+        return false;
     struct weft_frame *frame = weft__core_frame(master->core, WEFT_COB_NMT, 2, 0);
     frame->data[0] = commands[master->config->on_exit];
     frame->data[1] = node_id;
+    return true;
 }
 
 /* Synchronous outputs take effect at the SYNC that follows them. */

@@ -233,7 +233,6 @@ int weft__slave_assign(struct slave *slave, struct weft_error *error)
     }
     slave->tried = false;
     slave->boot_status = 0;
-    slave->kept = 0;
     slave->refusals = 0;
     weft__boot_forget_failures(slave);
     slave->timeout_ms = slave->plan->timeout_ms;
@@ -250,6 +249,7 @@ void weft__slave_unassign(struct slave *slave)
     weft__layout_release(slave);
     listen_for_emcy(slave, WEFT_COB_INVALID);
     slave->plan = NULL;
+    slave->kept = 0;
     slave->lost = false;
     slave->timeout_ms = 0;
     slave->guard_ms = 0;

@@ -153,6 +153,19 @@ Test(command, a_node_that_was_started_on_trust_is_told_when_it_is_removed)
     cr_assert_str_eq(commands_within(0), "000#8002");
 }
 
+Test(command, a_node_that_is_added_again_before_its_exit_command_is_out_is_still_started)
+{
+    plant.nodes[0].skip_boot = plant.nodes[0].skip_reset = true;
+    plant.nodes[1].mandatory = true;
+    plant_start(&plant);
+    cr_assert_eq(weft_master_remove(plant.master, 2), 0);
+    cr_assert_eq(weft_master_add(plant.master, &plant.nodes[0], NULL), 0);
+    const struct weft_frame heartbeat = frame_from_text("702#7F");
+    weft_core_run(plant.wire.core, &heartbeat, 1, plant.wire.now_ns);
+    plant_power_on(&plant, 3, NULL, 0);
+    cr_assert_str_eq(commands_within(0), "000#8203 000#8002 000#0102 000#0103");
+}
+
 static void start_by_itself(void *arg, struct weft_node *node, enum weft_nmt_state state)
 {
     const bool *eager = arg;
