@@ -159,6 +159,7 @@ static int start_on_strand(void *arg)
         return -ESHUTDOWN;
     if (master->phase == PHASE_IDLE)
         report_warnings(master, 0);
+    master->held = false;
     weft__command_by_others(master, WEFT_NMT_RESET_COMM, WEFT_ALL_NODES);
     weft__startup_begin(master);
     return 0;
@@ -173,6 +174,7 @@ static int command_self(struct weft_master *master, enum weft_nmt_command comman
 {
     if (command == WEFT_NMT_RESET || command == WEFT_NMT_RESET_COMM)
         return start_on_strand(master);
+    master->held = command != WEFT_NMT_START;
     weft__self_enter(master, command == WEFT_NMT_START  ? WEFT_OPERATIONAL
                              : command == WEFT_NMT_STOP ? WEFT_STOPPED
                                                         : WEFT_PRE_OPERATIONAL);
@@ -189,10 +191,12 @@ static int command_on_strand(void *arg)
     if (call->node_id != WEFT_ALL_NODES && call->node_id == master->config->id)
         return command_self(master, call->command);
     int status = weft__command(master, call->command, call->node_id);
-    if (status == 0 && call->node_id == WEFT_ALL_NODES && call->command == WEFT_NMT_START &&
-        master->phase == PHASE_RUNNING)
+    if (status < 0 || call->node_id != WEFT_ALL_NODES || call->command != WEFT_NMT_START)
+        return status;
+    master->held = false;
+    if (master->phase == PHASE_RUNNING)
         weft__self_enter(master, WEFT_OPERATIONAL);
-    return status;
+    return 0;
 }
 
 int weft_master_command(struct weft_master *master, enum weft_nmt_command command, uint8_t node_id)

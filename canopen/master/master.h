@@ -85,6 +85,7 @@ struct weft_master {
     enum weft_nmt_state state;
     enum weft_can_state link;
     bool ready;
+    bool held;    /* The application has told the master itself not to be operational. */
     bool stalled; /* A control thread is. */
     bool closed;
 

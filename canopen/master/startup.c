@@ -90,7 +90,7 @@ void weft__startup_advance(struct weft_master *master)
     if (master->phase == PHASE_WAITING && !missing_mandatory(master)) {
         master->phase = PHASE_RUNNING;
         weft__core_at(master->core, &master->boot_time, WEFT_NEVER);
-        if (!master->config->manual_start)
+        if (!master->config->manual_start && !master->held)
             weft__self_enter(master, WEFT_OPERATIONAL);
     }
     if (master->phase != PHASE_RUNNING || !weft__link_works(master->link))
@@ -166,7 +166,8 @@ static void wait_for_mandatory(struct weft_master *master)
         slave->tried = false;
         weft__boot_forget_failures(slave);
     }
-    weft__self_enter(master, WEFT_PRE_OPERATIONAL);
+    if (!master->held)
+        weft__self_enter(master, WEFT_PRE_OPERATIONAL);
     if (boot_time_ms)
         weft__core_at(master->core, &master->boot_time,
                       weft__core_now(master->core) + boot_time_ms * WEFT_MS);

@@ -374,3 +374,45 @@ Test(healing, a_master_without_a_node_id_still_boots_and_sends_sync)
     cr_assert_str_eq(plant_frames(&plant, "080"), "080#01 080#02 080#01");
     cr_assert_eq(status().operational, 2);
 }
+
+static void command_master(enum weft_nmt_command command)
+{
+    cr_assert_eq(weft_master_command(plant.master, command, plant.bus.master.id), 0);
+    plant_wait_ms(&plant, 2000);
+}
+
+Test(healing, a_master_that_is_held_during_start_up_starts_nobody_until_it_is_released)
+{
+    plant.nodes[0].mandatory = true;
+    plant_start(&plant);
+    command_master(WEFT_NMT_PREOP);
+    plant_power_all(&plant);
+    plant_wait_ms(&plant, 2000);
+    cr_assert_eq(plant_state(&plant, 2), WEFT_PRE_OPERATIONAL);
+    command_master(WEFT_NMT_START);
+    cr_assert_eq(status().operational, 2);
+}
+
+Test(healing, nor_does_a_reset_of_all_nodes_release_it)
+{
+    plant.nodes[0].mandatory = true;
+    plant.bus.master.reset_all_nodes = true;
+    run();
+    command_master(WEFT_NMT_PREOP);
+    plant_power_on(&plant, 2, NULL, 0);
+    plant_wait_ms(&plant, 2000);
+    cr_assert_eq(status().operational, 0);
+    command_master(WEFT_NMT_START);
+    cr_assert_eq(status().operational, 2);
+}
+
+Test(healing, what_befalls_the_nodes_while_the_master_is_stopped_is_healed_at_its_start)
+{
+    run();
+    command_master(WEFT_NMT_STOP);
+    plant_power_on(&plant, 2, NULL, 0);
+    weft_node_command(plant.devices[3], WEFT_NMT_PREOP);
+    plant_wait_ms(&plant, 2000);
+    command_master(WEFT_NMT_START);
+    cr_assert(plant_state(&plant, 2) == WEFT_OPERATIONAL && status().operational == 2);
+}
