@@ -13,7 +13,7 @@ static void remove_first(struct weft_emcy *list, size_t *count)
 }
 
 /* Files often give the bare base of the identifier, which is that of SYNC. */
-static uint32_t producer_cob_id(const struct weft_node *node)
+uint32_t weft__emcy_cob_id(const struct weft_node *node)
 {
     uint32_t cob_id = weft__node_setting(node, WEFT_INDEX_EMCY_COB_ID, WEFT_COB_EMCY);
     return cob_id == WEFT_COB_EMCY ? cob_id + node->id : cob_id;
@@ -24,7 +24,7 @@ static void send_waiting(struct weft_node *node)
     struct emcy *emcy = &node->emcy;
     while (emcy->waiting_count > 0 && node->level >= LEVEL_PRE_OPERATIONAL &&
            !weft_deadline_is_set(&emcy->inhibit)) {
-        uint32_t cob_id = producer_cob_id(node);
+        uint32_t cob_id = weft__emcy_cob_id(node);
         if (weft__cob_is_active(cob_id)) {
             struct weft_frame *frame = weft__core_frame(
                 node->objects.core, weft_cob_frame_id(cob_id), 8, WEFT_FRAME_URGENT);

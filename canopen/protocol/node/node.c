@@ -63,6 +63,7 @@ void weft__node_update_level(struct weft_node *node)
         stop_level(node, level);
     while (level < wanted)
         start_level(node, ++level);
+    weft__node_find_echoes(node);
 }
 
 static void dispose(struct weft_node *node)

@@ -76,6 +76,10 @@ int weft__nmt_command(struct weft_node *node, enum weft_nmt_command command);
 /* Does what 1029 says about a communication error. */
 void weft__nmt_on_error(struct weft_node *node);
 
+/* echoes.c. Call it when a service has started or an identifier has changed. */
+
+void weft__node_find_echoes(struct weft_node *node);
+
 /* time_stamp.c. Starting the consumer again is legal. */
 
 void weft__time_start(struct weft_node *node);

@@ -93,6 +93,7 @@ static void follow_setting(struct weft_node *node, const struct weft_entry *entr
         if (weft__is_pdo_object(entry->index) && node->level == LEVEL_OPERATIONAL)
             weft__pdos_written(node, entry);
     }
+    weft__node_find_echoes(node);
 }
 
 void weft__node_written(struct weft_node *node, const struct weft_entry *entry)

@@ -14,10 +14,18 @@ static void note_length(struct weft_node *node, bool misfit, uint8_t length)
         weft__emcy_clear(node, EMCY_SYNC_LENGTH);
 }
 
+/* No TPDO or SDO answer is urgent, and no emergency so short. */
+static bool is_produced_sync(const struct weft_frame *frame)
+{
+    return frame->flags & WEFT_FRAME_URGENT && frame->len <= 1;
+}
+
 static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
 {
     struct weft_node *node = NODE_OF(receiver, sync.receiver);
     struct weft_core *core = node->objects.core;
+    if (node->sync.echoes && frame->flags & WEFT_FRAME_OWN && !is_produced_sync(frame))
+        return;
     bool misfit = !(node->sync.lengths >> frame->len & 1);
     if (misfit != node->sync.misfit)
         note_length(node, misfit, frame->len);

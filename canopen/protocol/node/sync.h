@@ -13,6 +13,7 @@ struct sync {
     int64_t last_ns;
     uint8_t lengths; /* Bit n: a SYNC may have n bytes. */
     bool misfit;     /* The last one had another length. */
+    bool echoes;     /* The node itself sends something else on its identifier. */
 };
 
 /* Starts or restarts both. */

@@ -133,7 +133,7 @@ void weft__objects_put(struct objects *objects, const struct weft_entry *entry, 
     weft__objects_set(objects, entry, raw);
     if (weft__channel_is_parameter(entry))
         weft__channels_update(objects);
-    else if (weft__is_communication(entry->index) || (changed && objects->mapped))
+    if (weft__is_communication(entry->index) || (changed && objects->mapped))
         weft__node_written(weft__objects_node(objects), entry);
 }
 

@@ -66,6 +66,9 @@ int weft__objects_reset(struct objects *objects, uint8_t node_id, uint16_t first
 void weft__objects_serve(struct objects *objects);
 void weft__objects_unserve(struct objects *objects);
 
+/* Whether one of its SDO servers sends on this identifier. */
+bool weft__objects_answer_on(const struct objects *objects, uint32_t id);
+
 /* If a callback for an SDO is running, keeps an NMT command until that is answered: true. */
 bool weft__objects_defer(struct objects *objects, enum weft_nmt_command command);
 
@@ -140,6 +143,9 @@ bool weft__node_is_cob_id(const struct weft_entry *entry);
 
 /* Whether a write to 1000 to 1FFF may happen. 1010, 1011 and 12xx are the objects' own affair. */
 weft_abort weft__node_check(struct weft_node *node, const struct weft_entry *entry, uint64_t raw);
+
+/* Whether one of its TPDOs, its emergencies or its SDO answers have this identifier. */
+bool weft__node_sends_on(const struct weft_node *node, uint32_t id);
 
 typedef void entry_visitor(struct objects *objects, const struct weft_entry *entry, void *arg);
 

@@ -124,19 +124,6 @@ static const char *configure(struct pdo *pdo)
     return abort ? weft_abort_text(abort) : NULL;
 }
 
-/* Keeps `echoes` right as `pdo` becomes active (1) or inactive (-1). */
-static void count_echoes(struct pdo *pdo, int change)
-{
-    const struct pdos *pdos = &pdo->node->pdos;
-    bool transmits = weft_is_tpdo(pdo->index);
-    for (struct pdo *other = pdos->all; other < pdos->all + pdos->count; other++) {
-        if (other->active && other->id == pdo->id && weft_is_tpdo(other->index) != transmits) {
-            struct pdo *rpdo = transmits ? other : pdo;
-            rpdo->echoes = (uint16_t)(rpdo->echoes + change);
-        }
-    }
-}
-
 static void activate(struct pdo *pdo)
 {
     uint32_t cob_id = parameter(pdo, WEFT_SUB_COB_ID, WEFT_COB_INVALID);
@@ -151,7 +138,6 @@ static void activate(struct pdo *pdo)
         return;
     pdo->id = weft_cob_frame_id(cob_id);
     pdo->active = true;
-    count_echoes(pdo, 1);
     if (transmits)
         weft__tpdo_start(pdo, !(cob_id & WEFT_COB_BIT_30));
     else
@@ -167,7 +153,6 @@ static void deactivate(struct pdo *pdo)
         return;
     weft__core_unlisten(pdo->node->objects.core, &pdo->receiver);
     weft__node_after(pdo->node, &pdo->timer, 0);
-    count_echoes(pdo, -1);
     pdo->active = false;
     pdo->pending = false;
 }

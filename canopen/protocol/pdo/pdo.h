@@ -25,8 +25,8 @@ struct pdo {
     bool pending; /* TPDO: an event waits, or for type 252 a sample. RPDO: `data` waits. */
     bool applied; /* RPDO: it has written its entries since it became active. */
     bool faults[RPDO_FAULTS];
-    uint16_t index;  /* Of the communication object. */
-    uint16_t echoes; /* RPDO: how many of the node's own active TPDOs have its identifier. */
+    bool echoes;    /* RPDO: the node itself sends on its identifier. */
+    uint16_t index; /* Of the communication object. */
     uint16_t event_ms;
     uint16_t inhibit_100us;
 

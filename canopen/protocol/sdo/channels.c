@@ -17,6 +17,15 @@ static void obey(struct hook *hook)
     weft__objects_obey(WEFT_CONTAINER_OF(hook, struct objects, obey));
 }
 
+/* Nothing of a node's may have the identifier of the default channel. */
+static void on_further_channel(struct receiver *receiver, const struct weft_frame *frame)
+{
+    struct server *server = WEFT_CONTAINER_OF(receiver, struct server, transfer.receiver);
+    if (!(frame->flags & WEFT_FRAME_OWN) ||
+        !weft__node_sends_on(weft__objects_node(server->objects), frame->id))
+        weft__server_on_frame(receiver, frame);
+}
+
 int weft__channels_open(struct objects *objects)
 {
     size_t count = 0;
@@ -30,7 +39,8 @@ int weft__channels_open(struct objects *objects)
         struct server *server = &objects->servers[objects->server_count++];
         weft__transfer_init(&server->transfer, objects->core, &weft__server_role);
         server->transfer.timeout_ms = objects->sdo_timeout_ms;
-        server->transfer.receiver.on_frame = weft__server_on_frame;
+        server->transfer.receiver.on_frame =
+            index == WEFT_INDEX_SDO_SERVER ? weft__server_on_frame : on_further_channel;
         server->objects = objects;
         server->index = index;
     }
@@ -92,6 +102,16 @@ void weft__channels_update(struct objects *objects)
 {
     for (size_t i = 0; i < objects->server_count; i++)
         update(objects, &objects->servers[i]);
+}
+
+bool weft__objects_answer_on(const struct objects *objects, uint32_t id)
+{
+    for (size_t i = 0; i < objects->server_count; i++) {
+        const struct transfer *transfer = &objects->servers[i].transfer;
+        if (transfer->receiver.link && transfer->send_id == id)
+            return true;
+    }
+    return false;
 }
 
 void weft__objects_serve(struct objects *objects)
