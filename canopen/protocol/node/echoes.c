@@ -7,8 +7,8 @@
 
 bool weft__node_sends_on(const struct weft_node *node, uint32_t id)
 {
-    const struct pdos *pdos = &node->pdos;
-    for (const struct pdo *pdo = pdos->all; pdo < pdos->all + pdos->count; pdo++) {
+    for (size_t i = 0; i < node->pdos.count; i++) {
+        const struct pdo *pdo = &node->pdos.all[i];
         if (pdo->active && pdo->id == id && weft_is_tpdo(pdo->index))
             return true;
     }
@@ -19,9 +19,9 @@ bool weft__node_sends_on(const struct weft_node *node, uint32_t id)
 
 void weft__node_find_echoes(struct weft_node *node)
 {
-    const struct pdos *pdos = &node->pdos;
     node->sync.echoes = weft__node_sends_on(node, node->sync.receiver.id);
-    for (struct pdo *pdo = pdos->all; pdo < pdos->all + pdos->count; pdo++) {
+    for (size_t i = 0; i < node->pdos.count; i++) {
+        struct pdo *pdo = &node->pdos.all[i];
         if (pdo->active && !weft_is_tpdo(pdo->index))
             pdo->echoes = weft__node_sends_on(node, pdo->id);
     }
