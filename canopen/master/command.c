@@ -27,8 +27,8 @@ static void undo_if_outdated(struct slave *slave, uint8_t command)
 {
     if (command == WEFT_NMT_START && slave->kept) {
         weft__command_slave(slave, slave->kept);
-    } else if (slave->repeating && (command == WEFT_NMT_STOP || command == WEFT_NMT_PREOP)) {
-        slave->repeating = false;
+    } else if (slave->repeats > 0 && (command == WEFT_NMT_STOP || command == WEFT_NMT_PREOP)) {
+        slave->repeats--;
         if (!slave->booted || slave->kept == command)
             return;
         if (!slave->kept)
@@ -103,7 +103,7 @@ static void send_queued(struct weft_deadline *deadline)
         if (next.automatic && is_obsolete(master, next))
             continue;
         struct slave *slave = &master->slaves[next.node_id];
-        slave->repeating |= next.automatic && slave->booted && slave->kept == next.command;
+        slave->repeats += next.automatic && slave->booted && slave->kept == next.command;
         weft_nmt_send(master->core, next.command, next.node_id);
         if (inhibit_ns)
             weft__core_at(master->core, &queue->pause, weft__core_now(master->core) + inhibit_ns);

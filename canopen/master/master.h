@@ -30,9 +30,9 @@ struct slave {
     int64_t commanded_ns;
     unsigned refusals; /* Commands in a row that it has not obeyed. */
     enum weft_nmt_command
-        kept;       /* A stop or pre-operational by others, which outlasts a boot; or 0. */
-    bool repeating; /* The master has sent `kept` again, and has yet to hear that. */
-    bool dismissed; /* The same of `on_exit`, at its removal. */
+        kept;         /* A stop or pre-operational by others, which outlasts a boot; or 0. */
+    unsigned repeats; /* How often the master has sent `kept` again and has yet to hear that. */
+    bool dismissed;   /* It has yet to hear `on_exit`, sent at its removal. */
 
     struct weft_deadline outputs_lapse; /* Until then it is not started. */
 

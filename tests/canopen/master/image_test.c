@@ -534,3 +534,17 @@ Test(image, what_came_before_a_view_was_opened_is_not_fresh_in_its_first_snapsho
     cr_assert(weft_view_age_ns(view, &position) != WEFT_NEVER);
     cr_assert_not(weft_view_fresh(view, &position));
 }
+
+Test(image, a_start_that_crosses_two_repeated_stops_is_given_when_old_outputs_have_expired)
+{
+    plant.nodes[0].skip_boot = true;
+    run();
+    commit(0x0F, 1000);
+    outputs_within(10);
+    wire_hear(&plant.wire, "000#0202");
+    const struct weft_frame together[] = {frame_from_text("702#00"), frame_from_text("702#00"),
+                                          frame_from_text("000#0102")};
+    weft_core_run(plant.wire.core, together, 3, plant.wire.now_ns);
+    plant_wait_ms(&plant, 1000);
+    cr_assert_eq(plant_state(&plant, 2), WEFT_OPERATIONAL);
+}
