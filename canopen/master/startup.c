@@ -69,10 +69,12 @@ static void take_back_start(struct slave *slave)
 bool weft__startup_confirm(struct weft_master *master, uint8_t node_id)
 {
     if (node_id != WEFT_ALL_NODES) {
-        bool may = may_start(&master->slaves[node_id]);
+        struct slave *slave = &master->slaves[node_id];
+        bool may = may_start(slave);
         if (!may)
-            take_back_start(&master->slaves[node_id]);
-        return may;
+            take_back_start(slave);
+        /* A second start could only hide a restart that has gone unheard. */
+        return may && slave->wanted != WEFT_OPERATIONAL;
     }
     bool all_may = true;
     FOR_EACH_ASSIGNED (slave, master)

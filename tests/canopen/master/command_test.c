@@ -68,6 +68,13 @@ Test(command, a_waiting_start_of_all_leaves_out_a_node_that_has_been_exchanged)
     cr_assert_str_eq(commands_within(5000), "000#0103");
 }
 
+Test(command, a_waiting_start_is_dropped_if_somebody_else_has_given_it)
+{
+    run_slowly();
+    wire_hear(&plant.wire, "000#0102");
+    cr_assert_str_eq(commands_within(5000), "000#0103");
+}
+
 Test(command, a_waiting_start_is_put_off_until_a_stall_is_over)
 {
     struct weft_view *view;
