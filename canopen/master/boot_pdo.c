@@ -180,6 +180,35 @@ static bool refusal_matters(const struct slave *slave)
            (setup->field == AT_ENABLE || was_cleared || differs(slave, field_at(setup->field)));
 }
 
+/* A PDO that has become valid by itself shows a restart. That excuse is good for one attempt. */
+static void on_validity_read(struct slave *slave)
+{
+    struct boot *boot = &slave->boot;
+    if (boot->request.status < 0 || weft__boot_value(slave, 4) & WEFT_COB_INVALID ||
+        boot->reported.abort == WEFT_ABORT_STATE) {
+        write_next(slave);
+        return;
+    }
+    struct weft_boot_result result = weft__boot_refusal(slave);
+    result.abort = WEFT_ABORT_STATE;
+    weft__boot_fail(slave, result, "the PDO did not stay disabled, so it may have restarted");
+}
+
+static void undo(struct slave *slave)
+{
+    struct pdo_setup *setup = &slave->boot.pdo;
+    setup->failure = explain(slave, field_at(setup->field));
+    setup->remap &= setup->field > FIELD_COUNT;
+    setup->undoing = true;
+    bool unchanged = setup->field == AT_DISABLE;
+    setup->field = unchanged ? AT_END : AT_DISABLE;
+    struct weft_object cob_id = object_of(slave, FIELD_COB_ID);
+    if (setup->disabled)
+        weft__boot_read(slave, cob_id.index, cob_id.sub, on_validity_read);
+    else
+        write_next(slave);
+}
+
 /*
  * A refusal may be put up with here, so it must be a real one. Some devices do refuse with the
  * abort code of an upset transfer, but then every time.
@@ -206,13 +235,8 @@ static void on_written(struct slave *slave)
         return;
     }
     if (status < 0 && refusal_matters(slave)) {
-        setup->failure = explain(slave, field_at(setup->field));
-        setup->remap &= setup->field > FIELD_COUNT;
-        setup->undoing = true;
-        if (setup->field == AT_DISABLE)
-            setup->field = AT_ENABLE; /* Nothing has been changed. */
-        else
-            setup->field = AT_DISABLE;
+        undo(slave);
+        return;
     }
     setup->disabled |= status == 0 && setup->field == AT_DISABLE;
     setup->field++;

@@ -191,3 +191,36 @@ Test(pdo_setup, unless_the_drive_answers_so_every_time)
     cr_assert_str_eq(boot_with_upsets(100, 1, (struct weft_handler){.on_read = upset}),
                      "warning:2 boot:2:ok ready");
 }
+
+static weft_abort become_valid(void *arg, struct weft_object_call *call)
+{
+    (void)arg, (void)call;
+    if (upsets == 0)
+        return 0;
+    upsets--;
+    plant_set(&plant, 2, 0x1800, 1, 0x182);
+    return WEFT_ABORT_ACCESS;
+}
+
+/* That is how a restart looks when its boot-up message is lost. */
+static const char *boot_with_a_pdo_that_becomes_valid(unsigned times)
+{
+    remap();
+    upsets = times;
+    plant_power_on(&plant, 2, NULL, 0);
+    weft_node_handle(plant.devices[2], 0x1A00, 2, &(struct weft_handler){.on_write = become_valid});
+    plant_start(&plant);
+    plant_wait_ms(&plant, 600000);
+    return plant_events(&plant);
+}
+
+Test(pdo_setup, a_refusal_by_a_node_that_has_restarted_is_not_final)
+{
+    cr_assert_str_eq(boot_with_a_pdo_that_becomes_valid(1), "boot:2:J ready boot:2:ok");
+}
+
+Test(pdo_setup, but_the_second_one_is)
+{
+    cr_assert_str_eq(boot_with_a_pdo_that_becomes_valid(10), "boot:2:J ready boot:2:J");
+    cr_assert_eq(upsets, 7, "two attempts, and putting the entry back");
+}
