@@ -92,10 +92,7 @@ static void read_master(const struct section *section, struct weft_master_config
                                               MAX_KBITS, "kbit/s");
     master->on_exit = read_on_exit(loader, weft__section_find(section, "on_exit"));
     struct section behavior = weft__section(section, weft__section_find(section, "error_behavior"));
-    for (const struct branch *branch = behavior.own ? behavior.own->first : NULL; branch;
-         branch = branch->next) {
-        if (*branch->key == '.')
-            continue;
+    FOR_EACH_KEY (branch, behavior.own) {
         if (weft__key_number(loader, branch, UINT8_MAX) == 1)
             master->error_behavior = (uint8_t)weft__number_of(loader, branch, 0, 2, NULL);
         else
@@ -177,7 +174,7 @@ static bool names_a_node(const struct section *bus, const struct branch *branch)
 {
     size_t distance;
     const char *nearest = weft__nearest_key(bus_keys, branch->key, &distance);
-    if (*branch->key == '.' || strcmp(nearest, branch->key) == 0)
+    if (strcmp(nearest, branch->key) == 0)
         return false;
     if (weft__tree_find(branch->value, "dcf") && strcmp(nearest, "defaults") != 0)
         return true;
@@ -197,9 +194,10 @@ static void read_roster(const struct section *bus, const struct node_options *op
         weft__section_read(bus, bus_keys, NULL);
     const struct tree *defaults = weft__section(bus, weft__section_find(bus, "defaults")).own;
     const struct tree *list = nodes ? weft__section(bus, nodes).own : bus->own;
-    for (const struct branch *branch = list ? list->first : NULL; branch && !bus->loader->result;
-         branch = branch->next) {
-        if (nodes ? *branch->key == '.' : !names_a_node(bus, branch))
+    FOR_EACH_KEY (branch, list) {
+        if (bus->loader->result)
+            break;
+        if (!nodes && !names_a_node(bus, branch))
             continue;
         struct section node = weft__section(bus, branch);
         node.defaults = defaults;
@@ -265,10 +263,11 @@ static void read_top(const struct section *top, struct roster *roster)
         config->bus_count = 1;
     } else if (buses) {
         weft__section_read(top, file_keys, NULL);
-        for (const struct branch *branch = section.own ? section.own->first : NULL;
-             branch && !loader->result; branch = branch->next)
-            if (*branch->key != '.')
-                read_named_bus(&section, branch, options, roster, &buses[config->bus_count++]);
+        FOR_EACH_KEY (branch, section.own) {
+            if (loader->result)
+                break;
+            read_named_bus(&section, branch, options, roster, &buses[config->bus_count++]);
+        }
         if (!config->bus_count)
             weft__loader_mistake(loader, several->line, "buses needs at least one bus under it");
     }

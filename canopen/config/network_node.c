@@ -128,9 +128,9 @@ static const struct weft_pdo_config *read_pdos(const struct section *node, const
         return NULL;
     struct weft_pdo_config *pdos =
         weft__loader_take(loader, &loader->heap, all.own->count * sizeof *pdos);
-    for (const struct branch *branch = all.own->first; branch && pdos; branch = branch->next) {
-        if (*branch->key == '.')
-            continue;
+    if (!pdos)
+        return NULL;
+    FOR_EACH_KEY (branch, all.own) {
         struct section section = weft__section(&all, branch);
         pdos[*count].number = (uint16_t)weft__key_number(loader, branch, WEFT_PDO_COUNT);
         read_pdo(&section, dict, &pdos[(*count)++]);
@@ -190,11 +190,9 @@ static void read_writes(const struct section *section, const struct node_options
                          (struct weft_object){WEFT_INDEX_TIME_COB_ID, 0}, &writes);
 
     struct section behavior = weft__section(section, weft__section_find(section, "error_behavior"));
-    for (branch = behavior.own ? behavior.own->first : NULL; branch; branch = branch->next) {
-        if (*branch->key == '.')
-            continue;
-        uint8_t sub = (uint8_t)weft__key_number(loader, branch, MAX_SUB_INDEX);
-        write_if_present(loader, branch, node->dict,
+    FOR_EACH_KEY (error_class, behavior.own) {
+        uint8_t sub = (uint8_t)weft__key_number(loader, error_class, MAX_SUB_INDEX);
+        write_if_present(loader, error_class, node->dict,
                          (struct weft_object){WEFT_INDEX_ERROR_BEHAVIOR, sub}, &writes);
     }
 

@@ -112,7 +112,7 @@ static bool is_known(const struct section *section, const struct key *keys, cons
     for (size_t i = 0; section->ros && i < sizeof ros_keys / sizeof *ros_keys; i++)
         if (strcmp(ros_keys[i], name) == 0)
             return true;
-    return *name == '.';
+    return weft__key_is_hidden(name);
 }
 
 static void check_keys(const struct section *section, const struct tree *map,

@@ -30,4 +30,25 @@ const struct tree *weft__tree_read(struct loader *loader, struct heap *heap);
 /* NULL if there is no such key, or `map` is NULL or no map. */
 const struct branch *weft__tree_find(const struct tree *map, const char *key);
 
+/* A key that begins with a dot holds anchors, and means nothing by itself. */
+static inline bool weft__key_is_hidden(const char *key)
+{
+    return *key == '.';
+}
+
+/* The first branch of a map from `branch` on that is not hidden, or NULL. */
+static inline const struct branch *weft__skip_hidden(const struct branch *branch)
+{
+    while (branch && weft__key_is_hidden(branch->key))
+        branch = branch->next;
+    return branch;
+}
+
+/* `map` may be NULL. */
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define FOR_EACH_KEY(name, map)                                                                    \
+    for (const struct branch *name = weft__skip_hidden((map) ? (map)->first : NULL); name;         \
+         name = weft__skip_hidden(name->next))
+// NOLINTEND(bugprone-macro-parentheses)
+
 #endif
