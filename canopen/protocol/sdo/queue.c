@@ -92,8 +92,10 @@ int weft_sdo_submit(struct weft_sdo *sdo, struct weft_sdo_request *request)
 {
     bool on_strand = weft__core_is_current(sdo->transfer.core);
     int status = on_strand && sdo->closed ? -ECANCELED : weft__sdo_check(request);
-    if (status || sdo->transfer.core->shut_down)
-        return status ? status : -ECANCELED;
+    if (status)
+        return status;
+    if (sdo->transfer.core->shut_down)
+        return -ECANCELED;
     request->client = sdo;
     request->status = 0;
     request->abort = 0;
