@@ -11,6 +11,7 @@
 
 #include "command.h"
 #include "output.h"
+#include "progress.h"
 #include "spool.h"
 
 static const struct command *const commands[] = {
@@ -31,6 +32,7 @@ int complain(int status, bool with_help, const char *format, ...)
         message = NULL;
     va_end(args);
     char *safe = safe_text(need(message));
+    progress_clear();
     fflush(stdout);
     if (with_help)
         fprintf(stderr, "weft: %s; see 'weft %s%s--help'\n", safe, current ? current->name : "",

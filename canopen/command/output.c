@@ -10,6 +10,7 @@
 #include <weft/alloc.h>
 
 #include "command.h"
+#include "progress.h"
 
 /*
  * jansson has no unsigned 64-bit integer, and prints 0.1 with 17 digits. Such numbers travel as
@@ -82,6 +83,7 @@ void print_json(json_t *json)
 {
     char *line = need(json_dumps(need(json), JSON_COMPACT | JSON_ENSURE_ASCII));
     const char *rest = line;
+    progress_clear();
     for (const char *mark; (mark = strstr(rest, digits_mark));) {
         const char *digits = mark + strlen(digits_mark);
         size_t length = strcspn(digits, "\"");

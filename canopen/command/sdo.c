@@ -1,17 +1,17 @@
 /* `weft sdo`: reads or writes one object. All that can be checked is, before the bus is opened. */
 #include <string.h>
-#include <unistd.h>
 
 #include <weft/alloc.h>
 #include <weft/nmt.h>
 #include <weft/sdo.h>
 
 #include "command.h"
+#include "file.h"
 #include "output.h"
-#include "sdo_file.h"
+#include "progress.h"
 #include "session.h"
 
-enum { BAR_WIDTH = 40, REDRAW_MS = 100, MAX_TIMEOUT_MS = 3600000 };
+enum { MAX_TIMEOUT_MS = 3600000 };
 
 struct transfer {
     const char *type_name;
@@ -87,29 +87,22 @@ static void on_done(struct weft_sdo_request *request)
     session_finish(&transfer->done);
 }
 
-static void draw_progress(size_t done, size_t total)
+static void show_progress(void *arg)
 {
-    if (!total || done > total) {
-        fprintf(stderr, "\r%zu bytes", done);
-        return;
-    }
-    char bar[BAR_WIDTH + 1] = "";
-    memset(bar, '#', (size_t)((uint64_t)done * BAR_WIDTH / total));
-    fprintf(stderr, "\r[%-*s] %3u%%  %zu of %zu bytes", BAR_WIDTH, bar,
-            (unsigned)((uint64_t)done * 100 / total), done, total);
+    const struct transfer *transfer = arg;
+    size_t done = transfer->done_bytes;
+    size_t total = transfer->total_bytes;
+    if (total)
+        progress(done, total, "%zu of %zu bytes", done, total);
+    else
+        progress(done, total, "%zu bytes", done);
 }
 
 static enum session_event await(struct transfer *transfer)
 {
-    if (!(transfer->input || transfer->output) || !isatty(STDERR_FILENO))
-        return session_wait(&transfer->done, WEFT_NEVER);
-    enum session_event event;
-    do {
-        event = session_wait(&transfer->done, weft_now_ns() + REDRAW_MS * WEFT_MS);
-        draw_progress(transfer->done_bytes, transfer->total_bytes);
-    } while (event == SESSION_DEADLINE);
-    fputc('\n', stderr);
-    return event;
+    return transfer->input || transfer->output
+               ? session_wait_showing(&transfer->done, show_progress, transfer)
+               : session_wait(&transfer->done, WEFT_NEVER);
 }
 
 static int exchange(struct transfer *transfer, struct weft_core *core)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "command.h"
+#include "progress.h"
 #include "service.h"
 
 static struct {
@@ -60,6 +61,16 @@ enum session_event session_wait(const atomic_bool *done, int64_t deadline_ns)
             return SESSION_DEADLINE;
         service_sleep(&session.service, deadline_ns);
     }
+}
+
+enum session_event session_wait_showing(const atomic_bool *done, void (*show)(void *arg), void *arg)
+{
+    enum session_event event;
+    do {
+        event = session_wait(done, weft_now_ns() + PROGRESS_PERIOD_MS * WEFT_MS);
+        show(arg);
+    } while (event == SESSION_DEADLINE);
+    return event;
 }
 
 int session_fail(enum session_event event)
@@ -137,4 +148,5 @@ void session_close(void)
     weft_bus_close(session.bus);
     weft_can_close(session.can);
     service_close(&session.service);
+    progress_clear();
 }

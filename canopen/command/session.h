@@ -24,6 +24,10 @@ void session_close(void);
 /* Waits until `*done`, which may be NULL. A signal and a lost link are each reported once. */
 enum session_event session_wait(const atomic_bool *done, int64_t deadline_ns);
 
+/* The same with no deadline. Meanwhile and at the end it calls `show`, which calls progress(). */
+enum session_event session_wait_showing(const atomic_bool *done, void (*show)(void *arg),
+                                        void *arg);
+
 /* Sets `*done` and wakes the main thread. Any thread. */
 void session_finish(atomic_bool *done);
 

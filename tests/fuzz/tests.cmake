@@ -1,7 +1,7 @@
 # Every build replays inputs/NAME/ through each target: its seeds, and all that ever made it fail.
 # With the sanitizer 'fuzzer-no-link' (clang) the targets are libFuzzer's instead: see ./run.
 get_target_property(command_sources weft-command SOURCES)
-list(FILTER command_sources INCLUDE REGEX "/(dump/line|output)\\.c$")
+list(FILTER command_sources INCLUDE REGEX "/(dump/line|output|progress)\\.c$")
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 
 add_library(fuzz-support STATIC fuzz/fuzz.c)

@@ -142,5 +142,7 @@ def test_a_terminal_gets_a_progress_bar(weft, simulate, tmp_path):
     args = ["sdo", "write", simulate(5), 5, 2001, "--input", tmp_path / "data", *PATIENT]
     weft.start(*args, stderr=terminal)
     os.close(terminal)
-    with open(screen, "rb") as shown:
-        assert b"#] 100%  500 of 500 bytes" in shown.readline()
+    with open(screen, "rb", buffering=0) as shown:
+        seen = b""
+        while b"#] 100%  500 of 500 bytes" not in seen:
+            seen += shown.read(4096)  # Raises once the command has ended.

@@ -1,6 +1,6 @@
-/* The files of `weft sdo`. "-" is standard input or output. The results are exit statuses. */
-#ifndef WEFT_CANOPEN_COMMAND_SDO_FILE_H
-#define WEFT_CANOPEN_COMMAND_SDO_FILE_H
+/* Files named on the command line. "-" is standard input or output. Results are exit statuses. */
+#ifndef WEFT_CANOPEN_COMMAND_FILE_H
+#define WEFT_CANOPEN_COMMAND_FILE_H
 
 #include <limits.h>
 #include <stddef.h>

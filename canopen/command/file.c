@@ -1,4 +1,4 @@
-#include "sdo_file.h"
+#include "file.h"
 
 #include <errno.h>
 #include <stdlib.h>
