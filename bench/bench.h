@@ -13,7 +13,7 @@
 #include <weft/error.h>
 #include <weft/loop.h>
 
-enum { MAX_THREADS = 64, MAX_BUSES = 1024, MAX_NOTES = 2 };
+enum { MAX_THREADS = 64, MAX_BUSES = 1024, MAX_NOTES = 3 };
 
 /* What to run. */
 struct job {

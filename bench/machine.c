@@ -27,6 +27,20 @@ static struct line {
     struct weft_var outputs[MACHINE_NODES][VALUES];
 } * lines;
 static struct weft_cycle *cycle;
+static struct weft_loop *loop;
+
+static void count_wake_ups(void)
+{
+    static uint64_t before;
+    uint64_t sleeps = 0;
+    for (unsigned i = 0; i < weft_loop_threads(loop); i++) {
+        struct weft_loop_stats stats;
+        weft_loop_stats(loop, i, &stats);
+        sleeps += stats.sleeps;
+    }
+    note_loop_wake_ups(sleeps - before);
+    before = sleeps;
+}
 
 static void *control(void *arg)
 {
@@ -40,6 +54,7 @@ static void *control(void *arg)
             }
         }
         REQUIRE(weft_cycle_commit(cycle) >= 0);
+        count_wake_ups();
     }
     return arg;
 }
@@ -93,7 +108,7 @@ void machine_weft(const struct job *job, struct result *result)
     static struct weft_config config;
     config = (struct weft_config){.buses = buses, .bus_count = bus_count};
     struct weft_network_options options = {.config = &config, .on_event = on_event};
-    struct weft_loop *loop = open_loop(job->threads);
+    loop = open_loop(job->threads);
     struct weft_network *network;
     REQUIRE_WEFT(weft_loop_start(loop, &last_error));
     REQUIRE_WEFT(weft_network_open(loop, &options, &network, &last_error));

@@ -18,6 +18,8 @@ enum {
     HEARTBEAT_ID = 0x700,
 };
 
+enum { WAKE_UPS, EMCY_US, LOOP_WAKE_UPS }; /* The notes. */
+
 /* Starts the nodes. Call it first, before there are threads. */
 void open_machine(const struct job *job);
 
@@ -30,6 +32,9 @@ int open_machine_socket(const struct job *job, unsigned bus);
  */
 void note_cycle_end(void);
 void note_emcy(void);
+
+/* For a subject with a control thread: how often its loop has woken since the last cycle's end. */
+void note_loop_wake_ups(uint64_t count);
 
 /* Runs `serve` on a thread, until the nodes have got enough of the right outputs. */
 void measure_machine(struct result *result, void *(*serve)(void *));

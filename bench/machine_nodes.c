@@ -24,8 +24,6 @@ enum {
     MAX_SAMPLES = 1 << 14,
 };
 
-enum { WAKE_UPS, EMCY_US }; /* The notes. */
-
 static struct {
     _Atomic int64_t last_input_ns; /* Just before it was sent. 0 once that has been noted. */
     _Atomic int64_t emcy_ns;
@@ -41,9 +39,9 @@ static unsigned wire_count;
 static int news[2]; /* A byte when the measurement begins, and one when it ends. */
 
 static struct samples {
-    int64_t ns[MAX_SAMPLES];
+    int64_t values[MAX_SAMPLES];
     atomic_size_t count;
-} ends, emcys;
+} ends, emcys, loop_wake_ups;
 static atomic_bool measuring;
 
 int open_machine_socket(const struct job *job, unsigned bus)
@@ -171,13 +169,24 @@ void open_machine(const struct job *job)
     close(news[1]);
 }
 
+static void note(struct samples *samples, int64_t value)
+{
+    if (!measuring || samples->count == MAX_SAMPLES)
+        return;
+    samples->values[samples->count] = value;
+    samples->count++;
+}
+
 static void note_since(struct samples *samples, _Atomic int64_t *sent_ns)
 {
     int64_t since_ns = atomic_exchange(sent_ns, 0);
-    if (!since_ns || !measuring || samples->count == MAX_SAMPLES)
-        return;
-    samples->ns[samples->count] = weft_now_ns() - since_ns;
-    samples->count++;
+    if (since_ns)
+        note(samples, weft_now_ns() - since_ns);
+}
+
+void note_loop_wake_ups(uint64_t count)
+{
+    note(&loop_wake_ups, (int64_t)count);
 }
 
 void note_cycle_end(void)
@@ -213,7 +222,11 @@ void measure_machine(struct result *result, void *(*serve)(void *))
     result->ops = shared->cycles;
     result->notes[WAKE_UPS] = (double)sleeps / (double)result->ops;
     REQUIRE(ends.count > 0 && emcys.count > 0);
-    note_latencies(result, emcys.ns, emcys.count);
+    if (loop_wake_ups.count > 0) { /* The median cycle has no heartbeat and no EMCY. */
+        note_latencies(result, loop_wake_ups.values, loop_wake_ups.count);
+        result->notes[LOOP_WAKE_UPS] = (double)result->p50_ns / wire_count;
+    }
+    note_latencies(result, emcys.values, emcys.count);
     result->notes[EMCY_US] = (double)result->p50_ns / WEFT_US;
-    note_latencies(result, ends.ns, ends.count);
+    note_latencies(result, ends.values, ends.count);
 }

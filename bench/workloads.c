@@ -71,7 +71,7 @@ const struct workload workloads[] = {
         .basis = BY_CPU,
         .on_sockets = true,
         .only_there = true,
-        .notes = {"wake_ups", "emcy_us"},
+        .notes = {"wake_ups", "emcy_us", "loop_wake_ups"},
         .shapes = {{1, 1}, {1, 16}},
         .subjects = {{"weft", machine_weft, OURS},
                      {"weft-watch", machine_weft, OURS | VARIANT},

@@ -1,7 +1,8 @@
 /*
  * Sleeping through a cycle's inputs. Nobody needs a synchronous input before the last has come, so
- * the channel is told not to wake for the others: they are quiet. Which inputs come last is learnt,
- * since neither identifiers nor node-IDs tell.
+ * the channel is told not to wake for the others: they are quiet. One more wakes the loop shortly
+ * before, so that what has gathered is read while the rest is on the wire. Which inputs these two
+ * are is learnt, since neither identifiers nor node-IDs tell.
  *
  * The bus dozes only while the cycle cannot end by a quiet input, and its shard reads before any
  * deadline. So a wrong guess costs wake-ups, and delays no cycle.
@@ -10,7 +11,8 @@
 
 enum {
     REVIEW_CYCLES = 16,  /* The kernel's filter is changed no more often than this. */
-    ENDS_TO_RING = 3,    /* An input that has ended so many of those cycles is not quiet. */
+    CUES_TO_RING = 3,    /* An input that was one of the two in so many of those is not quiet. */
+    TAIL_SHARE = 8,      /* Of a cycle's inputs, one in so many is left to read at its end. */
     UNREAD_FRAMES = 200, /* That may gather in a socket, whose buffer takes at least 278. */
     SHORTEST_FRAME_BITS = 47 + 3,
     FASTEST_BIT_RATE = 1000000,
@@ -42,8 +44,8 @@ static size_t choose_inputs(struct image *image, uint32_t *ids)
         for (struct input *input = node->inputs; input < node->inputs + node->input_count;
              input++) {
             input->quiet = wanted && count < UNREAD_FRAMES && input->receiver.id < STANDARD_IDS &&
-                           input->ends < ENDS_TO_RING && can_wait(input);
-            input->ends = 0;
+                           input->cues < CUES_TO_RING && can_wait(input);
+            input->cues = 0;
             if (input->quiet)
                 ids[count++] = input->receiver.id;
         }
@@ -106,6 +108,7 @@ void weft__doze_begin_cycle(struct image *image)
     struct doze *doze = &image->doze;
     if (!is_in_charge(image))
         return;
+    doze->cue = 1 + image->awaited / TAIL_SHARE;
     doze->loud = 0;
     FOR_EACH_NODE (node, image) {
         for (unsigned i = 0; i < node->input_count; i++)

@@ -84,10 +84,10 @@ static void note_arrival(struct input *input, int64_t arrival_ns)
     input->reported = false;
     input->reliable = true;
     input->last_cycle = image->cycles;
-    if (!stop_awaiting(input))
-        return;
-    input->ends++;
-    weft__histogram_add(&image->timing.inputs, image->core->now_ns - image->sync_ns);
+    if (input->awaited && (image->awaited == 1 || image->awaited == image->doze.cue))
+        input->cues++;
+    if (stop_awaiting(input))
+        weft__histogram_add(&image->timing.inputs, image->core->now_ns - image->sync_ns);
 }
 
 static inline uint64_t payload_of(const struct input *input, const struct weft_frame *frame)

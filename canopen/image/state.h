@@ -27,8 +27,8 @@ struct input {
     bool awaited;
     bool reliable; /* It came when it was last due. */
     bool reported;
-    bool quiet;          /* It wakes nobody while the bus dozes. */
-    uint8_t ends;        /* How many cycles it has ended since that was last decided. */
+    bool quiet;          /* It wakes nobody while the bus dozes, as last reviewed. */
+    uint8_t cues;        /* How often since then it came last, or at the doze's `cue`. */
     uint64_t last_cycle; /* In which it last came, or 0. */
     struct image_node *node;
     const struct weft_pdo_plan *plan;
@@ -104,6 +104,7 @@ struct image_node {
 struct doze {
     bool stamped;      /* Inputs have the times of their frames. */
     unsigned loud;     /* Awaited inputs that are not quiet. */
+    unsigned cue;      /* When so many inputs are still awaited, the next should wake the loop. */
     uint64_t reviewed; /* The cycle in which the quiet inputs were last chosen. */
     struct weft_deadline review;
     struct weft_deadline nap; /* The socket must be read by then, or it might overflow. */

@@ -169,10 +169,10 @@ static void open_own_clock(void)
 }
 
 /* A busy machine makes commits late, which rightly costs more, so this waits for a calm stretch. */
-static void expect_three_wake_ups(void)
+static void expect_four_wake_ups(void)
 {
     open_network(60000, 100000);
-    AWAIT(run_cycles(usual_order, 7) <= 3);
+    AWAIT(run_cycles(usual_order, 7) <= 4);
 }
 
 static void set_up(void)
@@ -198,17 +198,28 @@ static void tear_down(void)
 
 TestSuite(dozing, .init = set_up, .fini = tear_down);
 
-Test(dozing, a_cycle_wakes_the_loop_for_its_sync_its_last_input_and_its_commit)
+Test(dozing, a_cycle_wakes_the_loop_for_its_sync_two_inputs_and_its_commit)
 {
     driven = NODES;
-    expect_three_wake_ups();
+    expect_four_wake_ups();
 }
 
 Test(dozing, the_echoes_of_the_last_outputs_wake_nobody)
 {
     sh("tc qdisc add dev doze root tbf rate 128kbit burst 16 limit 16000"); /* A frame a ms. */
     driven = 6; /* As many as may be in flight. */
-    expect_three_wake_ups();
+    expect_four_wake_ups();
+}
+
+Test(dozing, the_gathered_inputs_are_read_before_the_last_comes)
+{
+    open_own_clock();
+    begin_cycle();
+    answer(usual_order, NODES - 2);
+    weft_view_read(view);
+    cr_assert_eq(weft_view_get(view, &inputs[1]), value - 1);
+    answer(&usual_order[NODES - 2], 1);
+    AWAIT((weft_view_read(view), weft_view_get(view, &inputs[1]) == value));
 }
 
 Test(dozing, an_emcy_comes_at_once_and_after_the_inputs_before_it)
@@ -250,12 +261,12 @@ Test(dozing, an_inputs_age_counts_from_its_arrival)
 
 Test(dozing, a_node_that_comes_out_of_turn_ends_the_cycle_and_is_learnt)
 {
-    static const uint8_t order[NODES] = {1, LAST, 2, 3, 4, 6, 7, 8, 10, 11, 12, 9};
+    static const uint8_t order[NODES] = {1, LAST, 12, 2, 3, 4, 6, 7, 8, 10, 11, 9};
     open_own_clock();
-    cr_assert_leq(run_cycles(usual_order, 5), 3);
-    cr_assert_gt(run_cycles(order, 3), 3);
+    cr_assert_leq(run_cycles(usual_order, 5), 4);
+    cr_assert_gt(run_cycles(order, 3), 4);
     run_cycles(order, LEARNING_CYCLES);
-    cr_assert_leq(run_cycles(order, 5), 3);
+    cr_assert_leq(run_cycles(order, 5), 4);
 }
 
 Test(dozing, a_last_node_that_is_late_or_dead_loses_no_input_of_the_others)
@@ -309,7 +320,7 @@ Test(dozing, a_driver_gets_its_input_at_once_from_when_it_is_opened)
         answer(usual_order + 1, NODES - 1);
         end_cycle();
     }
-    cr_assert_leq(run_cycles(usual_order, 5), 4);
+    cr_assert_leq(run_cycles(usual_order, 5), 5);
     weft_driver_close(driver);
 }
 
