@@ -15,11 +15,7 @@ static void ask_driver(struct boot *boot)
         boot->owner->ask_driver(boot);
 }
 
-static const struct step {
-    const char *name;
-    char status;
-    boot_fn *begin;
-} steps[] = {
+static const struct boot_step steps[] = {
     {"identity check", 'B', weft__boot_check_identity},
     {"state check", 'E', weft__boot_check_state},
     {"software update", 'I', weft__boot_update_software},
@@ -37,6 +33,11 @@ static const struct step {
 };
 
 enum { SEARCH_STEPS = 2, STEPS = sizeof steps / sizeof *steps };
+
+static const struct boot_step *step_of(const struct boot *boot)
+{
+    return &(boot->steps ? boot->steps : steps)[boot->step];
+}
 
 /* Waiting */
 
@@ -175,7 +176,7 @@ void weft__boot_prepare_write(struct boot *boot, boot_fn *then)
 static void begin_step(struct boot *boot)
 {
     boot->item = 0;
-    steps[boot->step].begin(boot);
+    step_of(boot)->begin(boot);
 }
 
 static void wake(struct boot *boot)
@@ -231,6 +232,12 @@ void weft__boot_configure(struct boot *boot)
     weft__boot_wait(boot, 0, begin_step);
 }
 
+void weft__boot_run(struct boot *boot)
+{
+    boot->step = 0;
+    weft__boot_configure(boot);
+}
+
 /* Ending */
 
 void weft__boot_cancel(struct boot *boot)
@@ -260,9 +267,9 @@ static void conclude(struct boot *boot, enum boot_outcome outcome, struct weft_e
 
 static void advance(struct boot *boot)
 {
-    if (++boot->step == SEARCH_STEPS) {
+    if (++boot->step == SEARCH_STEPS && !boot->steps) {
         weft__boot_end(boot, BOOT_FOUND);
-    } else if (boot->step < STEPS) {
+    } else if (boot->step < STEPS || boot->steps) {
         begin_step(boot);
     } else if (boot->was_running && boot->monitor.state != WEFT_STATE_UNKNOWN &&
                boot->monitor.state != WEFT_OPERATIONAL) {
@@ -311,9 +318,9 @@ void weft__boot_fail(struct boot *boot, struct weft_boot_result result, const ch
     char values[64] = "";
     char abort[160] = "";
     struct weft_error text;
-    result.step = steps[boot->step].name;
+    result.step = step_of(boot)->name;
     if (!result.status)
-        result.status = steps[boot->step].status;
+        result.status = step_of(boot)->status;
     if (result.index)
         snprintf(object, sizeof object, " at %04X:%02X", result.index, result.sub);
     if (result.compared)

@@ -40,6 +40,12 @@ enum boot_origin {
 struct boot;
 typedef void boot_fn(struct boot *boot);
 
+struct boot_step {
+    const char *name;
+    char status; /* The letter of CiA 302-2 for its failure. */
+    boot_fn *begin;
+};
+
 struct boot_owner {
     /* `report` is the event that tells the application, or NULL if no boot has ended. */
     void (*on_end)(struct boot *boot, enum boot_outcome outcome, const struct weft_event *report);
@@ -91,7 +97,8 @@ struct boot {
     /* Set by the owner. */
     const struct boot_owner *owner;
     struct weft_core *core;
-    struct image *image;
+    const struct boot_step *steps; /* NULL: those of a master's boot. */
+    struct image *image;           /* NULL without a master. */
     struct weft_sdo *sdo;
     const struct weft_plan *bus_plan;
     const struct weft_node_plan *plan;
@@ -177,12 +184,14 @@ struct boot {
     };
 };
 
-/* For the owner. The first two begin from a deadline, so they call nobody. */
+/* For the owner. The first three begin from a deadline, so they call nobody. */
 
 /* `state` is the node's, as far as it is known. */
 void weft__boot_search(struct boot *boot, enum boot_origin origin, enum weft_nmt_state state);
 /* After BOOT_FOUND. */
 void weft__boot_configure(struct boot *boot);
+/* Without a master: goes through `steps`, the last of which ends the job. */
+void weft__boot_run(struct boot *boot);
 /* Ends the job without a result. Legal when none runs. */
 void weft__boot_cancel(struct boot *boot);
 /* The master is leaving. A program download that this cuts short fails. */
