@@ -77,13 +77,10 @@ static void plan_identity(struct planned_node *node)
     uint32_t *identity = node->plan.identity;
     identity[WEFT_DEVICE_TYPE] = (uint32_t)weft__plan_described(
         config, weft_dict_find(config->dict, WEFT_INDEX_DEVICE_TYPE, 0));
-    for (unsigned sub = WEFT_VENDOR_ID; sub <= WEFT_SERIAL_NUMBER; sub++) {
-        const struct weft_entry *entry =
-            weft_dict_find(config->dict, WEFT_INDEX_IDENTITY, (uint8_t)sub);
-        /* An EDS describes every unit of a product, so only a DCF's own value names one of them. */
-        if (sub != WEFT_SERIAL_NUMBER || (entry && entry->value.present))
-            identity[sub] = (uint32_t)weft__plan_described(config, entry);
-    }
+    /* A DCF's serial number is that of the unit that it was read from, which no spare has. */
+    for (unsigned sub = WEFT_VENDOR_ID; sub < WEFT_SERIAL_NUMBER; sub++)
+        identity[sub] = (uint32_t)weft__plan_described(
+            config, weft_dict_find(config->dict, WEFT_INDEX_IDENTITY, (uint8_t)sub));
     if (config->revision_number.set)
         identity[WEFT_REVISION_NUMBER] = config->revision_number.value;
     if (config->serial_number.set)

@@ -47,6 +47,16 @@ Test(parameters, a_file_is_a_dcf_by_its_name_or_its_commissioning_section)
     cr_assert_str_eq(files.writes, "5/3001:00=1298");
 }
 
+Test(parameters, the_serial_number_is_expected_only_if_the_network_file_names_it)
+{
+    file_rig_device(5, DEFAULT("1018sub4", "8"));
+    file_rig_put("a.dcf", VALUE("1018sub4", "7"));
+    file_rig_run(NODE(""));
+    ASSERT_SAID("5 boot: booted");
+    file_rig_run(NODE("serial_number: 7"));
+    ASSERT_SAID("(status O) at 1018:04: expected 0x00000007, found 0x00000008");
+}
+
 Test(parameters, strings_and_reals_and_long_numbers_are_written_too)
 {
     commission(VALUE("2000", "the left wheel") VARIABLE("3003", "Gain", 8, "rw", "1") VALUE(
