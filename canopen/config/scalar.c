@@ -114,13 +114,8 @@ bool weft__flag_of(struct loader *loader, const struct branch *branch)
 /* YAML 1.1 reads 010 as 8, and YAML 1.2 as 10. */
 static void refuse_octal(struct loader *loader, unsigned line, const char *text)
 {
-    const char *digits = text + (*text == '-' || *text == '+');
-    const char *first = digits + strspn(digits, "0_"); /* One digit reads the same either way. */
-    if (*digits == '0' && !digits[strspn(digits, "01234567_")] && *first &&
-        strpbrk(first + 1, "01234567"))
-        weft__loader_mistake(loader, line,
-                             "%.40s could be octal or decimal; drop the leading zero, or use 0x",
-                             text);
+    if (weft__could_be_octal(text))
+        weft__loader_mistake(loader, line, COULD_BE_OCTAL, text);
 }
 
 static uint32_t number_in(struct loader *loader, unsigned line, const char *name, const char *text,

@@ -64,9 +64,19 @@ char *weft__scan_word(struct request *request, const char *what)
     return word;
 }
 
-uint32_t weft__scan_number(struct request *request, const char *what, uint32_t low, uint32_t high)
+/* CANopenNode's gateway reads 010 as 8, so a script that was written for it may mean that. */
+const char *weft__scan_numeral(struct request *request, const char *what)
 {
     const char *word = weft__scan_word(request, what);
+    if (!weft__could_be_octal(word))
+        return word;
+    weft__request_fail(request, ERROR_SYNTAX, COULD_BE_OCTAL, word);
+    return "";
+}
+
+uint32_t weft__scan_number(struct request *request, const char *what, uint32_t low, uint32_t high)
+{
+    const char *word = weft__scan_numeral(request, what);
     const char *end = word;
     struct integer number;
     if (isdigit((unsigned char)*word) && weft__scan_integer(&end, false, &number) == 0 &&

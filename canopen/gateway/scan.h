@@ -18,6 +18,9 @@ bool weft__scan_match(struct request *request, const char *pattern);
 /* The next word, or "". `what` names it in the error, as in "a sub-index". */
 char *weft__scan_word(struct request *request, const char *what);
 
+/* The same where a number of any type is expected. One that could be octal is a mistake. */
+const char *weft__scan_numeral(struct request *request, const char *what);
+
 /* Decimal or 0x. After a mistake it is `low`. */
 uint32_t weft__scan_number(struct request *request, const char *what, uint32_t low, uint32_t high);
 

@@ -60,7 +60,7 @@ uint64_t weft__scan_fixed(struct request *request, const struct weft_type_info *
                                                            (uint32_t)weft__mask(TIME_MS_BITS));
     }
     size_t size = 0;
-    uint8_t *data = parse(request, type->type, weft__scan_word(request, "a value"), &size);
+    uint8_t *data = parse(request, type->type, weft__scan_numeral(request, "a value"), &size);
     uint64_t raw = data ? weft__load(data, type->size) : 0;
     weft_free(data);
     return raw;

@@ -33,6 +33,13 @@ const char *weft__skip_blanks(const char *text);
 /* Reads a decimal or 0x number, or with `octal` one that begins with 0, and moves past it. */
 int weft__scan_integer(const char **text, bool octal, struct integer *integer);
 
+/*
+ * Whether a number, such as 010, has another value for a reader who takes a leading zero for octal.
+ * YAML's underscores are passed over.
+ */
+bool weft__could_be_octal(const char *text);
+#define COULD_BE_OCTAL "%.40s could be octal or decimal; drop the leading zero, or use 0x"
+
 /* -ERANGE unless it fits. A hexadecimal number may be the bit pattern of a signed or real value. */
 int weft__integer_to_raw(const struct weft_type_info *type, struct integer integer, uint64_t *raw);
 

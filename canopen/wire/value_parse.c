@@ -34,6 +34,14 @@ int weft__scan_integer(const char **text, bool octal, struct integer *integer)
     return errno ? -ERANGE : 0;
 }
 
+bool weft__could_be_octal(const char *text)
+{
+    const char *digits = text + (*text == '-' || *text == '+');
+    const char *first = digits + strspn(digits, "0_"); /* One digit reads the same either way. */
+    return *digits == '0' && !digits[strspn(digits, "01234567_")] && *first &&
+           strpbrk(first + 1, "01234567");
+}
+
 int weft__integer_to_raw(const struct weft_type_info *type, struct integer integer, uint64_t *raw)
 {
     uint64_t mask = weft__mask(type->bits);

@@ -28,6 +28,33 @@ Test(session, lines_may_be_typed_in_any_case_with_comments_blanks_and_either_lin
     close(client);
 }
 
+Test(session, a_number_that_could_be_octal_is_refused_wherever_it_stands)
+{
+    static const char *const requests[] = {
+        "1 010 stop",
+        "010 2 stop",
+        "1 2 r 010030 1 u32",
+        "1 2 r 0x1018 010 u32",
+        "1 2 w 0x1017 0 u16 010",
+        "1 2 w 0x1017 0 x16 0010",
+        "1 2 w 0x607A 0 i32 -010",
+        "1 2 w 0x2000 0 td 010 0",
+        "set sdo_timeout 010",
+        "1 lss_set_node 010",
+        "1 write pdo 1 1 010",
+    };
+    expect("1 set tpdo 1 0x3F0 event 1 u8", "OK");
+    for (size_t i = 0; i < sizeof requests / sizeof *requests; i++)
+        expect(requests[i], "ERROR:101 #");
+    expect("1 010 stop",
+           "ERROR:101 #010 could be octal or decimal; drop the leading zero, or use 0x");
+    peer_send(gateway_rig.client, "[010] 1 2 stop\n");
+    cr_assert(strstr(gateway_rig_line(gateway_rig.client), "[0] ERROR:101 #010 could"));
+    expect("01 002 r 0x01018 04 u32", "1");
+    expect("1 2 w 0x2000 0 vs 010", "OK");
+    expect("1 2 r 0x2000 0 vs", "\"010\"");
+}
+
 Test(session, defaults_belong_to_one_client_and_are_never_guessed)
 {
     int other = peer_connect(weft_gateway_address(gateway_rig.gateway));
