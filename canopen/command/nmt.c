@@ -1,5 +1,7 @@
 /* `weft nmt`: one NMT command. It uses a bare channel, which can tell when the frame has left. */
+#include <ctype.h>
 #include <string.h>
+#include <strings.h>
 
 #include <weft/nmt.h>
 
@@ -40,19 +42,48 @@ static int send_command(const char *address, uint8_t command, uint8_t node_id)
     return event == SESSION_DONE ? EXIT_DONE : session_fail(event);
 }
 
+/* Whether the words spell `name`, in any case and with or without "-", "_" and blanks. */
+static bool spells(char *const *words, const char *name)
+{
+    for (; *words; words++) {
+        for (const char *letter = *words; *letter; letter++) {
+            name += *name == '-';
+            if (!strchr("-_ ", *letter) && tolower((unsigned char)*letter) != *name++)
+                return false;
+        }
+    }
+    return !*name;
+}
+
+/* A command goes by its own name, by CiA 301's, or by the state that it leads to. 0 for none. */
+static uint8_t command_named(char *const *words)
+{
+    static const struct {
+        const char *name;
+        uint8_t command;
+    } aliases[] = {{"op", WEFT_NMT_START},         {"operational", WEFT_NMT_START},
+                   {"stopped", WEFT_NMT_STOP},     {"pre-operational", WEFT_NMT_PREOP},
+                   {"reset-node", WEFT_NMT_RESET}, {"reset-communication", WEFT_NMT_RESET_COMM}};
+    for (size_t i = 0; i < sizeof aliases / sizeof *aliases; i++) {
+        uint8_t command = aliases[i].command;
+        if (spells(words, aliases[i].name) || spells(words, weft_nmt_command_name(command)))
+            return command;
+    }
+    return 0;
+}
+
 static int run(char **arguments)
 {
     if (!take_options(arguments, (struct command_option[]){{0}}) ||
-        !check_operands(arguments, "BUS NODE COMMAND"))
+        !check_operands(arguments, "BUS NODE COMMAND [WORD]"))
         return EXIT_USAGE;
     uint32_t node_id = WEFT_ALL_NODES;
-    if (strcmp(arguments[1], "all") != 0 &&
-        !parse_number("NODE, unless it is 'all',", arguments[1], 1, WEFT_MAX_NODE_ID, &node_id))
+    if (strcasecmp(arguments[1], "all") != 0 &&
+        !parse_number("NODE, unless it is 'all',", arguments[1], 0, WEFT_MAX_NODE_ID, &node_id))
         return EXIT_USAGE;
-    uint8_t command = UINT8_MAX;
-    for (const char *name; command; command--)
-        if ((name = weft_nmt_command_name(command)) && !strcmp(name, arguments[2]))
-            break;
+    uint8_t command = command_named(arguments + 2);
+    if (!command && arguments[3])
+        return fail_usage("'%s' is one argument too many", arguments[3]);
     if (!command)
         return fail_usage("COMMAND must be start, stop, preop, reset or reset-comm, not '%s'",
                           arguments[2]);
@@ -67,7 +98,8 @@ const struct command nmt_command = {
     .help = "Usage: weft nmt BUS NODE|all start|stop|preop|reset|reset-comm\n"
             "\n"
             "Sends one NMT command and waits until it has left. Nodes do not answer it;\n"
-            "'weft scan' shows their state.\n"
+            "'weft scan' shows their state. Node 0 is all. 'pre-op', 'operational',\n"
+            "'reset node' and the like are understood too.\n"
             "\n"
             "Example:\n"
             "  weft nmt can0 5 start\n",

@@ -11,17 +11,28 @@ import pytest
         ("0x10", "preop", "000#8010"),
         ("all", "reset", "000#8100"),
         (1, "reset-comm", "000#8201"),
+        (0, "pre-op", "000#8000"),
+        (5, "Pre-Operational", "000#8005"),
+        (5, "operational", "000#0105"),
+        (5, "reset_node", "000#8105"),
+        (5, "reset comm", "000#8205"),
     ],
 )
 def test_it_sends_one_frame(peer, node, command, frame):
-    peer.start("nmt", "BUS", node, command)
+    peer.start("nmt", "BUS", node, *command.split())
     peer.converse(frame)
     assert peer.finish() == ("", "")
 
 
 @pytest.mark.parametrize(
     ("args", "words"),
-    [([0, "start"], "'all'"), ([5, "go"], "not 'go'"), ([5], "COMMAND is missing")],
+    [
+        ([128, "start"], "'all'"),
+        ([5, "reset", 6], "too many"),
+        ([5, "res"], "not 'res'"),
+        ([5, "go"], "not 'go'"),
+        ([5], "COMMAND is missing"),
+    ],
 )
 def test_a_mistake_sends_nothing(peer, args, words):
     peer.start("nmt", "BUS", *args)

@@ -1,8 +1,10 @@
 """`weft sdo`, against a scripted device and a simulated one."""
 
+import json
 import os
 import pty
 import random
+import select
 import signal
 
 import pytest
@@ -66,6 +68,13 @@ def test_a_write_sends_the_bytes_of_its_type(peer, kind, value, request_bytes):
         (["read", "BUS", 5, "Status", "--eds", "drive.eds"], "has no object 'Status'"),
         (["read", "BUS", 5, 2000, "--output", "absent/file"], "cannot write absent/file"),
         (["read", "BUS", 0, 2000], "NODE must be"),
+        (["read", "BUS", 5, 2000, 10], "could be hex or decimal"),
+        (["read", "BUS", 5, "0x2000", "010"], "could be hex or decimal"),
+        (["read", "BUS", 5, "0x2000", 256], "from 0 to 255"),
+        (["read", "BUS", 5, "2000:01", 2], "too many"),
+        (["read", "BUS", 5, "2000:01", "--all"], "leave the sub-index out"),
+        (["read", "BUS", "2-3", 2000, "--output", "-"], "one value, of one node"),
+        (["write", "BUS", 5, "2000:*", 1, "--type", "u8"], "are for a read"),
         (["BUS", 5, 2000], "'read' or 'write'"),
     ],
 )
@@ -146,3 +155,104 @@ def test_a_terminal_gets_a_progress_bar(weft, simulate, tmp_path):
         seen = b""
         while b"#] 100%  500 of 500 bytes" not in seen:
             seen += shown.read(4096)  # Raises once the command has ended.
+
+
+def on_terminal(peer, *args):
+    """Starts the command with a terminal for its stdout, and returns the screen."""
+    screen, terminal = pty.openpty()
+    peer.start("sdo", "read", "BUS", *args, *PATIENT, stdout=terminal)
+    os.close(terminal)
+    return open(screen, encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("words", "multiplexer", "kind", "printed"),
+    [
+        ("6041h", "416000", "uint32", "1069547520"),
+        ("1018.1A", "18101A", "float", "1.5"),
+        ("0x1018 16", "181010", "x32", "0x3FC00000"),
+        ("1018 1", "181001", "int32_t", "1069547520"),
+        ("1018h 0Ah", "18100A", "hex", "0000C03F"),
+    ],
+)
+def test_it_takes_what_people_type(peer, words, multiplexer, kind, printed):
+    peer.start("sdo", "read", "BUS", 5, *words.split(), "--type", kind, *PATIENT)
+    peer.converse(f"605#40{multiplexer}00000000 585#43{multiplexer}0000C03F")
+    assert peer.finish() == (printed + "\n", "")
+
+
+def test_a_write_to_several_nodes_tells_a_sub_index_from_its_value(peer):
+    peer.start("sdo", "write", "BUS", "5,7", "0x2000", 2, 3, "--type", "uint8", "--json", *PATIENT)
+    peer.converse(
+        "605#2F00200203000000 585#8000200202000106", "607#2F00200203000000 587#6000200200000000"
+    )
+    refused, taken = map(json.loads, peer.finish(status=1)[0].splitlines())
+    assert (refused["node"], refused["object"], refused["abort"]) == (5, "2000:02", 0x06010002)
+    assert (taken["node"], taken["size"]) == (7, 1) and "error" not in taken
+
+
+@pytest.mark.parametrize(
+    ("address", "answer", "shown"),
+    [
+        ("6841", "4B4168002706", "0x0627  Operation enabled, remote, target reached"),
+        ("603F", "4B3F60001023", "0x2310  continuous over-current"),
+        ("1800:01", "43001801850100C0", "0xC0000185  identifier 0x185, disabled, no RTR"),
+        ("1400:01", "4300140178563422", "0x22345678  29-bit identifier 0x02345678, enabled"),
+        ("1A00:02", "43001A0220006460", "0x60640020  6064:00, 32 bits"),
+        ("6064", "4364600037060000", "1591"),
+    ],
+)
+def test_a_terminal_gets_the_meaning(peer, address, answer, shown):
+    with on_terminal(peer, 5, address) as screen:
+        peer.converse(f"605#40{answer[2:8]}00000000 585#{answer:0<16}")
+        assert screen.readline() == shown + "\n"
+    peer.finish()
+
+
+def test_a_record_is_read_past_its_gaps_and_a_pipe_gets_plain_numbers(peer):
+    peer.start("sdo", "read", "BUS", 5, 1800, "--all", *PATIENT)
+    peer.converse(
+        "605#4000180000000000 585#4F00180004000000",
+        "605#4000180100000000 585#4300180185010000",
+        "605#4000180200000000 585#8000180211000906",
+        "605#4000180300000000 585#8000180324000008",
+        "605#4000180400000000 585#4B00180464000000",
+    )
+    out, err = peer.finish()
+    assert out == "1800:00\t4\n1800:01\t389\n1800:04\t100\n"
+    assert "1800:03" in err and "1800:02" not in err
+
+
+def test_a_record_of_several_nodes_is_read_by_its_name(weft, simulate, examples):
+    options = ["--eds", examples / "drive.eds", *PATIENT]
+    rows = weft.json("sdo", "read", simulate("2-3"), "2-3", "identity object", *options)
+    assert [(row["node"], row["object"], row["value"]) for row in rows] == [
+        (node, f"1018:0{sub}", value)
+        for node in (2, 3)
+        for sub, value in enumerate([4, 0x57454654, 0x402, 0x10000, 1])
+    ]
+
+
+def test_polling_keeps_its_period_and_goes_on_after_a_failure(keeper):
+    keeper.start("sdo", "read", "BUS", 5, 6041, "--poll", 500, "--count", 3, *PATIENT)
+    for answer in ["4B41600040020000", "8041600000000008"]:
+        keeper.converse(f"605#4041600000000000 585#{answer}")
+        stream = keeper.process.stdout if answer[0] == "4" else keeper.process.stderr
+        assert ("576\n" if answer[0] == "4" else "08000000") in stream.readline()
+        keeper.let_pass(499)
+        assert not select.select([keeper.socket], [], [], 0.02)[0]
+        keeper.let_pass(1)
+    keeper.converse("605#4041600000000000 585#4B41600037020000")
+    assert keeper.finish(status=1)[0] == "567\n"
+
+
+@pytest.mark.parametrize("ending", ["interrupt", "reader"])
+def test_polling_ends_with_an_interrupt_or_with_its_reader(weft, simulate, ending):
+    process = weft.start("sdo", "read", simulate("2-3"), "2-3", "1018:04", "--poll", 1, *PATIENT)
+    assert [process.stdout.readline() for _ in range(4)] == ["2\t1\n", "3\t1\n"] * 2
+    if ending == "interrupt":
+        process.send_signal(signal.SIGINT)
+    else:
+        process.stdout.close()
+    assert process.wait(60) == (0 if ending == "interrupt" else -signal.SIGPIPE)
+    assert process.stderr.read() == ""
