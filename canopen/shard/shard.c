@@ -6,6 +6,8 @@
 
 /* A flood that outlasts this many batches may no longer hold up a deadline. */
 enum { MAX_BACKLOG = 256 };
+/* For so long a backlog is read in one turn. On a busy loop the next turn may be long in coming. */
+#define CATCH_UP_NS (500 * WEFT_US)
 
 /* In a mailbox, a frame of this length is a shard's call to withdraw the earlier ones of its `id`.
  */
@@ -209,11 +211,14 @@ static void collect(struct weft_bus *bus, int64_t now_ns)
     }
 }
 
-/* Returns whether more frames may be waiting. */
-static bool read_channel(struct weft_bus *bus)
+/* Returns whether the deadlines have to wait for more of it. */
+static bool read_backlog(struct weft_bus *bus, int64_t until_ns)
 {
+    bool more;
     bus->reading = true;
-    bool more = weft_can_read(bus->can);
+    do
+        more = weft_can_read(bus->can) && ++bus->backlog < MAX_BACKLOG;
+    while (more && weft_now_ns() < until_ns);
     bus->reading = false;
     return more;
 }
@@ -228,7 +233,7 @@ static void hub_turn(struct weft_bus *bus)
     const struct quiet *quiet = &hub->core->quiet;
     bool reads = weft_deadlines_next(&hub->core->deadlines) <= now_ns ||
                  (quiet->dozing && quiet->reads_first);
-    if (reads && read_channel(bus) && ++bus->backlog < MAX_BACKLOG) {
+    if (reads && read_backlog(bus, now_ns + CATCH_UP_NS)) {
         wake(hub);
         return;
     }
