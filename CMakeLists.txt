@@ -44,8 +44,9 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -W
                     "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>"
                     -Wwrite-strings -fno-semantic-interposition $<$<BOOL:${WEFT_WERROR}>:-Werror>)
 if(WEFT_SANITIZE)
+  # A report needs only the line tables of -g1, which compile and link much faster.
   add_compile_options(-fsanitize=${WEFT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
-                      -O1 $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
+                      -O1 $<$<NOT:$<CONFIG:Debug>>:-g1> $<$<C_COMPILER_ID:GNU>:-Wno-tsan>)
   add_link_options(-fsanitize=${WEFT_SANITIZE})
 else()
   set(no_undefined_symbols LINKER:-z,defs)

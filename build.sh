@@ -72,17 +72,36 @@ build() {
     cmake --build "$1" --parallel "$jobs" >&2
 }
 
-# run_tests FOLDER [CTEST_OPTION...]. CTest counts a program that skips some of its cases as
-# passed, so those are found in what Criterion and pytest printed.
+# run_tests FOLDER [CTEST_OPTION...]. Tests wait for half of their time, so two run per CPU. CTest
+# counts a program that skips some of its cases as passed, so those are found in what Criterion and
+# pytest printed.
 run_tests() {
     say "testing in $1/"
-    (cd "$1" && ctest --parallel "$jobs" --output-on-failure --no-tests=error \
+    (cd "$1" && ctest --parallel $((2 * jobs)) --output-on-failure --no-tests=error \
         --output-log Testing/summary.log "${@:2}")
     if grep -ahE '\[SKIP\]|^SKIPPED |\((Skipped|Disabled)\)' \
         "$1/Testing/Temporary/LastTest.log" "$1/Testing/summary.log" >&2; then
         [[ $strict == 0 ]] || fail "the tests above were skipped, and all must run here"
         say "the tests above were skipped"
     fi
+}
+
+# in_background FUNCTION. It gets only the CPU time that nothing else wants, so it delays no test.
+declare -A background
+in_background() {
+    mkdir -p build
+    set -m # A process group of its own, which can be ended as a whole.
+    (chrt --idle --pid 0 "$BASHPID"; "$1") </dev/null &>"build/$1.log" &
+    set +m
+    background[$1]=$!
+    trap 'kill -- "${background[@]/#/-}" 2>/dev/null || true' EXIT
+}
+
+# await FUNCTION
+await() {
+    say "waiting for $1"
+    wait "${background[$1]}" || { cat "build/$1.log" >&2; fail "$1 failed"; }
+    unset "background[$1]"
 }
 
 install_python_tools() {
@@ -93,12 +112,12 @@ install_python_tools() {
     cp tests/requirements.txt build/venv/
 }
 
-# It covers each file that the build compiles, so a peer that is not installed is left out.
+# It covers each file that the build compiles, so a peer that is not installed is left out. The
+# analyzer is a tenth faster with jemalloc.
 tidy() {
-    run-clang-tidy -p build -j "$jobs" -quiet -extra-arg=-Wno-unknown-warning-option \
-        >build/clang-tidy.log 2>&1 && return
-    grep -avE '^[^ ]*clang-tidy[^ ]* |warnings? generated' build/clang-tidy.log >&2
-    return 1
+    LD_PRELOAD=libjemalloc.so.2 MALLOC_CONF=thp:always \
+        run-clang-tidy -p build -j "$jobs" -quiet -extra-arg=-Wno-unknown-warning-option 2>&1 |
+        sed -E '/^[^ ]*clang-tidy[^ ]* |warnings? generated/d'
 }
 
 lint() {
@@ -110,17 +129,20 @@ lint() {
         failed+=(shellcheck)
     build/venv/bin/ruff check --quiet bench/report "${folders[@]}" || failed+=(ruff)
     find "${folders[@]}" -name '*.py' -exec build/venv/bin/mypy bench/report {} + || failed+=(mypy)
-    tidy || failed+=(clang-tidy)
     ((${#failed[@]} == 0)) || fail "see above for the complaints of ${failed[*]}"
 }
 
-# fuzz LIBFUZZER_OPTION...
-fuzz() {
-    say "fuzzing in build-fuzz/"
+build_fuzzers() {
+    say "building in build-fuzz/"
     CC=clang CMAKE_GENERATOR=Ninja cmake --log-level=WARNING -B build-fuzz \
         -DWEFT_SANITIZE=fuzzer-no-link,address,undefined >&2
     cmake --build build-fuzz --parallel "$jobs" --target fuzzers >&2
-    tests/fuzz/run build-fuzz "$@"
+}
+
+build_sanitized() {
+    build build-asan -DWEFT_SANITIZE=address,undefined
+    build build-tsan -DWEFT_SANITIZE=thread
+    build_fuzzers
 }
 
 # Tests with these labels need packages from PyPI or a kernel with CAN, or build Weft once more.
@@ -142,16 +164,18 @@ check)
     strict=1
     install_packages "${build_packages[@]}" "${test_packages[@]}" "${bench_packages[@]}" \
         "${deb_packages[@]}" "${fuzz_packages[@]}" "${check_packages[@]}"
-    install_python_tools
     build build -DBUILD_TESTING=ON
+    in_background build_sanitized
+    in_background tidy
+    install_python_tools
     lint
     run_tests build --label-regex '^vcan$'
     run_tests build --label-regex '^(interop|package)$'
-    build build-asan -DWEFT_SANITIZE=address,undefined
+    await build_sanitized
     run_tests build-asan --label-exclude "$demanding"
-    build build-tsan -DWEFT_SANITIZE=thread
     run_tests build-tsan --label-exclude "$demanding"
-    fuzz -seed=1 -runs=1000
+    tests/fuzz/run build-fuzz -seed=1 -runs=1000
+    await tidy
     say "all checks passed"
     ;;
 coverage)
@@ -171,7 +195,8 @@ bench)
     ;;
 fuzz)
     install_packages "${build_packages[@]}" "${test_packages[@]}" "${fuzz_packages[@]}"
-    fuzz -max_total_time="${2:-600}"
+    build_fuzzers
+    tests/fuzz/run build-fuzz -max_total_time="${2:-600}"
     ;;
 arm)
     install_packages "${arm_packages[@]}"

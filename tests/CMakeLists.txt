@@ -29,11 +29,17 @@ set(WEFT_VENV ${PROJECT_BINARY_DIR}/venv)
 set(test_environment ASAN_OPTIONS=abort_on_error=1 TSAN_OPTIONS=halt_on_error=1
     CRITERION_VERBOSITY_LEVEL=1 WEFT_BUILD=${PROJECT_BINARY_DIR} PYTHONDONTWRITEBYTECODE=1)
 
+# In a new build folder CTest knows no durations. It starts the labels that come last here first, so
+# that no long test is left to run alone at the end.
+set(labels_by_duration stress model faults program)
+
 # weft_test(NAME LABEL COMMAND...). Exit status 77 is a skip.
 function(weft_test name label)
   add_test(NAME ${name} COMMAND ${ARGN})
+  list(FIND labels_by_duration ${label} rank)
+  math(EXPR cost "10 * (${rank} + 1)")
   set_tests_properties(${name} PROPERTIES LABELS ${label} TIMEOUT 300 SKIP_RETURN_CODE 77
-                       ENVIRONMENT "${test_environment}")
+                       COST ${cost} ENVIRONMENT "${test_environment}")
 endfunction()
 
 if(NOT WEFT_SANITIZE MATCHES thread)

@@ -20,5 +20,9 @@ foreach(source ${sources})
   endif()
 endforeach()
 
+if(TEST example-demo) # It needs every CPU. As the first test, it waits for no other to end.
+  set_tests_properties(example-demo PROPERTIES RUN_SERIAL ON COST 1000)
+endif()
+
 weft_test(example-gantry_test program ${CMAKE_COMMAND} -E env "PATH=${PROJECT_BINARY_DIR}/bin:$ENV{PATH}"
           ${PYTEST} -q -p no:cacheprovider ${PROJECT_SOURCE_DIR}/docs/examples/gantry_test.py)
