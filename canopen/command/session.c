@@ -87,6 +87,13 @@ int session_fail(enum session_event event)
                 session.address, session.address);
 }
 
+uint64_t session_frames_heard(void)
+{
+    struct weft_can_stats stats;
+    weft_bus_stats(session.bus, &stats);
+    return stats.rx_frames;
+}
+
 const char *session_advice(const char *otherwise)
 {
     return session.state == WEFT_CAN_PASSIVE

@@ -34,6 +34,9 @@ void session_finish(atomic_bool *done);
 /* Says that the operation was interrupted or lost its link, and returns EXIT_FAILED. */
 int session_fail(enum session_event event);
 
+/* How many frames of others the bus of session_open_core() has carried. */
+uint64_t session_frames_heard(void);
+
 /* What to add to a message about a silence, which depends on whether the controller sees errors. */
 const char *session_advice(const char *otherwise);
 

@@ -27,6 +27,7 @@ static const struct key node_keys[] = {
     KEY_OPPOSITE("boot", skip_boot),
     KEY_OPPOSITE("start", manual_start),
     KEY_FLAG("mandatory", mandatory),
+    KEY_FLAG("lss", lss),
     KEY_OPPOSITE("reset_communication", skip_reset),
     KEY("software_file"),
     KEY_NUMBER("software_version", software_version, UINT32_MAX, NULL),

@@ -6,10 +6,6 @@
 #include "canopen/wire/frame_bits.h"
 #include "canopen/wire/node_frames.h"
 
-/* Marks the master's own commands, which the core lets it hear like those of other local senders.
- */
-enum { FRAME_FROM_MASTER = 0x80 };
-
 enum { CONTROLLER_FRAMES = 4 }; /* That a command may find ahead of it, beyond our own queue. */
 
 #define UNKNOWN_RATE_GAP_NS (2500 * WEFT_US)
@@ -79,14 +75,14 @@ void weft__commands_pause(struct weft_master *master, int64_t duration_ns)
  * A command that holds a node back is right however late it arrives. The last commands of all have
  * the urgency of a PDO, so that they cannot overtake the last outputs.
  */
-static void send(struct weft_master *master, uint8_t command, const struct slave *slave)
+static void send(struct weft_master *master, uint8_t command, uint8_t node_id, bool for_boot)
 {
     bool last = master->phase >= PHASE_LEAVING;
-    bool holds = command == WEFT_NMT_STOP || (command == WEFT_NMT_PREOP && !slave->boot.command);
+    bool holds = command == WEFT_NMT_STOP || (command == WEFT_NMT_PREOP && !for_boot);
     struct weft_frame *frame = weft__core_frame(master->core, WEFT_COB_NMT, NMT_BYTES,
                                                 FRAME_FROM_MASTER | (last ? 0 : WEFT_FRAME_URGENT));
     frame->data[NMT_COMMAND_AT] = command;
-    frame->data[NMT_NODE_AT] = slave->id;
+    frame->data[NMT_NODE_AT] = node_id;
     frame->lifetime_ms = holds || last ? 0 : COMMAND_TIMEOUT_MS;
     pause_for(master, master->config->nmt_inhibit_100us * (100 * WEFT_US));
     weft__commands_pause(master, gap_ns(master));
@@ -102,7 +98,7 @@ static void send_to_all(struct weft_master *master, uint8_t command)
         if (next_command(slave) != command)
             return;
     }
-    send(master, command, &master->all_nodes);
+    send(master, command, WEFT_ALL_NODES, false);
     FOR_EACH_ASSIGNED (slave, master) {
         if (next_command(slave) == command)
             weft__slave_sent(slave, command);
@@ -141,11 +137,19 @@ bool weft__commands_send(struct weft_master *master)
         }
         uint8_t command = next_command(slave);
         master->turn = slave->id;
-        send(master, command, slave);
+        send(master, command, slave->id, slave->boot.command);
         weft__slave_sent(slave, command);
         if (!slave->plan || master->phase >= PHASE_LEAVING)
             weft__shutdown_withdraw(slave);
     }
+}
+
+bool weft__commands_reset_unconfigured(struct weft_master *master)
+{
+    if (weft_deadline_is_set(&master->pause))
+        return false;
+    send(master, WEFT_NMT_RESET_COMM, WEFT_UNCONFIGURED, false);
+    return true;
 }
 
 bool weft__commands_owed(const struct weft_master *master)

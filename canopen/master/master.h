@@ -6,6 +6,7 @@
 #include <weft/driver.h>
 
 #include "canopen/image/image.h"
+#include "canopen/master/replacement.h"
 #include "canopen/master/slave.h"
 
 enum phase {
@@ -18,6 +19,9 @@ enum phase {
     PHASE_LEAVING, /* The nodes get `on_exit`. */
     PHASE_ENDED,
 };
+
+/* Marks the master's NMT and LSS frames, which it hears like those of other local senders. */
+enum { FRAME_FROM_MASTER = 0x80 };
 
 struct rival {
     struct receiver receiver;
@@ -61,6 +65,8 @@ struct weft_master {
     /* rivals.c */
     struct rival same_id;
     struct rival second_sync;
+
+    struct replacement *replacement; /* NULL until a node with `lss: true` is first missed. */
 
     /* shutdown.c */
     struct weft_deadline shutdown_time;
@@ -152,6 +158,8 @@ void weft__command(struct weft_master *master, enum weft_nmt_command command, ui
                    bool sets_goal);
 /* Sends as many of the commands that are due as the pauses allow. Returns whether that was all. */
 bool weft__commands_send(struct weft_master *master);
+/* Resets the communication of devices without a node-ID. False, with nothing sent, in a pause. */
+bool weft__commands_reset_unconfigured(struct weft_master *master);
 /* Whether a node that is in service still has a command coming. */
 bool weft__commands_owed(const struct weft_master *master);
 /* On a wire, the next command waits at least this long. */

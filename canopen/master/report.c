@@ -75,6 +75,7 @@ const char *weft_event_name(enum weft_event_kind kind)
         [WEFT_EVENT_RESUMED] = "resumed",
         [WEFT_EVENT_WARNING] = "warning",
         [WEFT_EVENT_PARAMETER] = "parameter",
+        [WEFT_EVENT_LSS] = "lss",
     };
     return (size_t)kind < sizeof names / sizeof *names ? names[kind] : "unknown";
 }
@@ -105,6 +106,10 @@ const char *weft_event_code_name(enum weft_event_code code)
         [WEFT_CODE_CHANGED] = "changed",
         [WEFT_CODE_CALIBRATION] = "calibration",
         [WEFT_CODE_LEFT_RUNNING] = "left-running",
+        [WEFT_CODE_ASSIGNED] = "assigned",
+        [WEFT_CODE_AMBIGUOUS] = "ambiguous",
+        [WEFT_CODE_NO_MATCH] = "no-match",
+        [WEFT_CODE_NOT_TAKEN] = "not-taken",
     };
     return (size_t)code < sizeof names / sizeof *names ? names[code] : "unknown";
 }

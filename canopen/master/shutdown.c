@@ -166,6 +166,7 @@ void weft__shutdown_begin(struct weft_master *master)
         return;
     master->phase = PHASE_ENDING;
     master->deconfiguring = 1;
+    weft__replacement_close(master);
     master->shutdown_time.on_expire = on_shutdown_time;
     weft__core_at(master->core, &master->boot_time, WEFT_NEVER);
     weft__image_disable_axes(master->image);

@@ -31,6 +31,8 @@ static void publish(struct slave *slave)
                                        weft__slave_is_trusted(slave)};
     if (slave->plan)
         weft__image_set_node(slave->master->image, slave->id, condition);
+    if (slave->plan && slave->plan->config->lss)
+        weft__replacement_consider(slave);
     weft__review(slave->master);
 }
 

@@ -130,13 +130,22 @@ static void on_connection_lost(void *arg, struct weft_node *node)
     weft__sim_notify(sim, NULL);
 }
 
+/* A reset has overwritten these with the file's values. */
+static void show_own_values(struct weft_sim *sim)
+{
+    uint32_t serial_number = sim->setup->options.serial_number;
+    if (serial_number)
+        weft__sim_show(sim, weft__sim_entry(sim, WEFT_INDEX_IDENTITY, 4), serial_number);
+    weft__loader_show(sim);
+}
+
 /* The node's values are those of power-on. */
 static void start_afresh(struct weft_sim *sim)
 {
     sim->setup->nmt = WEFT_BOOT_UP;
     sim->sync_ns = INT64_MIN;
     sim->sync_seconds = 0;
-    weft__loader_show(sim);
+    show_own_values(sim);
     if (sim->setup->model)
         sim->setup->model->reset(sim);
     review(sim);
@@ -148,7 +157,7 @@ static void on_reset(void *sim, struct weft_node *node, enum weft_nmt_command co
     if (command == WEFT_NMT_RESET)
         start_afresh(sim);
     else
-        weft__loader_show(sim);
+        show_own_values(sim);
 }
 
 /* A file that names no profile is judged by its objects. */

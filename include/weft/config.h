@@ -128,6 +128,7 @@ struct weft_node_config {
     bool no_behaviour; /* `behaviour: none`: when it is simulated, it only keeps its values. */
     const struct weft_axis_config *axes;
     size_t axis_count;
+    bool lss; /* While it is missing, a spare of its product is given its node-ID. */
 };
 
 enum weft_on_exit { WEFT_EXIT_PREOP, WEFT_EXIT_STOP, WEFT_EXIT_RESET, WEFT_EXIT_NOTHING };

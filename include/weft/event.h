@@ -27,6 +27,7 @@ enum weft_event_kind {
     WEFT_EVENT_WARNING,
     WEFT_EVENT_PARAMETER, /* A boot has found a value that differs from the file's: see `parameter`.
                            */
+    WEFT_EVENT_LSS,       /* A missing node has been replaced by a spare, or has not: see `code`. */
 };
 
 /* Which case of its kind an event is. A program goes by this, since messages may be reworded. */
@@ -61,6 +62,11 @@ enum weft_event_code {
     WEFT_CODE_LEFT_RUNNING, /* or because the node is left running. */
 
     WEFT_CODE_NOT_STOPPED, /* WARNING: the master has given up waiting for an axis to stand. */
+
+    WEFT_CODE_ASSIGNED,  /* LSS: the device at `lss_address` has taken the node-ID. */
+    WEFT_CODE_AMBIGUOUS, /* Several nodes of the product are missing, or several devices wait. */
+    WEFT_CODE_NO_MATCH,  /* A device waits for a node-ID, but is not what the file asks for. */
+    WEFT_CODE_NOT_TAKEN, /* The device has refused the node-ID, or has not answered. */
 };
 
 struct weft_boot_result {
@@ -95,6 +101,7 @@ struct weft_event {
         enum weft_can_state link;
         uint16_t pdo; /* Its number on the node. */
         struct weft_parameter_change parameter;
+        uint32_t lss_address[4]; /* Vendor-ID, product code, revision and serial number. */
     };
     const char *message; /* The event in words, without bus and node. Valid during the callback. */
     enum weft_event_code code;

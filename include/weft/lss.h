@@ -5,6 +5,8 @@
 #ifndef WEFT_LSS_H
 #define WEFT_LSS_H
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include <weft/core.h>
@@ -41,6 +43,24 @@ enum weft_lss_service {
     WEFT_LSS_FASTSCAN,
     /* The same for a device with or without a node-ID, in the ranges of WEFT_LSS_IDENTIFY. */
     WEFT_LSS_SLOWSCAN,
+
+    /* Finds every device without a node-ID that matches `address` and `known`, as for a fastscan,
+     * and leaves all in waiting mode. -> `list`, which may lack devices after -EIO (an answer was
+     * lost or late), -EPROTO (one device answers every search) and -ENOSPC. */
+    WEFT_LSS_LIST_UNCONFIGURED,
+};
+
+enum { WEFT_LSS_MAX_DEVICES = 127 };
+
+struct weft_lss_device {
+    uint32_t address[WEFT_LSS_PARTS];
+    bool has_twin; /* Another device has answered to the same address. */
+};
+
+struct weft_lss_list {
+    size_t count;
+    size_t configured; /* Left out, because they took part in the search but have a node-ID. */
+    struct weft_lss_device devices[WEFT_LSS_MAX_DEVICES];
 };
 
 struct weft_lss_options {
@@ -67,6 +87,10 @@ struct weft_lss_request {
     uint8_t vendor_error;
 
     struct weft_queued queued; /* Private. */
+
+    struct weft_lss_list *list;
+    uint32_t listen_ms; /* The least time to wait after a question, to hear a second device. */
+    unsigned answers;   /* A result: how many came to the last question. */
 };
 
 /* `options` may be NULL. Enters. */

@@ -32,6 +32,7 @@ struct weft_sim_options {
     const uint8_t *software; /* Borrowed. */
     size_t software_size;
     uint32_t software_version;
+    uint32_t serial_number; /* For 1018:04, if the device has that. Default: the file's. */
 };
 
 /* The options for a node of a network file, as it comes from the factory. Any thread. */

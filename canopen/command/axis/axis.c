@@ -43,7 +43,8 @@ static void on_event(void *arg, const struct weft_event *event)
     if (event->kind == WEFT_EVENT_WARNING && event->code == WEFT_CODE_PLAN)
         warning("%s", event->message);
     else if (failed || event->kind == WEFT_EVENT_WARNING || event->kind == WEFT_EVENT_FAILED ||
-             event->kind == WEFT_EVENT_LOST || (event->kind == WEFT_EVENT_EMCY && event->emcy.code))
+             event->kind == WEFT_EVENT_LOST || event->kind == WEFT_EVENT_LSS ||
+             (event->kind == WEFT_EVENT_EMCY && event->emcy.code))
         notice("%s node %u: %s", event->bus, event->node_id, event->message);
 }
 

@@ -10,7 +10,7 @@
 #include "events.h"
 
 enum {
-    KINDS = WEFT_EVENT_PARAMETER + 1,
+    KINDS = WEFT_EVENT_LSS + 1,
     LINES_PER_KIND = 12, /* In one flush. Further events are only counted. */
     REMARK_LINES = 100,
     BUSES_NAMED = 3,
@@ -54,7 +54,7 @@ bool folder_is_empty(const struct folder *folder)
 /* These tell nothing of how a node is now, and one node may have many of them. */
 static bool is_remark(enum weft_event_kind kind)
 {
-    return kind == WEFT_EVENT_WARNING || kind == WEFT_EVENT_PARAMETER;
+    return kind == WEFT_EVENT_WARNING || kind == WEFT_EVENT_PARAMETER || kind == WEFT_EVENT_LSS;
 }
 
 static node_set *new_sets(const struct folder *folder)

@@ -13,6 +13,8 @@
 #include "../spool.h"
 #include "events.h"
 
+enum { SPARE_SERIAL_NUMBERS = 9000 }; /* Plus the node-ID that a spare stands in for. */
+
 /* One bus and its devices, in the order of its configuration. */
 struct line {
     const struct weft_bus_config *config;
@@ -28,6 +30,7 @@ struct sim {
     const char *store;
     const char *nodes;
     const char *behaviour;
+    bool spares[WEFT_MAX_NODE_ID + 1]; /* By the node-ID whose place each takes. */
     uint32_t shards;
     bool factory;
     const struct weft_config *config;
@@ -51,18 +54,22 @@ static int make_folder(const char *path, struct weft_error *error)
 static int open_device(struct sim *sim, struct line *line, size_t number, struct weft_error *error)
 {
     struct weft_sim_options options = weft_sim_options_of(&line->config->nodes[number]);
-    options.from_factory = sim->factory;
+    uint8_t id = options.id;
+    bool is_spare = id != WEFT_UNCONFIGURED && sim->spares[id];
+    options.id = is_spare ? WEFT_UNCONFIGURED : id;
+    options.serial_number = is_spare ? SPARE_SERIAL_NUMBERS + id : 0;
+    options.from_factory = sim->factory || is_spare;
     options.no_behaviour |= sim->behaviour && strcmp(sim->behaviour, "none") == 0;
     char path[2 * PATH_MAX];
     if (sim->store) {
         bool has_several = sim->config->bus_count > 1;
-        snprintf(path, sizeof path, "%s/%s%snode-%u.store", sim->store,
-                 has_several ? line->config->name : "", has_several ? "-" : "", options.id);
+        snprintf(path, sizeof path, "%s/%s%s%s-%u.store", sim->store,
+                 has_several ? line->config->name : "", has_several ? "-" : "",
+                 is_spare ? "spare" : "node", id);
         options.store_path = path;
         options.worker = sim->worker;
     }
-    return weft_sim_open(weft_bus_core(line->bus, options.id), &options, &line->devices[number],
-                         error);
+    return weft_sim_open(weft_bus_core(line->bus, id), &options, &line->devices[number], error);
 }
 
 static void on_link(void *arg, enum weft_can_state state)
@@ -160,9 +167,23 @@ static void close_lines(struct sim *sim)
         weft_bus_close(line->bus);
 }
 
+static int check_spares(const struct sim *sim, const struct weft_config *config)
+{
+    bool known[WEFT_UNCONFIGURED + 1] = {false};
+    for (size_t bus = 0; bus < config->bus_count; bus++)
+        for (size_t i = 0; i < config->buses[bus].node_count; i++)
+            known[config->buses[bus].nodes[i].id] = true;
+    for (unsigned id = 1; id <= WEFT_MAX_NODE_ID; id++)
+        if (sim->spares[id] && !known[id])
+            return fail_usage("--spare: node %u is not among those that are simulated", id);
+    return EXIT_DONE;
+}
+
 static int simulate(struct sim *sim, const struct weft_config *config)
 {
     static const struct weft_config no_buses;
+    if (check_spares(sim, config))
+        return EXIT_USAGE;
     struct events_options log = {.service = &sim->service, .config = &no_buses};
     sim->config = config;
     sim->lines = need(calloc(config->bus_count, sizeof *sim->lines));
@@ -243,8 +264,11 @@ static int simulate_file(struct sim *sim, const char *address, const char *path)
 static int run(char **arguments)
 {
     struct sim sim = {0};
+    const char *spares = NULL;
+    struct weft_error error;
     const struct command_option options[] = {
         {"nodes", .text = &sim.nodes},
+        {"spare", .text = &spares},
         {"bus", .text = &sim.address},
         {"factory", .flag = &sim.factory},
         {"behaviour", .text = &sim.behaviour},
@@ -260,6 +284,8 @@ static int run(char **arguments)
         return EXIT_USAGE;
     if (sim.behaviour && strcmp(sim.behaviour, "auto") != 0 && strcmp(sim.behaviour, "none") != 0)
         return fail_usage("--behaviour must be auto or none, not '%s'", sim.behaviour);
+    if (spares && weft_node_ids_parse(spares, sim.spares, &error))
+        return fail_usage("--spare: %s", error.message);
     return has_file ? simulate_file(&sim, arguments[0], arguments[1])
                     : simulate_network(&sim, arguments[0]);
 }
@@ -277,6 +303,8 @@ const struct command sim_command = {
             "  --bus BUS             The bus, for a network file that has one\n"
             "  --nodes IDS           Such as 5 or 2-33,40 (default: the DCF's own node-ID);\n"
             "                        255 makes one device that waits for LSS\n"
+            "  --spare IDS           Put new devices in the place of these nodes: each waits\n"
+            "                        for LSS, and has the serial number 9000 + ID\n"
             "  --factory             Start with a DCF's identity but its default values, as the\n"
             "                        nodes of a network file do\n"
             "  --behaviour WORD      With none, the devices only keep the values that are written\n"

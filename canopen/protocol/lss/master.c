@@ -1,4 +1,6 @@
 /* The LSS master: the timing of its frames, and its life. */
+#include "canopen/protocol/lss/master.h"
+
 #include <errno.h>
 
 #include <weft/alloc.h>
@@ -17,10 +19,13 @@ struct weft_lss {
     struct weft_requests requests;
     struct claim claim;
     struct lss_dialogue dialogue;
-    unsigned sent; /* Frames of the question. */
-    bool answered;
+    struct lss_census census; /* Its `request` is NULL unless the dialogue is one of its steps. */
+    unsigned sent;            /* Frames of the question. */
+    bool may_have_selected;   /* A device, since all were last switched to waiting. */
+    uint8_t frame_flags;
     uint8_t answer[8];
     int64_t paused_until_ns;
+    int64_t sent_ns; /* Of the last frame. */
 };
 
 static struct weft_lss_request *request_of(struct weft_queued *queued)
@@ -28,10 +33,15 @@ static struct weft_lss_request *request_of(struct weft_queued *queued)
     return WEFT_CONTAINER_OF(queued, struct weft_lss_request, queued);
 }
 
+static uint32_t timeout_ms_of(const struct weft_lss *lss, const struct weft_lss_request *request)
+{
+    return request->timeout_ms ? request->timeout_ms : lss->options.timeout_ms;
+}
+
 static void put_question(struct weft_lss *lss)
 {
     lss->sent = 0;
-    lss->answered = false;
+    lss->dialogue.request->answers = 0;
     weft__core_at(lss->core, &lss->timer, lss->paused_until_ns);
 }
 
@@ -43,7 +53,12 @@ static void proceed(struct weft_requests *queue, struct weft_queued *first)
         weft__core_at(lss->core, &lss->timer, WEFT_NEVER);
         return;
     }
-    weft__lss_dialogue_begin(&lss->dialogue, request_of(first));
+    struct weft_lss_request *request = request_of(first);
+    lss->census.request = NULL;
+    if (request->service == WEFT_LSS_LIST_UNCONFIGURED)
+        weft__lss_census_begin(&lss->dialogue, &lss->census, request, timeout_ms_of(lss, request));
+    else
+        weft__lss_dialogue_begin(&lss->dialogue, request);
     put_question(lss);
 }
 
@@ -76,12 +91,28 @@ static void abandon(struct weft_requests *queue)
 
 static void conclude_question(struct weft_lss *lss)
 {
-    end_question(lss, lss->dialogue.question.answer && !lss->answered);
-    int status = weft__lss_dialogue_continue(&lss->dialogue, lss->answered ? lss->answer : NULL);
+    const uint8_t *answer = lss->dialogue.request->answers ? lss->answer : NULL;
+    end_question(lss, lss->dialogue.question.answer && !answer);
+    int status = lss->census.request
+                     ? weft__lss_census_continue(&lss->dialogue, &lss->census, answer)
+                     : weft__lss_dialogue_continue(&lss->dialogue, answer);
     if (status == LSS_GOES_ON)
         put_question(lss);
     else
         weft__requests_finish(&lss->requests, status);
+}
+
+static struct weft_frame *send(struct weft_lss *lss, unsigned command, uint64_t argument)
+{
+    struct weft_frame *frame =
+        weft__core_frame(lss->core, WEFT_COB_LSS_REQUEST, 8, WEFT_FRAME_BULK | lss->frame_flags);
+    weft__lss_encode(frame, command, argument);
+    if (command == LSS_SWITCH_GLOBAL)
+        lss->may_have_selected = argument == WEFT_LSS_CONFIGURATION;
+    else if (command == LSS_SELECT + WEFT_LSS_SERIAL ||
+             (command == LSS_FASTSCAN && lss->dialogue.part == WEFT_LSS_SERIAL))
+        lss->may_have_selected = true;
+    return frame;
 }
 
 static void on_timer(struct weft_deadline *timer)
@@ -95,15 +126,13 @@ static void on_timer(struct weft_deadline *timer)
     bool is_answered = question->answer && lss->sent + 1 == question->count;
     if (!weft__budget_claim(lss->core, &lss->claim, 1 + is_answered, lss->sent > 0))
         return;
-    uint32_t timeout_ms = lss->dialogue.request->timeout_ms;
-    int64_t timeout_ns = (timeout_ms ? timeout_ms : lss->options.timeout_ms) * WEFT_MS;
+    int64_t timeout_ns = timeout_ms_of(lss, lss->dialogue.request) * WEFT_MS;
     int64_t wait_ns =
         question->answer || question->silence_ms ? question->silence_ms * WEFT_MS + timeout_ns : 0;
     int64_t now_ns = lss->core->now_ns;
-    struct weft_frame *frame =
-        weft__core_frame(lss->core, WEFT_COB_LSS_REQUEST, 8, WEFT_FRAME_BULK);
-    weft__lss_encode(frame, question->command + lss->sent, question->arguments[lss->sent]);
-    frame->lifetime_ms = weft__period_lifetime_ms(timeout_ns);
+    send(lss, question->command + lss->sent, question->arguments[lss->sent])->lifetime_ms =
+        weft__period_lifetime_ms(timeout_ns);
+    lss->sent_ns = now_ns;
     lss->paused_until_ns = now_ns + lss->options.pause_us * WEFT_US;
     weft__core_at(lss->core, timer,
                   ++lss->sent < question->count ? lss->paused_until_ns : now_ns + wait_ns);
@@ -121,10 +150,15 @@ static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
     if (!lss->requests.serving || lss->sent < question->count || !question->answer ||
         frame->len < 8 || frame->data[0] != question->answer)
         return;
-    lss->answered = true;
+    struct weft_lss_request *request = lss->dialogue.request;
+    request->answers++;
     memcpy(lss->answer, frame->data, sizeof lss->answer);
     /* Several devices may identify themselves, so for those the whole timeout is waited for. */
-    if (question->answer != LSS_IDENTIFIED && question->answer != LSS_IDENTIFIED_UNCONFIGURED)
+    if (question->answer == LSS_IDENTIFIED || question->answer == LSS_IDENTIFIED_UNCONFIGURED)
+        return;
+    if (request->listen_ms)
+        weft__core_at(lss->core, &lss->timer, lss->sent_ns + request->listen_ms * WEFT_MS);
+    else
         conclude_question(lss);
 }
 
@@ -150,6 +184,18 @@ int weft_lss_run(struct weft_lss *lss, struct weft_lss_request *request)
 int weft_lss_cancel(struct weft_lss *lss, struct weft_lss_request *request)
 {
     return weft__requests_cancel(&lss->requests, &request->queued);
+}
+
+void weft__lss_mark_frames(struct weft_lss *lss, uint8_t flags)
+{
+    lss->frame_flags = flags;
+}
+
+void weft__lss_cancel_and_release(struct weft_lss *lss, struct weft_lss_request *request)
+{
+    weft_lss_cancel(lss, request);
+    if (lss->may_have_selected)
+        send(lss, LSS_SWITCH_GLOBAL, WEFT_LSS_WAITING);
 }
 
 static int listen_on_strand(void *arg)

@@ -105,6 +105,8 @@ bool weft__lss_request_is_valid(const struct weft_lss_request *request)
     case WEFT_LSS_SLOWSCAN:
         return request->address[WEFT_LSS_REVISION] <= request->revision_high &&
                request->address[WEFT_LSS_SERIAL] <= request->serial_high;
+    case WEFT_LSS_LIST_UNCONFIGURED:
+        return request->list;
     default:
         return (unsigned)request->service <= WEFT_LSS_SLOWSCAN;
     }
@@ -157,6 +159,8 @@ void weft__lss_dialogue_begin(struct lss_dialogue *dialogue, struct weft_lss_req
         break;
     case WEFT_LSS_FASTSCAN:
         ask_to_scan(dialogue, 0, LSS_FASTSCAN_RESET, 0);
+        break;
+    case WEFT_LSS_LIST_UNCONFIGURED: /* Its steps are the other services. */
         break;
     }
 }

@@ -39,4 +39,20 @@ void weft__lss_dialogue_begin(struct lss_dialogue *dialogue, struct weft_lss_req
 /* Takes the answer's eight bytes, or NULL if none came. Returns LSS_GOES_ON or the status. */
 int weft__lss_dialogue_continue(struct lss_dialogue *dialogue, const uint8_t *answer);
 
+/* census.c: the same two for WEFT_LSS_LIST_UNCONFIGURED, whose steps each take a dialogue. */
+struct lss_census {
+    struct weft_lss_request *request;
+    struct weft_lss_request step;
+    uint32_t timeout_ms;
+    size_t found;   /* By the searches. */
+    size_t checked; /* Of those, asked for their node-ID. */
+    bool missed;    /* The last search has found nothing. */
+    int status;
+};
+
+void weft__lss_census_begin(struct lss_dialogue *dialogue, struct lss_census *census,
+                            struct weft_lss_request *request, uint32_t timeout_ms);
+int weft__lss_census_continue(struct lss_dialogue *dialogue, struct lss_census *census,
+                              const uint8_t *answer);
+
 #endif

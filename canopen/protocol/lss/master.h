@@ -1,0 +1,13 @@
+/* What an LSS master does for the NMT master that owns it. On the core's strand. */
+#ifndef WEFT_CANOPEN_PROTOCOL_LSS_MASTER_H
+#define WEFT_CANOPEN_PROTOCOL_LSS_MASTER_H
+
+#include <weft/lss.h>
+
+/* Its frames get these flags, which tell them from those of another master on the same core. */
+void weft__lss_mark_frames(struct weft_lss *lss, uint8_t flags);
+
+/* As weft_lss_cancel(). If it may have left a device selected, all go to waiting mode at once. */
+void weft__lss_cancel_and_release(struct weft_lss *lss, struct weft_lss_request *request);
+
+#endif
