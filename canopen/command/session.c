@@ -101,6 +101,13 @@ const char *session_advice(const char *otherwise)
                : otherwise;
 }
 
+uint32_t session_bit_rate(void)
+{
+    struct weft_can_stats stats;
+    weft_bus_stats(session.bus, &stats);
+    return stats.bit_rate;
+}
+
 static int start(const char *address)
 {
     session.address = address;

@@ -37,6 +37,9 @@ int session_fail(enum session_event event);
 /* How many frames of others the bus of session_open_core() has carried. */
 uint64_t session_frames_heard(void);
 
+/* What the controller of a core's bus reports, in bit/s, or 0. */
+uint32_t session_bit_rate(void);
+
 /* What to add to a message about a silence, which depends on whether the controller sees errors. */
 const char *session_advice(const char *otherwise);
 

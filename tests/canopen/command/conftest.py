@@ -88,7 +88,7 @@ class Timekeeper(Peer):
         while any(fcntl.ioctl(self.socket, termios.TIOCOUTQ, bytes(4))):
             assert time.monotonic() < deadline, "the command does not read"
             time.sleep(0.001)
-        self.now_ns.value += duration_ms * 1_000_000
+        self.now_ns.value += round(duration_ms * 1_000_000)
 
 
 @pytest.fixture

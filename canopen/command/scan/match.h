@@ -1,0 +1,24 @@
+/* Which file describes each device of a survey, and whether a master can run the node with it. */
+#ifndef WEFT_CANOPEN_COMMAND_SCAN_MATCH_H
+#define WEFT_CANOPEN_COMMAND_SCAN_MATCH_H
+
+#include "catalog.h"
+#include "survey.h"
+
+struct match {
+    const struct description *file; /* The best that fits, or NULL. */
+    const struct description *near; /* Without one: what the user may want to try, or NULL. */
+    bool runs;                      /* It belongs in the network file. */
+    bool other_revision;
+    struct weft_error note; /* Why it does not run, or what is doubtful of its file; or empty. */
+    size_t axis_count;      /* That can be planned for it, the first in `mode`. */
+    enum weft_402_mode mode;
+};
+
+/* A node-ID that no device has, or 0. */
+uint8_t free_master_id(const struct survey *survey);
+
+/* Returns one match for each device. Free them with weft_free(). */
+struct match *match_devices(const struct survey *survey, struct catalog *catalog);
+
+#endif
