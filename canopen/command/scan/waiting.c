@@ -48,11 +48,16 @@ static bool set_nodes_aside(struct job *job, const struct survey *survey)
     return true;
 }
 
+/* A search that goes wrong does not spoil the rest of the scan. */
 static int list_devices(struct job *job, struct survey *survey)
 {
-    int status = set_nodes_aside(job, survey) ? find_all(job) : EXIT_FAILED;
-    if (release_all(job) < 0)
-        status = EXIT_FAILED;
+    struct weft_lss_request request = {WEFT_LSS_LIST_UNCONFIGURED, .timeout_ms = job->timeout_ms,
+                                       .list = &job->found};
+    int result = set_nodes_aside(job, survey) ? perform(job, &request) : -ECANCELED;
+    int status = release_all(job) < 0 || result == -ECANCELED ? EXIT_FAILED : EXIT_DONE;
+    if (result < 0 && result != -ECANCELED)
+        warning("the search for devices without a node-ID is incomplete; see 'weft lss %s scan'",
+                survey->address);
     for (size_t i = 0; i < job->found.count; i++) {
         struct device *device = &survey->devices[survey->count++];
         *device = (struct device){WEFT_UNCONFIGURED, WEFT_STATE_UNKNOWN,
