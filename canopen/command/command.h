@@ -30,6 +30,9 @@ extern const struct command eds_command;
 extern const struct command scan_command;
 extern const struct command sdo_command;
 extern const struct command nmt_command;
+extern const struct command backup_command;
+extern const struct command restore_command;
+extern const struct command diff_command;
 extern const struct command lss_command;
 extern const struct command dump_command;
 

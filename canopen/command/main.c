@@ -15,8 +15,9 @@
 #include "spool.h"
 
 static const struct command *const commands[] = {
-    &run_command, &sim_command, &axis_command, &eds_command,  &scan_command,
-    &sdo_command, &nmt_command, &lss_command,  &dump_command, NULL,
+    &run_command,  &sim_command,  &axis_command, &eds_command,    &scan_command,
+    &sdo_command,  &nmt_command,  &lss_command,  &backup_command, &restore_command,
+    &diff_command, &dump_command, NULL,
 };
 
 static const struct command *current;
@@ -51,7 +52,7 @@ static void list_commands(FILE *stream)
         "Usage: weft COMMAND [ARGUMENTS]\n\nRuns, simulates and commissions CANopen networks.\n\n",
         stream);
     for (const struct command *const *command = commands; *command; command++)
-        fprintf(stream, "  %-6s%s\n", (*command)->name, (*command)->summary);
+        fprintf(stream, "  %-9s%s\n", (*command)->name, (*command)->summary);
     fputs("\nA BUS is can0, virtual:NAME, fd:N or socketcand://HOST:PORT/NAME.\n"
           "Exit status: 0 done, 1 the operation failed, 2 bad usage or a bad file.\n"
           "'weft COMMAND --help' tells more, and 'weft --version' the version.\n\n"

@@ -2,12 +2,25 @@
 
 #include <string.h>
 
+#include <weft/alloc.h>
+#include <weft/gateway_client.h>
+
 #include "command.h"
 #include "progress.h"
 #include "service.h"
 
-static struct {
+struct added {
+    struct added *next;
     const char *address;
+    struct weft_bus *bus;
+    struct weft_gateway_client *gateway;
+    struct weft_error failure; /* The gateway's. */
+};
+
+static struct {
+    _Atomic(const char *) address;
+    struct added *added;
+    _Atomic(const char *) failure; /* Why a gateway has been lost. */
     struct service service;
     struct weft_bus *bus;
     struct weft_can *can;
@@ -77,6 +90,8 @@ int session_fail(enum session_event event)
 {
     if (event == SESSION_INTERRUPTED)
         return fail(EXIT_FAILED, "interrupted");
+    if (session.failure)
+        return fail(EXIT_FAILED, "%s", session.failure);
     if (weft_can_address(session.address).scheme != WEFT_CAN_SOCKETCAN)
         return fail(EXIT_FAILED, "%s: the other end has gone", session.address);
     if (session.state == WEFT_CAN_BUS_OFF)
@@ -157,8 +172,75 @@ int session_open_channel(struct weft_can_options options, struct weft_can **can)
     return result < 0 ? fail_to_open(result, &error) : await_link();
 }
 
+static void on_added_state(void *arg, enum weft_can_state state)
+{
+    const struct added *added = arg;
+    if (!carries_frames((int)state))
+        session.address = added->address;
+    on_state(NULL, state);
+}
+
+static void on_gateway_state(void *arg, const struct weft_error *failure)
+{
+    struct added *added = arg;
+    if (failure) {
+        added->failure = *failure;
+        session.failure = added->failure.message;
+    }
+    on_state(NULL, failure ? WEFT_CAN_DOWN : WEFT_CAN_UP);
+}
+
+static int add(const char *address)
+{
+    int status = session.added ? EXIT_DONE : start(address);
+    struct added *added = need(weft_alloc(sizeof *added));
+    *added = (struct added){.next = session.added, .address = address};
+    session.added = added;
+    session.address = address;
+    session.state = WEFT_CAN_DOWN;
+    *session.trouble.message = '\0';
+    session.settled = false;
+    return status;
+}
+
+int session_add_bus(const char *address, uint32_t bit_rate, struct weft_core **core)
+{
+    int status = add(address);
+    if (status != EXIT_DONE)
+        return status;
+    struct weft_bus_options options = {
+        .address = address, .on_state = on_added_state, .arg = session.added, .bit_rate = bit_rate};
+    struct weft_error error;
+    int result = weft_bus_open(session.service.loop, &options, &session.added->bus, &error);
+    if (result < 0)
+        return fail_to_open(result, &error);
+    *core = weft_bus_core(session.added->bus, 0);
+    return await_link();
+}
+
+int session_add_gateway(const char *address, unsigned network, struct weft_core **core)
+{
+    int status = add(address);
+    if (status != EXIT_DONE)
+        return status;
+    struct weft_gateway_client_options options = {address, network, on_gateway_state,
+                                                  session.added};
+    struct weft_error error;
+    int result =
+        weft_gateway_client_open(session.service.loop, &options, &session.added->gateway, &error);
+    if (result < 0)
+        return fail_to_open(result, &error);
+    *core = weft_gateway_client_core(session.added->gateway);
+    return await_link();
+}
+
 void session_close(void)
 {
+    for (struct added *added; (added = session.added); weft_free(added)) {
+        session.added = added->next;
+        weft_gateway_client_close(added->gateway);
+        weft_bus_close(added->bus);
+    }
     weft_bus_close(session.bus);
     weft_can_close(session.can);
     service_close(&session.service);

@@ -21,6 +21,13 @@ int session_open_core(struct weft_bus_options options, struct weft_core **core);
 int session_open_channel(struct weft_can_options options, struct weft_can **can);
 void session_close(void);
 
+/*
+ * In place of those, for a session with several buses: each joins one more, itself or through a
+ * running master's gateway. The loss of any is the loss of the session's link.
+ */
+int session_add_bus(const char *address, uint32_t bit_rate, struct weft_core **core);
+int session_add_gateway(const char *address, unsigned network, struct weft_core **core);
+
 /* Waits until `*done`, which may be NULL. A signal and a lost link are each reported once. */
 enum session_event session_wait(const atomic_bool *done, int64_t deadline_ns);
 

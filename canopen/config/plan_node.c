@@ -71,7 +71,7 @@ static void check_boot_objects(struct weft_plan *plan, const struct weft_node_co
         weft__plan_supports(plan, node, "configuration_date", WEFT_INDEX_CONFIGURATION_STAMP, 1);
 }
 
-static void plan_identity(struct planned_node *node)
+void weft__plan_identity(struct planned_node *node)
 {
     const struct weft_node_config *config = node->plan.config;
     uint32_t *identity = node->plan.identity;
@@ -139,7 +139,7 @@ static int plan_sync(struct weft_plan *plan, struct planned_node *node)
 
 int weft__plan_node(struct weft_plan *plan, struct planned_node *node)
 {
-    plan_identity(node);
+    weft__plan_identity(node);
     check_boot_objects(plan, node->plan.config);
     if (node->plan.config->software && !node->plan.config->software_size)
         return PLAN_MISTAKE(plan, node->plan.config, 0, "its software_file is empty");

@@ -1,29 +1,48 @@
-/* A DCF's ParameterValues: what each means for this node-ID, and whether a boot writes it. */
+/* A DCF's ParameterValues: what each means for this node-ID, and whether it is written. */
 #include <weft/alloc.h>
 
 #include "canopen/config/planner.h"
 #include "canopen/dictionary/roles.h"
 #include "canopen/wire/bytes.h"
 
-enum { NODE_ID_MASK = 0x7F, LAST_PREDEFINED_PDO = 0x57F };
+enum { NODE_ID_MASK = 0x7F, LAST_PREDEFINED_PDO = 0x57F, SUB_RESERVED = 4 };
 
-/* Whether a COB-ID that a DCF gives as a plain number is a predefined one of the DCF's own node. */
-static bool follows_node_id(const struct weft_dict_info *info, const struct weft_entry *entry)
+/* Whether a DCF's plain number is what its default, which has $NODEID, gives for the DCF's node. */
+static bool is_resolved_default(const struct weft_entry *entry, uint8_t own_id)
+{
+    uint64_t mask = entry->type == WEFT_U32 ? WEFT_COB_IDENTIFIER : UINT64_MAX;
+    return entry->default_value.plus_node_id &&
+           !((weft_constant_raw(&entry->default_value, own_id) ^ entry->value.raw) & mask);
+}
+
+/* Whether a COB-ID is a predefined one of the DCF's own node, whose ID is 0 if it is not known. */
+static bool is_predefined(const struct weft_entry *entry, uint8_t own_id)
 {
     uint32_t identifier = (uint32_t)entry->value.raw & WEFT_COB_IDENTIFIER;
     uint32_t base = identifier & ~(uint32_t)NODE_ID_MASK;
-    bool named = info->node_id && info->node_id <= WEFT_MAX_NODE_ID;
-    if (!entry->value.present || entry->value.plus_node_id || identifier == base ||
-        (named && identifier - base != info->node_id))
+    if (identifier == base || (own_id && identifier - base != own_id))
         return false;
     if (entry->index == WEFT_INDEX_EMCY_COB_ID)
         return base == WEFT_COB_EMCY;
     if (!weft__is_pdo_communication(entry->index) || entry->sub != WEFT_SUB_COB_ID)
         return false;
     /* Without the DCF's node-ID, only the PDO's own range tells. With it, that of any PDO does. */
-    return named
-               ? base >= WEFT_COB_TPDO && base <= LAST_PREDEFINED_PDO
-               : info->commissioned && base && base == weft__predefined_identifier(entry->index, 0);
+    return own_id ? base >= WEFT_COB_TPDO && base <= LAST_PREDEFINED_PDO
+                  : base && base == weft__predefined_identifier(entry->index, 0);
+}
+
+/* The node-ID that has been added to a plain number of a DCF, or 0 if the number is for any node.
+ */
+static uint8_t node_id_within(const struct weft_dict_info *info, const struct weft_entry *entry)
+{
+    uint8_t own_id = info->node_id <= WEFT_MAX_NODE_ID ? info->node_id : 0;
+    if (!entry->value.present || entry->value.plus_node_id)
+        return 0;
+    if (own_id && is_resolved_default(entry, own_id))
+        return own_id;
+    bool may_follow = info->commissioned || entry->index == WEFT_INDEX_EMCY_COB_ID;
+    return may_follow && is_predefined(entry, own_id) ? (uint8_t)(entry->value.raw & NODE_ID_MASK)
+                                                      : 0;
 }
 
 uint64_t weft__plan_described(const struct weft_node_config *node, const struct weft_entry *entry)
@@ -31,9 +50,8 @@ uint64_t weft__plan_described(const struct weft_node_config *node, const struct 
     if (!entry || !entry->size)
         return 0;
     uint64_t raw = weft_constant_raw(&entry->initial, node->id);
-    return follows_node_id(weft_dict_info(node->dict), entry)
-               ? (raw & ~(uint64_t)NODE_ID_MASK) | node->id
-               : raw;
+    uint8_t old_id = node_id_within(weft_dict_info(node->dict), entry);
+    return old_id ? raw - old_id + node->id : raw;
 }
 
 static bool has_parameters(const struct weft_node_config *node)
@@ -73,11 +91,28 @@ bool weft__plan_dcf_orders_pdo(const struct weft_node_config *node, uint16_t ind
     return ordered && !node->trust_pdos;
 }
 
+static bool has_default_mapping(const struct weft_dict *dict, const struct weft_pdo_plan *pdo)
+{
+    for (unsigned sub = 0; sub <= pdo->mapping_count; sub++) {
+        const struct weft_entry *entry =
+            weft_dict_find(dict, weft__mapping_of(pdo->index), (uint8_t)sub);
+        if (entry && entry->default_value.raw != entry->initial.raw)
+            return false;
+    }
+    return true;
+}
+
+/*
+ * Whether an RPDO makes the entry a setpoint. A restore cannot know if anybody sends an RPDO that
+ * is mapped as it left the factory, so the drive's settings in such a one remain parameters.
+ */
 static bool is_received(const struct weft_node_plan *node, const struct weft_entry *entry)
 {
     for (size_t i = 0; i < node->pdo_count && !weft_is_tpdo(node->pdos[i].index); i++) {
         const struct weft_pdo_plan *pdo = &node->pdos[i];
-        if (!(pdo->cob_id & WEFT_COB_INVALID) && weft__pdo_maps(pdo, entry->index, entry->sub))
+        if (!(pdo->cob_id & WEFT_COB_INVALID) && weft__pdo_maps(pdo, entry->index, entry->sub) &&
+            !(node->verbatim && has_default_mapping(node->config->dict, pdo) &&
+              weft__is_drive_setting(node->config->dict, entry)))
             return true;
     }
     return false;
@@ -151,6 +186,24 @@ static enum weft_parameter_use use_in_pdo(const struct weft_node_plan *node,
     return WEFT_PARAMETER_UNUSED;
 }
 
+/* A restore sets a PDO up whether it is enabled or not. */
+static enum weft_parameter_use use_in_verbatim_pdo(const struct weft_node_config *node,
+                                                   const struct weft_entry *entry)
+{
+    uint16_t index = entry->index & (uint16_t)~WEFT_PDO_TO_MAPPING;
+    bool is_mapping = weft__is_pdo_mapping(entry->index);
+    uint32_t count = weft__plan_value(node, weft__mapping_of(index), 0, UNSET);
+    if (is_mapping ? entry->sub > (count <= WEFT_PDO_BITS ? count : 0)
+                   : !entry->sub || entry->sub == SUB_RESERVED)
+        return WEFT_PARAMETER_UNUSED;
+    if (!weft_dict_find(node->dict, index, WEFT_SUB_COB_ID) ||
+        (!is_mapping && entry->sub > WEFT_SUB_SYNC_START))
+        return WEFT_PARAMETER_WRITTEN;
+    return weft__plan_dcf_orders(node, entry) && !weft__plan_dcf_orders_pdo(node, index)
+               ? WEFT_PARAMETER_EXCEPTED
+               : WEFT_PARAMETER_IN_PDO;
+}
+
 static enum weft_parameter_use use_of(const struct weft_node_plan *node,
                                       const struct weft_entry *entry)
 {
@@ -165,8 +218,10 @@ static enum weft_parameter_use use_of(const struct weft_node_plan *node,
         return WEFT_PARAMETER_EXCEPTED;
     if (role == ROLE_ADDRESS)
         return WEFT_PARAMETER_ADDRESS;
-    if (role == ROLE_SETPOINT || is_received(node, entry))
+    if (role == ROLE_SETPOINT || role == ROLE_VENDOR_SETPOINT || is_received(node, entry))
         return WEFT_PARAMETER_SETPOINT;
+    if (role == ROLE_MEASURED)
+        return WEFT_PARAMETER_LIVE;
     if (role == ROLE_COMMAND || entry->access == WEFT_WO)
         return WEFT_PARAMETER_COMMAND;
     if (entry->flags & WEFT_REFUSE_DOWNLOAD)
@@ -174,8 +229,26 @@ static enum weft_parameter_use use_of(const struct weft_node_plan *node,
     if (entry->index == WEFT_INDEX_HEARTBEAT && node->reads_heartbeat)
         return WEFT_PARAMETER_SUPERVISION;
     if (weft__is_pdo_object(entry->index))
-        return use_in_pdo(node, entry);
-    return role == ROLE_CALIBRATION ? WEFT_PARAMETER_CALIBRATION : WEFT_PARAMETER_WRITTEN;
+        return node->verbatim ? use_in_verbatim_pdo(node->config, entry) : use_in_pdo(node, entry);
+    if (entry->index < WEFT_INDEX_DEVICE_TYPE) /* It describes a data type. */
+        return WEFT_PARAMETER_UNUSED;
+    return role == ROLE_CALIBRATION && !node->verbatim ? WEFT_PARAMETER_CALIBRATION
+                                                       : WEFT_PARAMETER_WRITTEN;
+}
+
+/* A DCF says nothing of an entry that has only a default, and an EDS says nothing else. */
+static enum weft_parameter_use stated_use(const struct weft_node_plan *node,
+                                          const struct weft_entry *entry)
+{
+    enum weft_parameter_use use = use_of(node, entry);
+    bool is_dcf = weft_dict_info(node->config->dict)->commissioned;
+    bool is_stated = is_dcf ? entry->value.present : entry->initial.present;
+    return !is_stated && use <= WEFT_PARAMETER_CALIBRATION ? WEFT_PARAMETER_DEFAULT : use;
+}
+
+static bool is_listed(const struct weft_node_plan *node, const struct weft_entry *entry)
+{
+    return node->verbatim || (entry->value.present && has_parameters(node->config));
 }
 
 int weft__plan_parameters(struct weft_plan *plan, struct planned_node *node)
@@ -184,8 +257,8 @@ int weft__plan_parameters(struct weft_plan *plan, struct planned_node *node)
     size_t entry_count;
     const struct weft_entry *entries = weft_dict_entries(config->dict, &entry_count);
     size_t count = 0;
-    for (size_t i = 0; has_parameters(config) && i < entry_count; i++)
-        count += entries[i].value.present;
+    for (size_t i = 0; i < entry_count; i++)
+        count += is_listed(&node->plan, &entries[i]);
     if (!count)
         return 0;
     /* The bytes of the numbers follow the list. */
@@ -195,17 +268,18 @@ int weft__plan_parameters(struct weft_plan *plan, struct planned_node *node)
     node->plan.parameters = node->parameters;
     uint8_t *bytes = (uint8_t *)(node->parameters + count);
     for (const struct weft_entry *entry = entries; entry < entries + entry_count; entry++) {
-        if (!entry->value.present)
+        if (!is_listed(&node->plan, entry))
             continue;
-        struct weft_write value = {entry->index, entry->sub, bytes, entry->size};
+        struct weft_write value = {entry->index, entry->sub, entry->initial.present ? bytes : NULL,
+                                   entry->size};
         weft__store(bytes, entry->size, weft__plan_described(config, entry));
         bytes += entry->size;
-        if (!entry->size && entry->value.size) {
-            value.data = entry->value.bytes;
-            value.size = entry->value.size;
+        if (!entry->size && entry->initial.size) {
+            value.data = entry->initial.bytes;
+            value.size = entry->initial.size;
         }
         node->parameters[node->plan.parameter_count++] =
-            (struct weft_parameter){entry, value, use_of(&node->plan, entry)};
+            (struct weft_parameter){entry, value, stated_use(&node->plan, entry)};
     }
     return 0;
 }
@@ -219,7 +293,8 @@ const char *weft_parameter_use_name(enum weft_parameter_use use)
         [WEFT_PARAMETER_SETPOINT] = "setpoint",       [WEFT_PARAMETER_ADDRESS] = "address",
         [WEFT_PARAMETER_REFUSED] = "obj-flags",       [WEFT_PARAMETER_EXCEPTED] = "excepted",
         [WEFT_PARAMETER_OVERRIDDEN] = "overridden",   [WEFT_PARAMETER_SUPERVISION] = "supervision",
-        [WEFT_PARAMETER_UNUSED] = "unused",
+        [WEFT_PARAMETER_UNUSED] = "unused",           [WEFT_PARAMETER_LIVE] = "live",
+        [WEFT_PARAMETER_DEFAULT] = "default",
     };
     return (size_t)use < sizeof names / sizeof *names ? names[use] : "";
 }

@@ -183,23 +183,30 @@ static int plan_mapping(struct draft *draft)
     return 0;
 }
 
-static int append(struct planned_node *node, const struct draft *draft)
+int weft__plan_append_pdo(struct planned_node *node, const struct weft_pdo_plan *pdo,
+                          const uint32_t *mapping)
 {
-    size_t count = draft->pdo.mapping_count;
+    size_t count = pdo->mapping_count;
     struct weft_pdo_plan *pdos =
         weft_grow(node->pdos, &node->pdo_capacity, node->plan.pdo_count + 1, sizeof *pdos);
     if (!pdos)
-        return WEFT_NO_MEMORY(draft->plan->error);
+        return -ENOMEM;
     node->pdos = pdos;
     uint32_t *words =
         weft_grow(node->words, &node->word_capacity, node->word_count + count, sizeof *words);
     if (!words)
-        return WEFT_NO_MEMORY(draft->plan->error);
+        return -ENOMEM;
     node->words = words;
-    memcpy(words + node->word_count, draft->words, count * sizeof *words);
+    memcpy(words + node->word_count, mapping, count * sizeof *words);
     node->word_count += count;
-    pdos[node->plan.pdo_count++] = draft->pdo;
+    pdos[node->plan.pdo_count++] = *pdo;
     return 0;
+}
+
+void weft__plan_place_mappings(struct planned_node *node)
+{
+    for (size_t i = 0, word = 0; i < node->plan.pdo_count; word += node->pdos[i++].mapping_count)
+        node->pdos[i].mapping = node->pdos[i].mapping_count ? &node->words[word] : NULL;
 }
 
 bool weft__plan_writes_pdo(const struct weft_node_config *node, uint16_t index)
@@ -241,7 +248,7 @@ static int plan_pdo(struct weft_plan *plan, struct planned_node *node, uint16_t 
         pdo->cob_id |= WEFT_COB_INVALID;
         pdo->cob_id_mask = WEFT_COB_INVALID;
     }
-    return append(node, &draft);
+    return weft__plan_append_pdo(node, pdo, draft.words) < 0 ? WEFT_NO_MEMORY(plan->error) : 0;
 }
 
 static int plan_direction(struct weft_plan *plan, struct planned_node *node, uint16_t first,
@@ -309,8 +316,7 @@ int weft__plan_pdos(struct weft_plan *plan, struct planned_node *node)
         result = plan_direction(plan, node, WEFT_INDEX_TPDO, config->tpdos, config->tpdo_count);
     if (result)
         return result;
-    for (size_t i = 0, word = 0; i < node->plan.pdo_count; word += node->pdos[i++].mapping_count)
-        node->pdos[i].mapping = node->pdos[i].mapping_count ? &node->words[word] : NULL;
+    weft__plan_place_mappings(node);
     leave_out_repeats(plan, node);
     return 0;
 }

@@ -91,6 +91,8 @@ static inline bool weft__consumer_is_unused(uint32_t value)
 
 /* plan_node.c */
 
+void weft__plan_identity(struct planned_node *node);
+
 /* Identity, SYNC, and the checks of what is to be written. */
 int weft__plan_node(struct weft_plan *plan, struct planned_node *node);
 
@@ -146,6 +148,12 @@ int weft__plan_parameters(struct weft_plan *plan, struct planned_node *node);
 /* plan_pdo.c */
 
 int weft__plan_pdos(struct weft_plan *plan, struct planned_node *node);
+
+/* Adds a PDO and its mapping, or gives -ENOMEM. After the last, the second call sets each
+ * `mapping`. */
+int weft__plan_append_pdo(struct planned_node *node, const struct weft_pdo_plan *pdo,
+                          const uint32_t *mapping);
+void weft__plan_place_mappings(struct planned_node *node);
 
 /* NULL if the configuration does not mention that PDO. */
 const struct weft_pdo_config *weft__plan_pdo_config(const struct weft_node_config *node,

@@ -211,7 +211,8 @@ static void put_file(struct writer *writer)
     if (bit_rate)
         put(writer, "Baudrate=%" PRIu32 "\n", bit_rate / 1000);
     put_text(writer, "NodeName", options->node_name ? options->node_name : info->node_name);
-    put_constant(writer, "LSS_SerialNumber", WEFT_U32, &info->serial_number);
+    if (!options->only_values)
+        put_constant(writer, "LSS_SerialNumber", WEFT_U32, &info->serial_number);
     put_device_info(writer, info);
     put_list(writer, MANDATORY, "Mandatory");
     put_list(writer, OPTIONAL, "Optional");
@@ -246,7 +247,7 @@ static int check_and_write(struct writer *writer, FILE *stream)
         options->bit_rate % 1000 || options->bit_rate > 1000000)
         return WEFT_FAIL(writer->error, -EINVAL,
                          "a DCF needs a node-ID of 1 to 127 or 255, and whole kbit/s up to 1000");
-    for (size_t i = 0; i < writer->dict->entry_count; i++)
+    for (size_t i = 0; i < writer->dict->entry_count && !options->only_values; i++)
         writer->values[i] = writer->dict->entries[i].value;
     for (size_t i = 0; i < options->value_count && !writer->status; i++)
         writer->status = take_value(writer, &options->values[i]);

@@ -12,6 +12,7 @@ enum {
     PROFILE_END = 0xA000,
     LOGICAL_DEVICE_SIZE = 0x800, /* The second axis has its controlword at 6840. */
     INDEX_CONTROLWORD = 0x6040,
+    INDEX_MODE = 0x6060,
     INDEX_LOGICAL_TYPE = 0x67FF,
     NAME_SIZE = 256,
 };
@@ -45,11 +46,28 @@ static const struct rule {
     {0x60C1, 0x60C1, MEMBERS, PROFILE_DRIVE, ROLE_SETPOINT},   /* Interpolation data. */
     {0x60FE, 0x60FE, FIRST_MEMBER, PROFILE_DRIVE, ROLE_SETPOINT}, /* Outputs; 02 is their mask. */
     {0x60FF, 0x60FF, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},     /* Target velocity. */
-    {0x6200, 0x6200, MEMBERS, PROFILE_IO, ROLE_SETPOINT}, /* Digital outputs, 8 at a time, */
-    {0x6220, 0x6227, MEMBERS, PROFILE_IO, ROLE_SETPOINT}, /* singly, */
-    {0x6300, 0x6300, MEMBERS, PROFILE_IO, ROLE_SETPOINT}, /* 16 */
-    {0x6320, 0x6320, MEMBERS, PROFILE_IO, ROLE_SETPOINT}, /* and 32 at a time. */
-    {0x6410, 0x6414, MEMBERS, PROFILE_IO, ROLE_SETPOINT}, /* Analog outputs. */
+    {0x6200, 0x6200, MEMBERS, PROFILE_IO, ROLE_SETPOINT},     /* Digital outputs, 8 at a time, */
+    {0x6220, 0x6227, MEMBERS, PROFILE_IO, ROLE_SETPOINT},     /* singly, */
+    {0x6300, 0x6300, MEMBERS, PROFILE_IO, ROLE_SETPOINT},     /* 16 */
+    {0x6320, 0x6320, MEMBERS, PROFILE_IO, ROLE_SETPOINT},     /* and 32 at a time. */
+    {0x6410, 0x6414, MEMBERS, PROFILE_IO, ROLE_SETPOINT},     /* Analog outputs. */
+    {0x1001, 0x1002, WHOLE, ANY_PROFILE, ROLE_MEASURED},      /* Error and status registers. */
+    {0x1013, 0x1013, WHOLE, ANY_PROFILE, ROLE_MEASURED},      /* Time stamp. */
+    {0x603F, 0x603F, VARIABLE, PROFILE_DRIVE, ROLE_MEASURED}, /* Error code. */
+    {0x6041, 0x6041, VARIABLE, PROFILE_DRIVE, ROLE_MEASURED}, /* Statusword. */
+    {0x6043, 0x6044, VARIABLE, PROFILE_DRIVE, ROLE_MEASURED}, /* Velocities of vl mode. */
+    {0x6061, 0x6064, VARIABLE, PROFILE_DRIVE, ROLE_MEASURED}, /* Mode display and positions. */
+    {0x6069, 0x6069, VARIABLE, PROFILE_DRIVE, ROLE_MEASURED}, /* Velocities. */
+    {0x606B, 0x606C, VARIABLE, PROFILE_DRIVE, ROLE_MEASURED},
+    {0x6074, 0x6074, VARIABLE, PROFILE_DRIVE, ROLE_MEASURED}, /* Torques, current and voltage. */
+    {0x6077, 0x6079, VARIABLE, PROFILE_DRIVE, ROLE_MEASURED},
+    {0x60F4, 0x60F4, VARIABLE, PROFILE_DRIVE, ROLE_MEASURED}, /* Following error. */
+    {0x60FD, 0x60FD, VARIABLE, PROFILE_DRIVE, ROLE_MEASURED}, /* Inputs. */
+    {0x6000, 0x6000, MEMBERS, PROFILE_IO, ROLE_MEASURED},     /* Digital inputs. */
+    {0x6020, 0x6027, MEMBERS, PROFILE_IO, ROLE_MEASURED},
+    {0x6100, 0x6100, MEMBERS, PROFILE_IO, ROLE_MEASURED},
+    {0x6120, 0x6120, MEMBERS, PROFILE_IO, ROLE_MEASURED},
+    {0x6400, 0x6404, MEMBERS, PROFILE_IO, ROLE_MEASURED}, /* Analog inputs. */
 };
 
 /* Vendors' objects have no fixed indices. These are parts of their names, as `squeeze` leaves them.
@@ -63,6 +81,15 @@ static const char *const calibration_words[] = {
     "encoderalignment", "phieoffset",        "encodersettingsoffset", NULL};
 static const char *const command_words[] = {"saveall",        "storeall",      "restoreall",
                                             "restoredefault", "rebootcommand", NULL};
+/* These must end the name, since a "target position window" is a parameter. */
+static const char *const setpoint_endings[] = {
+    "controlword",       "targetposition",      "targetvelocity",
+    "targettorque",      "targetvoltage",       "modesettingvalue",
+    "demandvalue",       "fastreference",       "physicaloutputs",
+    "setactualposition", "actualmotorposition", "pdicommand",
+    "macrocommand",      "firmwarecommand",     "nanojcontrol",
+    "resetdevice",       "startbraketest",      NULL};
+static const char *const measured_endings[] = {"statusword", "actualvalue", NULL};
 
 static bool is_part(const struct weft_dict_object *object, uint8_t sub, enum part part)
 {
@@ -110,6 +137,15 @@ static bool has_any(const char *text, const char *const *words)
     return *words;
 }
 
+static bool ends_with_any(const char *text, const char *const *words)
+{
+    size_t length = strlen(text);
+    while (*words &&
+           (strlen(*words) > length || strcmp(text + length - strlen(*words), *words) != 0))
+        words++;
+    return *words;
+}
+
 static enum role role_by_name(const struct weft_dict_object *object, const struct weft_entry *entry)
 {
     char name[NAME_SIZE] = "";
@@ -120,9 +156,32 @@ static enum role role_by_name(const struct weft_dict_object *object, const struc
         return ROLE_ADDRESS;
     if (has_any(name, command_words))
         return ROLE_COMMAND;
+    if (ends_with_any(name, setpoint_endings))
+        return ROLE_VENDOR_SETPOINT;
+    if (ends_with_any(name, measured_endings))
+        return ROLE_MEASURED;
     /* A "home offset move distance" is how far homing travels, which a spare must do too. */
     return has_any(name, calibration_words) && !strstr(name, "distance") ? ROLE_CALIBRATION
                                                                          : ROLE_PARAMETER;
+}
+
+/* From an index to the same object of the first logical device. */
+static unsigned offset_of(uint16_t index)
+{
+    bool in_profile = index >= WEFT_INDEX_PROFILE && index < PROFILE_END;
+    return in_profile ? (index - (unsigned)WEFT_INDEX_PROFILE) & ~(LOGICAL_DEVICE_SIZE - 1U) : 0;
+}
+
+/* The rules have all of CiA 402's setpoints. Nanotec's submode chooses open or closed loop. */
+bool weft__is_drive_setting(const struct weft_dict *dict, const struct weft_entry *entry)
+{
+    unsigned offset = offset_of(entry->index);
+    char name[NAME_SIZE] = "";
+    squeeze(name, entry->name);
+    if (profile_of(dict, offset) != PROFILE_DRIVE || entry->index - offset == INDEX_MODE)
+        return false;
+    return (entry->index >= WEFT_INDEX_PROFILE && entry->index < PROFILE_END) ||
+           strstr(name, "submodeselect");
 }
 
 enum role weft__role_of(const struct weft_dict *dict, const struct weft_entry *entry)
@@ -130,9 +189,7 @@ enum role weft__role_of(const struct weft_dict *dict, const struct weft_entry *e
     const struct weft_dict_object *object = weft_dict_find_object(dict, entry->index);
     if (entry->index >= WEFT_INDEX_MANUFACTURER && entry->index < WEFT_INDEX_PROFILE)
         return role_by_name(object, entry);
-    unsigned offset = 0;
-    if (entry->index >= WEFT_INDEX_PROFILE && entry->index < PROFILE_END)
-        offset = (entry->index - (unsigned)WEFT_INDEX_PROFILE) & ~(LOGICAL_DEVICE_SIZE - 1U);
+    unsigned offset = offset_of(entry->index);
     unsigned index = entry->index - offset;
     for (const struct rule *rule = rules; rule < rules + sizeof rules / sizeof *rules; rule++) {
         if (index >= rule->first && index <= rule->last &&

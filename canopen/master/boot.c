@@ -312,25 +312,46 @@ static bool may_pass(const struct weft_boot_result *result)
            weft__boot_was_upset(result->abort) || strchr("BEFK", result->status);
 }
 
-void weft__boot_fail(struct boot *boot, struct weft_boot_result result, const char *advice)
+/* Completes `result` with the present step, and puts it into words. */
+static struct weft_error explain(const struct boot *boot, struct weft_boot_result *result,
+                                 const char *advice)
 {
     char object[16] = "";
     char values[64] = "";
     char abort[160] = "";
     struct weft_error text;
-    result.step = step_of(boot)->name;
-    if (!result.status)
-        result.status = step_of(boot)->status;
-    if (result.index)
-        snprintf(object, sizeof object, " at %04X:%02X", result.index, result.sub);
-    if (result.compared)
-        snprintf(values, sizeof values, ": expected 0x%08X, found 0x%08X", result.expected,
-                 result.actual);
-    if (result.abort)
-        snprintf(abort, sizeof abort, ": %s (abort %08X)", weft_abort_text(result.abort),
-                 result.abort);
-    weft_error_set(&text, "%s failed (status %c)%s%s%s%s%s", result.step, result.status, object,
+    result->step = step_of(boot)->name;
+    if (!result->status)
+        result->status = step_of(boot)->status;
+    if (result->index)
+        snprintf(object, sizeof object, " at %04X:%02X", result->index, result->sub);
+    if (result->compared)
+        snprintf(values, sizeof values, ": expected 0x%08X, found 0x%08X", result->expected,
+                 result->actual);
+    if (result->abort)
+        snprintf(abort, sizeof abort, ": %s (abort %08X)", weft_abort_text(result->abort),
+                 result->abort);
+    weft_error_set(&text, "%s failed (status %c)%s%s%s%s%s", result->step, result->status, object,
                    values, abort, advice ? "; " : "", advice ? advice : "");
+    return text;
+}
+
+void weft__boot_refuse(struct boot *boot, struct weft_boot_result result, const char *advice,
+                       boot_fn *then)
+{
+    if (!boot->plan->verbatim) {
+        weft__boot_fail(boot, result, advice);
+        return;
+    }
+    struct weft_error text = explain(boot, &result, advice);
+    boot->differs = true;
+    weft__boot_report(boot, (struct weft_event){.kind = WEFT_EVENT_WARNING}, "%s", text.message);
+    then(boot);
+}
+
+void weft__boot_fail(struct boot *boot, struct weft_boot_result result, const char *advice)
+{
+    struct weft_error text = explain(boot, &result, advice);
     conclude(boot, may_pass(&result) || boot->started_itself ? BOOT_FAILED : BOOT_REJECTED,
              (struct weft_event){.boot = result, .message = text.message});
 }

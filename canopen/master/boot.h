@@ -170,6 +170,7 @@ struct boot {
         } pdo;
         struct parameter_pass {
             unsigned number;
+            bool lists_refusals;        /* It is a restore's last, which reports each. */
             bool progress;              /* A value has been changed, */
             struct weft_object changed; /* and this is the last that may have changed others. */
             struct weft_boot_result failure;
@@ -212,6 +213,9 @@ void weft__boot_next(struct boot *boot);
 void weft__boot_end(struct boot *boot, enum boot_outcome outcome);
 /* Ends the boot, with the step's letter unless `result` has one. `advice` may be NULL. */
 void weft__boot_fail(struct boot *boot, struct weft_boot_result result, const char *advice);
+/* The node will not take a value. That fails a boot, whereas a restore notes it and goes on. */
+void weft__boot_refuse(struct boot *boot, struct weft_boot_result result, const char *advice,
+                       boot_fn *then);
 void weft__boot_fail_as_duplicate(struct boot *boot);
 void weft__boot_report(struct boot *boot, struct weft_event event, const char *format, ...)
     WEFT_PRINTF(3, 4);
@@ -232,6 +236,9 @@ void weft__boot_listen(struct boot *boot, uint16_t guard_ms);
 /* For the steps: boot_transfer.c. A `timeout_ms` of 0 is the boot's. */
 
 void weft__boot_read(struct boot *boot, uint16_t index, uint8_t sub, boot_fn *then);
+/* Reads a number as its type, or up to `capacity` bytes of a string or domain. */
+void weft__boot_read_entry(struct boot *boot, const struct weft_entry *entry, size_t capacity,
+                           boot_fn *then);
 /* Reads 1000 from a node that has just restarted, with timeouts that grow up to `limit_ms`. */
 void weft__boot_await_hearing(struct boot *boot, uint32_t limit_ms, boot_fn *then);
 void weft__boot_write(struct boot *boot, const struct weft_write *write, uint32_t timeout_ms,

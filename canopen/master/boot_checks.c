@@ -20,11 +20,16 @@ static const struct identity_check {
 
 static boot_fn on_identity;
 
+static bool is_expected(const struct boot *boot, size_t field)
+{
+    return boot->plan->identity[field] || boot->plan->expected_zeros >> field & 1;
+}
+
 /* The device type is read even if it is not checked, to learn whether anybody is there. */
 void weft__boot_check_identity(struct boot *boot)
 {
     size_t *field = &boot->item;
-    while (*field > 0 && *field < WEFT_IDENTITY_FIELDS && !boot->plan->identity[*field])
+    while (*field > 0 && *field < WEFT_IDENTITY_FIELDS && !is_expected(boot, *field))
         ++*field;
     if (*field == 0 && boot->origin == ORIGIN_RESTART)
         weft__boot_await_hearing(boot, boot->timeout_ms, on_identity);
@@ -39,7 +44,8 @@ static void on_identity(struct boot *boot)
     const struct identity_check *check = &checks[boot->item];
     uint32_t expected = boot->plan->identity[boot->item];
     uint32_t actual = weft__boot_value(boot, 4);
-    bool differs = expected && (boot->request.status < 0 || actual != expected);
+    bool differs =
+        is_expected(boot, boot->item) && (boot->request.status < 0 || actual != expected);
     if (boot->request.status == -ETIMEDOUT) {
         weft__boot_fail(boot, weft__boot_refusal(boot),
                         boot->item ? "it answered for 1000, but not for this"

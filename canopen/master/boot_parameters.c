@@ -109,7 +109,10 @@ static void note_failure(struct boot *boot, struct weft_boot_result failure)
 {
     if (!boot->parameters.failure.index)
         boot->parameters.failure = failure;
-    go_on(boot);
+    if (boot->parameters.lists_refusals)
+        weft__boot_refuse(boot, failure, NULL, go_on);
+    else
+        go_on(boot);
 }
 
 static void on_read_back(struct boot *boot)
@@ -190,20 +193,31 @@ static void on_compared(struct boot *boot)
         weft__boot_failed(boot);
 }
 
+static void begin_pass(struct boot *boot, bool lists_refusals)
+{
+    boot->parameters = (struct parameter_pass){.number = boot->parameters.number + 1,
+                                               .lists_refusals = lists_refusals};
+    boot->item = 0;
+    weft__boot_wait(boot, 0, compare_next);
+}
+
 static void end_pass(struct boot *boot)
 {
     struct parameter_pass *pass = &boot->parameters;
     bool again = pass->changed.index || (pass->progress && pass->failure.index);
-    if (again && pass->number + 1 < MAX_PASSES) {
-        *pass = (struct parameter_pass){.number = pass->number + 1};
-        boot->item = 0;
-        weft__boot_wait(boot, 0, compare_next);
+    if (pass->lists_refusals) {
+        weft__boot_next(boot);
+    } else if (again && pass->number + 1 < MAX_PASSES) {
+        begin_pass(boot, false);
+    } else if (pass->failure.index && boot->plan->verbatim) {
+        begin_pass(boot, true);
     } else if (pass->failure.index) {
         weft__boot_fail(boot, pass->failure, advice);
     } else if (again) {
-        weft__boot_fail(
+        weft__boot_refuse(
             boot, (struct weft_boot_result){.index = pass->changed.index, .sub = pass->changed.sub},
-            "it took this value of its DCF every time, and then held another again");
+            "it took this value of its DCF every time, and then held another again",
+            weft__boot_next);
     } else {
         weft__boot_next(boot);
     }

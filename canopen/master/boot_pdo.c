@@ -8,6 +8,7 @@
 #include <errno.h>
 
 #include "canopen/config/planner.h"
+#include "canopen/dictionary/dict.h"
 #include "canopen/image/image.h"
 
 static const struct {
@@ -36,7 +37,7 @@ size_t weft__pdo_field_size(unsigned field)
 static bool has_spare_entries(const struct boot *boot)
 {
     uint32_t count = boot->pdo.found[FIELD_COUNT];
-    return count > plan_of(boot)->mapping_count && count <= WEFT_PDO_BITS;
+    return count > plan_of(boot)->mapping_count && count <= WEFT_PDO_BITS && !boot->plan->verbatim;
 }
 
 static unsigned end_of_fields(const struct boot *boot)
@@ -55,12 +56,26 @@ static uint32_t planned_cob_id(const struct boot *boot)
     return (found & ~mask) | (plan->cob_id & mask);
 }
 
+/* A restore writes what its DCF states. It puts back the count that it has to clear meanwhile. */
+static struct weft_setting stated(const struct boot *boot, unsigned field)
+{
+    const struct weft_node_config *config = boot->plan->config;
+    struct weft_object object = weft__pdo_field_object(boot, field);
+    const struct weft_entry *entry = weft_dict_find(config->dict, object.index, object.sub);
+    if (field < end_of_fields(boot) && weft__plan_dcf_orders(config, entry))
+        return (struct weft_setting){true, (uint32_t)weft__plan_described(config, entry)};
+    return (struct weft_setting){field == FIELD_COUNT && weft__is_writable(entry),
+                                 boot->pdo.found[field]};
+}
+
 struct weft_setting weft__pdo_field_planned(const struct boot *boot, unsigned field)
 {
     const struct weft_pdo_plan *plan = plan_of(boot);
     if (boot->pdo.disabling)
         return (struct weft_setting){field == FIELD_COB_ID,
                                      boot->pdo.found[FIELD_COB_ID] | WEFT_COB_INVALID};
+    if (boot->plan->verbatim && field != FIELD_COB_ID)
+        return stated(boot, field);
     switch (field) {
     case FIELD_COB_ID:
         return (struct weft_setting){true, planned_cob_id(boot)};
@@ -101,6 +116,24 @@ unsigned weft__pdo_first_difference(const struct boot *boot, unsigned field)
     return field < end_of_fields(boot) ? field : PDO_FIELDS;
 }
 
+/*
+ * Some devices come with a valid PDO that they would not enable again: on identifier 0, or with a
+ * mapping of what they lack. CiA 301 lets its transmission type and event timer change as it is.
+ */
+bool weft__pdo_stays_valid(const struct boot *boot)
+{
+    const struct weft_pdo_plan *plan = plan_of(boot);
+    struct mapping_fault fault;
+    for (unsigned field = 0; field < end_of_fields(boot); field++)
+        if (field != FIELD_TRANSMISSION && field != FIELD_TIMER &&
+            weft__pdo_field_differs(boot, field))
+            return false;
+    return boot->plan->verbatim &&
+           (weft__cob_is_restricted(plan->cob_id & WEFT_COB_IDENTIFIER) ||
+            !weft__mapping_is_sound(boot->plan->config->dict, weft__mapping_of(plan->index),
+                                    plan->mapping, plan->mapping_count, &fault));
+}
+
 struct weft_boot_result weft__pdo_mismatch(const struct boot *boot, unsigned field)
 {
     struct weft_object object = weft__pdo_field_object(boot, field);
@@ -126,11 +159,17 @@ bool weft__pdo_needs_repeating(struct boot *boot)
 
 static void next_pdo(struct boot *boot, bool usable)
 {
-    weft__image_set_cob_id(boot->image, boot->plan->config->id, plan_of(boot),
-                           usable && !boot->pdo.disabling ? planned_cob_id(boot)
-                                                          : WEFT_COB_INVALID);
+    if (boot->image)
+        weft__image_set_cob_id(boot->image, boot->plan->config->id, plan_of(boot),
+                               usable && !boot->pdo.disabling ? planned_cob_id(boot)
+                                                              : WEFT_COB_INVALID);
     boot->item++;
     weft__boot_set_up_pdos(boot);
+}
+
+static void give_pdo_up(struct boot *boot)
+{
+    next_pdo(boot, false);
 }
 
 static struct weft_event unused_event(const struct boot *boot)
@@ -161,7 +200,7 @@ void weft__pdo_refused(struct boot *boot, struct weft_boot_result refusal)
     if (plan->as_found && boot->pdo.disabling)
         weft__boot_fail(boot, refusal, "the identifier of this PDO is in use by another");
     else if (!plan->as_found && (plan->mentioned || plan->commissioned))
-        weft__boot_fail(boot, refusal, NULL);
+        weft__boot_refuse(boot, refusal, NULL, give_pdo_up);
     else
         leave_unused(boot, refusal, "planned");
 }
@@ -197,8 +236,8 @@ static void on_read_back(struct boot *boot)
     if (weft__boot_failed(boot))
         return;
     if ((actual ^ wanted) & mask) {
-        weft__boot_fail(boot, weft__boot_mismatch(boot, wanted, actual),
-                        "it confirmed the write and holds another value");
+        weft__boot_refuse(boot, weft__boot_mismatch(boot, wanted, actual),
+                          "it confirmed the write and holds another value", give_pdo_up);
         return;
     }
     weft__boot_report_value(boot, WEFT_CODE_CHANGED, weft__pdo_field_object(boot, setup->field),
@@ -331,10 +370,14 @@ static void on_read(struct boot *boot)
 
 void weft__boot_set_up_pdos(struct boot *boot)
 {
+    bool verbatim = boot->plan->verbatim;
+    while (verbatim && boot->item < boot->plan->pdo_count && !plan_of(boot)->commissioned)
+        boot->item++;
     if (boot->item == boot->plan->pdo_count || boot->plan->config->trust_pdos) {
         weft__boot_next(boot);
         return;
     }
-    boot->pdo = (struct pdo_setup){.disabling = plan_of(boot)->cob_id & WEFT_COB_INVALID};
+    boot->pdo =
+        (struct pdo_setup){.disabling = !verbatim && plan_of(boot)->cob_id & WEFT_COB_INVALID};
     ask(boot);
 }

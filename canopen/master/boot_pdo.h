@@ -12,6 +12,9 @@ size_t weft__pdo_field_size(unsigned field);
 struct weft_setting weft__pdo_field_planned(const struct boot *boot, unsigned field);
 bool weft__pdo_field_differs(const struct boot *boot, unsigned field);
 
+/* Whether the PDO is to be changed without being disabled. */
+bool weft__pdo_stays_valid(const struct boot *boot);
+
 /* From `field` on. PDO_FIELDS if there is none. */
 unsigned weft__pdo_first_difference(const struct boot *boot, unsigned field);
 

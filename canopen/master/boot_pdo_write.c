@@ -27,15 +27,16 @@ static struct weft_setting value_at(const struct boot *boot, unsigned position)
     unsigned field = field_at(position);
     struct weft_setting value = weft__pdo_field_planned(boot, field);
     if (field >= FIELD_MAPPING && !value.value)
-        value.set &= setup->fixed_count;
+        value.set &=
+            setup->fixed_count || (boot->plan->verbatim && weft__pdo_field_differs(boot, field));
     if (setup->undoing)
         value = (struct weft_setting){value.set && setup->known[field], setup->found[field]};
     if (position == AT_DISABLE)
         return (struct weft_setting){!setup->disabled && !setup->undoing,
                                      setup->found[FIELD_COB_ID] | WEFT_COB_INVALID};
     if (position == AT_ENABLE)
-        value.set &= !(value.value & WEFT_COB_INVALID) &&
-                     (setup->disabled || weft__pdo_field_differs(boot, field));
+        value.set &=
+            value.value != (setup->found[field] | (setup->disabled ? WEFT_COB_INVALID : 0));
     else if (field == FIELD_COUNT && setup->fixed_count)
         value.set = false;
     else if (position == FIELD_COUNT)
@@ -135,7 +136,7 @@ static void on_written(struct boot *boot)
 void weft__pdo_write(struct boot *boot)
 {
     struct pdo_setup *setup = &boot->pdo;
-    setup->field = AT_DISABLE;
+    setup->field = weft__pdo_stays_valid(boot) ? FIELD_TRANSMISSION : AT_DISABLE;
     setup->disabled = setup->found[FIELD_COB_ID] & WEFT_COB_INVALID;
     setup->remap = weft__pdo_first_difference(boot, FIELD_COUNT) < PDO_FIELDS;
     write_next(boot);

@@ -165,20 +165,28 @@ void weft__boot_await_hearing(struct boot *boot, uint32_t limit_ms, boot_fn *the
     read_within(boot, device_type, limit_ms < DEAF_MS ? limit_ms : DEAF_MS, on_hearing);
 }
 
+void weft__boot_read_entry(struct boot *boot, const struct weft_entry *entry, size_t capacity,
+                           boot_fn *then)
+{
+    boot->request =
+        (struct weft_sdo_request){.index = entry->index,
+                                  .sub = entry->sub,
+                                  .type = entry->size ? entry->type : 0,
+                                  .timeout_ms = boot->timeout_ms,
+                                  .data = entry->size ? boot->data : NULL,
+                                  .capacity = entry->size ? sizeof boot->data : capacity};
+    boot->on_answer = then;
+    submit(boot);
+}
+
 void weft__boot_compare(struct boot *boot, const struct weft_write *write, boot_fn *then)
 {
     const struct weft_entry *entry =
         weft_dict_find(boot->plan->config->dict, write->index, write->sub);
-    if (entry->size) {
+    if (entry->size)
         weft__boot_read(boot, write->index, write->sub, then);
-        return;
-    }
-    boot->request = (struct weft_sdo_request){.index = write->index,
-                                              .sub = write->sub,
-                                              .timeout_ms = boot->timeout_ms,
-                                              .capacity = write->size + MAX_PADDING};
-    boot->on_answer = then;
-    submit(boot);
+    else
+        weft__boot_read_entry(boot, entry, write->size + MAX_PADDING, then);
 }
 
 bool weft__boot_holds(const struct boot *boot, const struct weft_write *write)

@@ -101,7 +101,8 @@ struct weft_core {
     bool timer_is_idle; /* The deadline for which the host has set its timer has been cancelled. */
     struct quiet quiet;
     struct budget budget;
-    int64_t overdue_ns; /* When a run last used up its budget. */
+    struct sdo_carrier *carrier; /* NULL: its SDO clients send frames. */
+    int64_t overdue_ns;          /* When a run last used up its budget. */
     struct frame_buffer spare;
     struct weft_frame discard;
     size_t receiver_count;

@@ -2,6 +2,7 @@
 #ifndef WEFT_DCF_H
 #define WEFT_DCF_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -21,6 +22,7 @@ struct weft_dcf_options {
     /* Become the ParameterValues of their entries. Of two for one entry, the later counts. */
     const struct weft_write *values;
     size_t value_count;
+    bool only_values; /* The dictionary's own ParameterValues and serial number are left out. */
 };
 
 /*

@@ -57,6 +57,8 @@ enum weft_parameter_use {
     WEFT_PARAMETER_OVERRIDDEN,  /* The configuration gives the entry a value. */
     WEFT_PARAMETER_SUPERVISION, /* A 1017 of 0, for a node that is supervised unasked. */
     WEFT_PARAMETER_UNUSED,      /* Of a PDO, or a part of one, that is not in use. */
+    WEFT_PARAMETER_LIVE,        /* The node sets it itself, as it does a statusword. */
+    WEFT_PARAMETER_DEFAULT, /* In a verbatim plan, a parameter for which the file has no value. */
 };
 
 struct weft_parameter {
@@ -107,12 +109,24 @@ struct weft_node_plan {
     /* With axes, `config` is a copy that has their PDOs and writes too. */
     const struct weft_axis_plan *axes;
     size_t axis_count;
+    bool verbatim;          /* It is from weft_plan_open_verbatim(). */
+    uint8_t expected_zeros; /* Bit N: `identity[N]` is checked although it is 0. */
 };
 
 /* Borrows `config`. -EINVAL names a mistake, such as two transmitters on one identifier. */
 WEFT_API int weft_plan_open(const struct weft_bus_config *config, struct weft_plan **plan,
                             struct weft_error *error);
 WEFT_API void weft_plan_close(struct weft_plan *plan);
+
+/*
+ * A plan of one node for a visit, with nothing but its file's values: a DCF's ParameterValues, or
+ * an EDS's defaults. Calibration and the parameters of disabled PDOs are among what is written, and
+ * `parameters` has one item for each entry of the dictionary, with NULL `data` if there is no
+ * value. Of `node` it takes the name, ID, timeout, revision and serial number, and borrows `dict`
+ * and `excepted`. -EINVAL without a dictionary or a node-ID.
+ */
+WEFT_API int weft_plan_open_verbatim(const struct weft_node_config *node, struct weft_plan **plan,
+                                     struct weft_error *error);
 
 /* Adds a node, borrowed, after the same checks. On failure the plan is unchanged. */
 WEFT_API int weft_plan_add(struct weft_plan *plan, const struct weft_node_config *node,

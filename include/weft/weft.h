@@ -47,6 +47,7 @@
 #include <weft/driver.h>
 #include <weft/event.h>
 #include <weft/gateway.h>
+#include <weft/gateway_client.h>
 #include <weft/indices.h>
 #include <weft/lss.h>
 #include <weft/master.h>
@@ -60,5 +61,6 @@
 #include <weft/trace.h>
 #include <weft/value.h>
 #include <weft/view.h>
+#include <weft/visit.h>
 
 #endif

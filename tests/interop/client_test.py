@@ -2,6 +2,7 @@
 
 import random
 
+import canopen
 import pytest
 
 NODE = 7
@@ -51,3 +52,21 @@ def test_an_abort_is_put_into_words(sdo):
     result = sdo("write", "1000:00", "1", "--type", "u32", status=1)
     assert "06010002" in result.stderr
     assert "read-only" in result.stderr
+
+
+def test_a_backup_is_loaded_by_the_peer_and_restored_to_another_of_its_nodes(
+    network, device, weft, examples, tmp_path
+):
+    eds, dcf, fd = examples / "drive.eds", tmp_path / "a.dcf", network.weft_fd
+    spare = network.create_node(9, str(eds))
+    for index, value in {0x6081: 77, 0x2000: "the left wheel", 0x1015: 3}.items():
+        device.sdo[index].raw = value
+    device.sdo[0x1801][1].raw = 0x280 + NODE
+    weft("backup", f"fd:{fd}", NODE, "--eds", eds, "--output", dcf, pass_fds=[fd])
+    loaded = canopen.import_od(str(dcf))
+    assert loaded.node_id == NODE
+    assert [loaded[0x6081].value, loaded[0x2000].value] == [77, "the left wheel"]
+    weft("restore", f"fd:{fd}", 9, dcf, pass_fds=[fd])
+    assert [spare.sdo[index].raw for index in (0x6081, 0x2000, 0x1015)] == [77, "the left wheel", 3]
+    assert spare.sdo[0x1801][1].raw == 0x289
+    weft("diff", f"fd:{fd}", 9, dcf, pass_fds=[fd])

@@ -7,6 +7,7 @@
 #include <weft/sdo.h>
 
 #include "canopen/protocol/requests.h"
+#include "canopen/protocol/sdo/carrier.h"
 #include "canopen/protocol/sdo/transfer.h"
 
 #define ANY_OBJECT UINT32_MAX
@@ -32,6 +33,8 @@ struct weft_sdo {
     uint32_t owed_last; /* The object that the last of those answers names, or ANY_OBJECT. */
     struct weft_deadline owed_until;
     struct receiver boot_up;
+
+    struct parcel parcel; /* In place of `transfer`, on a core with a carrier. */
 };
 
 static inline struct weft_sdo_request *weft__sdo_request(struct weft_queued *queued)
@@ -56,5 +59,9 @@ void weft__sdo_listen(struct weft_sdo *sdo, struct weft_core *core, uint32_t req
 
 /* Starts the transfer of the first request, once the budget allows. It calls nobody. */
 void weft__sdo_begin(struct transfer *transfer);
+
+/* carrier.c: the queue's `proceed` and `abandon` on a core with a carrier. */
+void weft__sdo_hand_over(struct weft_requests *queue, struct weft_queued *first);
+void weft__sdo_take_back(struct weft_requests *queue);
 
 #endif

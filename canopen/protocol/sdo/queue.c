@@ -181,9 +181,11 @@ struct open_call {
 static int listen_on_strand(void *arg)
 {
     static const struct requests_role role = {proceed, abandon, done, release};
+    static const struct requests_role carried = {weft__sdo_hand_over, weft__sdo_take_back, done,
+                                                 release};
     const struct open_call *call = arg;
     struct weft_sdo *sdo = call->sdo;
-    weft__requests_open(&sdo->requests, call->core, &role);
+    weft__requests_open(&sdo->requests, call->core, call->core->carrier ? &carried : &role);
     weft__sdo_listen(sdo, call->core, weft_cob_frame_id(call->request_id),
                      weft_cob_frame_id(call->response_id));
     sdo->owed_until.on_expire = on_owed_too_long;

@@ -108,7 +108,7 @@ Test(dcf, the_options_commission_the_device)
     cr_assert_eq(weft_dict_load(DRIVE_EDS, &dict, &error), 0);
     const struct weft_write values[] = {{0x1017, 0, (const uint8_t *)"\xE8\x03", 2},
                                         {0x2000, 0, (const uint8_t *)"left", 4}};
-    cr_assert_eq(rewrite(&(struct weft_dcf_options){5, 500000, "Axis", values, 2}), 0);
+    cr_assert_eq(rewrite(&(struct weft_dcf_options){5, 500000, "Axis", values, 2, false}), 0);
     cr_assert(weft_dict_info(dict)->node_id == 5 && weft_dict_info(dict)->bit_rate == 500000);
     cr_assert_str_eq(weft_dict_info(dict)->node_name, "Axis");
     cr_assert(at(0x1017, 0)->value.raw == 1000 && at(0x1017, 0)->default_value.raw == 0);

@@ -1,0 +1,201 @@
+/* `weft backup`: reads nodes into DCFs. A file is touched only when its node has been read whole.
+ */
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include <weft/alloc.h>
+#include <weft/dcf.h>
+
+#include "../file.h"
+#include "../output.h"
+#include "machine.h"
+
+struct backup {
+    struct weft_write *values;
+    size_t count;
+    json_t *unreadable;
+};
+
+/* The DCF as text that the caller frees, or NULL. */
+static char *format_dcf(const struct weft_dict *dict, const struct weft_dcf_options *options,
+                        size_t *size, struct weft_error *error)
+{
+    char *text = NULL;
+    FILE *stream = need(open_memstream(&text, size));
+    int result = weft_dcf_write(dict, options, stream, error);
+    need(fclose(stream) == 0 ? text : NULL);
+    if (result == 0)
+        return text;
+    free(text);
+    return NULL;
+}
+
+/* A text with a line break, for one, does not. It must not cost the backup of all else. */
+static bool fits_a_dcf(const struct weft_entry *entry, const struct weft_write *value)
+{
+    if (entry->size && entry->type != WEFT_BOOL)
+        return true;
+    struct weft_entry alone = {.index = WEFT_INDEX_MANUFACTURER, .type = entry->type, .name = ""};
+    struct weft_write write = {alone.index, 0, value->data, value->size};
+    struct weft_dict *dict;
+    weft_dict_open(&alone, 1, &dict, NULL);
+    size_t size;
+    char *text = format_dcf(
+        need(dict), &(struct weft_dcf_options){.values = &write, .value_count = 1}, &size, NULL);
+    bool fits = text != NULL;
+    free(text);
+    weft_dict_close(dict);
+    return fits;
+}
+
+static void collect(const struct member *member, struct backup *backup)
+{
+    const struct weft_reading *readings = weft_visit_readings(member->visit);
+    for (size_t i = 0; i < member->node->parameter_count; i++) {
+        const struct weft_entry *entry = member->node->parameters[i].entry;
+        const char *trouble = readings[i].trouble;
+        if (readings[i].value.data && !fits_a_dcf(entry, &readings[i].value))
+            trouble = "a DCF cannot hold its value";
+        if (trouble) {
+            json_t *json = entry_json(member->config.dict, entry);
+            set_json(json, "reason", json_text(trouble));
+            if (readings[i].abort)
+                set_json(json, "abort", json_integer(readings[i].abort));
+            append_json(backup->unreadable, json);
+        } else if (readings[i].value.data) {
+            backup->values[backup->count++] = readings[i].value;
+        }
+    }
+}
+
+static bool write_dcf(struct member *member, const struct backup *backup)
+{
+    uint32_t bit_rate = weft_core_bit_rate(member->way->core);
+    struct weft_dcf_options options = {
+        .node_id = member->config.id,
+        .bit_rate = bit_rate % 1000 ? 0 : bit_rate,
+        .node_name = member->config.name,
+        .values = backup->values,
+        .value_count = backup->count,
+        .only_values = true,
+    };
+    size_t size;
+    char *text = format_dcf(member->config.dict, &options, &size, &member->failure);
+    struct output_file file = {0};
+    bool written = text && open_output_file(&file, member->path) == EXIT_DONE &&
+                   commit_output_file(&file, text, size) == EXIT_DONE;
+    close_output_file(&file);
+    if (text && !written)
+        weft_error_set(&member->failure, "its backup could not be written");
+    free(text);
+    return written;
+}
+
+static void print_result(const struct member *member, const struct backup *backup)
+{
+    FILE *stream = strcmp(member->path, "-") != 0 ? stdout : stderr;
+    size_t missing = json_array_size(backup->unreadable);
+    for (size_t i = 0; i < missing; i++) {
+        const json_t *entry = json_array_get(backup->unreadable, i);
+        print_entry(stream, member->label, entry);
+        fprintf(stream, "is left out: %s\n", json_string_value(json_object_get(entry, "reason")));
+    }
+    char *path = safe_text(member->path);
+    fprintf(stream, "%s: %zu values are in %s", member->label, backup->count, path);
+    weft_free(path);
+    if (missing)
+        fprintf(stream, "; %zu could not be read", missing);
+    fputc('\n', stream);
+}
+
+static int report(struct member *member, void *arg)
+{
+    (void)arg;
+    json_t *json = member_json(member);
+    if (*member->failure.message)
+        return member_fail(member, json);
+    struct backup backup = {
+        .values = need(weft_alloc((member->node->parameter_count + 1) * sizeof *backup.values)),
+        .unreadable = need(json_array())};
+    collect(member, &backup);
+    bool written = write_dcf(member, &backup);
+    weft_free(backup.values);
+    set_json(json, "unreadable", backup.unreadable);
+    if (!written)
+        return member_fail(member, json);
+    set_json(json, "status", json_string("ok"));
+    set_json(json, "values", json_integer((json_int_t)backup.count));
+    if (member->machine->json) {
+        print_json(json);
+    } else {
+        print_result(member, &backup);
+        json_decref(json);
+    }
+    return EXIT_DONE;
+}
+
+/* Finds out before the nodes are read. Opening a pipe for that would end its reader's input. */
+static int check_output(const char *path)
+{
+    struct stat existing;
+    struct output_file file = {0};
+    if (stat(path, &existing) == 0 && S_ISFIFO(existing.st_mode))
+        return EXIT_DONE;
+    int status = open_output_file(&file, path);
+    close_output_file(&file);
+    return status;
+}
+
+static int prepare(struct machine *machine, char **operands, const char *eds, const char *output)
+{
+    bool is_whole = !eds && !(operands[0] && operands[1]);
+    if (!check_operands(operands, is_whole ? "NETWORK" : "BUS NODE"))
+        return EXIT_USAGE;
+    if (!output || (!is_whole && !eds))
+        return fail_usage("%s is missing", output ? "--eds" : "--output");
+    if (!strcmp(output, "-") && (is_whole || machine->json))
+        return fail_usage("--output - is for one node, without --json");
+    int status = is_whole ? machine_of_network(machine, operands[0], output)
+                          : machine_of_node(machine, operands[0], operands[1], output);
+    if (status == EXIT_DONE && is_whole && mkdir(output, 0777) != 0 && errno != EEXIST)
+        return fail(EXIT_USAGE, "cannot make the folder %s: %s", output, strerror(errno));
+    for (size_t i = 0; status == EXIT_DONE && i < machine->count; i++) {
+        status = member_plan(&machine->members[i], eds);
+        if (status == EXIT_DONE)
+            status = check_output(machine->members[i].path);
+    }
+    return status;
+}
+
+static int run(char **arguments)
+{
+    struct machine machine = {0};
+    const char *eds = NULL;
+    const char *output = NULL;
+    const struct command_option options[] = {
+        {"eds", .text = &eds}, {"output", .text = &output}, MACHINE_OPTIONS(&machine), {0}};
+    int status =
+        take_options(arguments, options) ? prepare(&machine, arguments, eds, output) : EXIT_USAGE;
+    if (status == EXIT_DONE)
+        status = machine_visit(&machine, WEFT_VISIT_BACK_UP, "reading", report, NULL);
+    machine_close(&machine);
+    return status;
+}
+
+const struct command backup_command = {
+    .name = "backup",
+    .summary = "Read the values of a node, or of a whole machine, into DCFs",
+    .help = "Usage: weft backup BUS NODE --eds FILE --output FILE.dcf [OPTIONS]\n"
+            "       weft backup NETWORK --output DIR [OPTIONS]\n"
+            "\n"
+            "Reads what the node's EDS describes, and changes nothing. Entries that cannot be\n"
+            "read are listed and get no value. A file is replaced only when it is complete.\n"
+            "\n"
+            "  --eds FILE         The node's EDS, or an earlier DCF\n"
+            "  --output PATH      The DCF, or the folder for a DCF of each node\n" MACHINE_HELP "\n"
+            "Example:\n"
+            "  weft backup can0 5 --eds docs/examples/drive.eds --output axis.dcf\n"
+            "  weft backup machine.yml --output backup --gateway 60000\n",
+    .run = run,
+};

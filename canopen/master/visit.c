@@ -1,0 +1,235 @@
+/* A visit is the owner of a boot job, in place of a master, with steps that suit its purpose. */
+#include "canopen/master/visit.h"
+
+#include <errno.h>
+
+#include <weft/alloc.h>
+
+#include "canopen/wire/text.h"
+
+/* An NMT command claims the time of this many frames, which keeps two of them over 1 ms apart. */
+enum { COMMAND_FRAMES = 8 };
+
+static void succeed(struct boot *boot)
+{
+    weft__boot_end(boot, BOOT_DONE);
+}
+
+static void end_if_refused(struct boot *boot)
+{
+    if (boot->differs)
+        weft__visit_fail(boot, "it has not taken every value; the others have been written");
+    else
+        weft__boot_next(boot);
+}
+
+static void end_if_checked(struct boot *boot)
+{
+    if (weft__visit_of(boot)->options.purpose == WEFT_VISIT_CHECK)
+        succeed(boot);
+    else
+        weft__boot_next(boot);
+}
+
+static const struct boot_step reading_steps[] = {
+    {"identity check", 'B', weft__boot_check_identity},
+    {"reading", 'J', weft__visit_read},
+    {"end", 'J', succeed},
+};
+
+static const struct boot_step restoring_steps[] = {
+    {"identity check", 'B', weft__boot_check_identity},
+    {"identity check", 'M', weft__visit_check_name},
+    {"state check", 'E', weft__visit_check_drives},
+    {"state check", 'E', end_if_checked},
+    {"identity check", 'N', weft__visit_check_revision},
+    {"parameter set-up", 'J', weft__boot_write_parameters},
+    {"PDO set-up", 'J', weft__boot_set_up_pdos},
+    {"PDO set-up", 'J', end_if_refused},
+    {"saving", 'J', weft__visit_save},
+    {"end", 'J', succeed},
+};
+
+static void stop(struct weft_visit *visit)
+{
+    weft__boot_cancel(&visit->boot);
+    weft__monitor_stop(&visit->restarts);
+    weft__budget_release(visit->boot.core, &visit->turn);
+    visit->standstill.then = NULL;
+    weft_sdo_cancel(visit->boot.sdo, NULL);
+}
+
+static void finish(struct weft_visit *visit, const struct weft_error *failure)
+{
+    stop(visit);
+    visit->options.on_done(visit->options.arg, failure);
+}
+
+void weft__visit_fail(struct boot *boot, const char *format, ...)
+{
+    struct weft_error failure;
+    FORMAT_ARGUMENTS(failure.message, format);
+    finish(weft__visit_of(boot), &failure);
+}
+
+static void on_end(struct boot *boot, enum boot_outcome outcome, const struct weft_event *report)
+{
+    if (outcome == BOOT_DONE)
+        finish(weft__visit_of(boot), NULL);
+    else
+        weft__visit_fail(boot, "%s", report ? report->message : "a transfer was cancelled");
+}
+
+static void on_event(struct boot *boot, const struct weft_event *event)
+{
+    const struct weft_visit_options *options = &weft__visit_of(boot)->options;
+    struct weft_event timed = *event;
+    timed.time_ns = weft__core_now(boot->core);
+    if (options->on_event)
+        options->on_event(options->arg, &timed);
+}
+
+static void send_command(struct boot *boot)
+{
+    struct weft_visit *visit = weft__visit_of(boot);
+    if (!weft__budget_claim(boot->core, &visit->turn, COMMAND_FRAMES, true))
+        return;
+    visit->held = true;
+    weft_nmt_send(boot->core, boot->command, boot->plan->config->id);
+    weft__boot_commanded(boot);
+}
+
+static void on_turn(struct claim *claim)
+{
+    send_command(&WEFT_CONTAINER_OF(claim, struct weft_visit, turn)->boot);
+}
+
+/* Until the node is pre-operational a master can enable its drives, so they are checked again. */
+static void on_wait(struct boot *boot)
+{
+    if (boot->command)
+        weft__visit_demand_standstill(boot, send_command);
+}
+
+static void on_news(struct monitor *monitor, enum monitor_news news)
+{
+    struct boot *boot = &WEFT_CONTAINER_OF(monitor, struct weft_visit, restarts)->boot;
+    if (news == MONITOR_BOOT_UP && boot->step > 0)
+        weft__visit_fail(boot, "it has restarted meanwhile; try again");
+}
+
+static int begin(void *arg)
+{
+    struct weft_visit *visit = arg;
+    visit->turn.resume = on_turn;
+    visit->restarts.tell = on_news;
+    weft__monitor_start(&visit->restarts, visit->boot.core, visit->plan.config->id, 0, 0);
+    weft__boot_run(&visit->boot);
+    return 0;
+}
+
+static int end(void *arg)
+{
+    struct weft_visit *visit = arg;
+    stop(visit);
+    weft_sdo_close(visit->boot.sdo);
+    return 0;
+}
+
+/* A backup is of whichever unit is there, and many an EDS has a wrong device type. */
+static void choose_identity(struct weft_visit *visit)
+{
+    struct weft_node_plan *plan = &visit->plan;
+    if (visit->options.purpose > WEFT_VISIT_COMPARE)
+        return;
+    for (unsigned field = 0; field < WEFT_IDENTITY_FIELDS; field++)
+        if (visit->options.purpose == WEFT_VISIT_COMPARE ||
+            (field != WEFT_VENDOR_ID && field != WEFT_PRODUCT_CODE))
+            plan->identity[field] = 0;
+    plan->expected_zeros = 0;
+}
+
+static int check_options(const struct weft_visit_options *options, struct weft_error *error)
+{
+    if (!options || !options->plan || !options->plan->verbatim || !options->on_done ||
+        options->purpose > WEFT_VISIT_RESTORE_AND_SAVE)
+        return WEFT_FAIL(error, -EINVAL, "a visit needs a purpose, a verbatim plan and on_done");
+    const struct weft_dict_info *info = weft_dict_info(options->plan->config->dict);
+    if (options->purpose > WEFT_VISIT_COMPARE && !info->commissioned)
+        return WEFT_FAIL(error, -EINVAL, "only a DCF can be restored");
+    return 0;
+}
+
+int weft_visit_open(struct weft_core *core, const struct weft_visit_options *options,
+                    struct weft_visit **visit, struct weft_error *error)
+{
+    static const struct boot_owner owner = {on_end, on_event, on_wait, NULL};
+    *visit = NULL;
+    int status = check_options(options, error);
+    if (status)
+        return status;
+    const struct weft_node_config *config = options->plan->config;
+    struct weft_visit *made =
+        weft_alloc(sizeof *made + options->plan->parameter_count * sizeof *made->readings);
+    if (!made)
+        return WEFT_NO_MEMORY(error);
+    made->options = *options;
+    made->plan = *options->plan;
+    made->readings = (struct weft_reading *)(made + 1);
+    choose_identity(made);
+    made->boot = (struct boot){
+        .owner = &owner,
+        .core = core,
+        .steps = options->purpose > WEFT_VISIT_COMPARE ? restoring_steps : reading_steps,
+        .plan = &made->plan,
+        .watch = &made->watch,
+        .timeout_ms = config->sdo_timeout_ms ? config->sdo_timeout_ms : 1000,
+    };
+    struct weft_sdo_options client = {.node_id = config->id, .timeout_ms = made->boot.timeout_ms};
+    status = weft_sdo_open(core, &client, &made->boot.sdo, error);
+    if (status) {
+        weft_free(made);
+        return status;
+    }
+    *visit = made;
+    return weft_core_call(core, begin, made);
+}
+
+void weft_visit_close(struct weft_visit *visit)
+{
+    if (!visit)
+        return;
+    weft_core_call(visit->boot.core, end, visit);
+    for (size_t i = 0; i < visit->plan.parameter_count; i++)
+        weft_free((void *)visit->readings[i].value.data);
+    weft_free(visit);
+}
+
+struct status_call {
+    struct weft_visit *visit;
+    struct weft_visit_status *status;
+};
+
+/* The parameters are gone through more than once, and progress does not go back for that. */
+static int tell_status(void *arg)
+{
+    const struct status_call *call = arg;
+    struct weft_visit *visit = call->visit;
+    const struct boot *boot = &visit->boot;
+    size_t done = boot->step > 0 && boot->item ? boot->item : boot->step > 0 || boot->item;
+    if (done > visit->done && done <= visit->plan.parameter_count)
+        visit->done = done;
+    *call->status =
+        (struct weft_visit_status){visit->done, visit->plan.parameter_count, visit->held};
+    return 0;
+}
+
+int weft_visit_status(struct weft_visit *visit, struct weft_visit_status *status)
+{
+    return weft_core_call(visit->boot.core, tell_status, &(struct status_call){visit, status});
+}
+
+const struct weft_reading *weft_visit_readings(const struct weft_visit *visit)
+{
+    return visit->readings;
+}

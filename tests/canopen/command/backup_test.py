@@ -1,0 +1,439 @@
+"""`weft backup`, `restore` and `diff` on simulated devices, which the tests also ask themselves."""
+
+import contextlib
+import csv
+import json
+import os
+import pty
+import re
+import resource
+import select
+import signal
+import socket
+import struct
+import subprocess
+
+import pytest
+
+FRAME = struct.Struct("=IB3x8s")
+FORMATS = {"UNSIGNED8": "B", "UNSIGNED16": "H", "UNSIGNED32": "I", "REAL32": "f"}
+FORMATS |= {"INTEGER8": "b", "INTEGER16": "h", "INTEGER32": "i"}
+UPLOAD = 0x40
+PATIENCE_S = 60
+
+
+class Line:
+    """A bus with `weft sim` at one end. The test and the commands take turns at the other."""
+
+    def __init__(self, weft, *arguments):
+        self.weft = weft
+        self.socket, far_end = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        with far_end:
+            fd = far_end.fileno()
+            arguments = [f"fd:{fd}" if word == "BUS" else word for word in arguments]
+            self.sim = weft.start("sim", *arguments, "--threads", 1, pass_fds=[fd])
+        while "simulating" not in (line := self.sim.stderr.readline()):
+            assert line, "the simulation has ended"
+
+    def close(self):
+        self.sim.kill()
+        self.socket.close()
+
+    def run(self, *arguments, **options):
+        fd = self.socket.fileno()
+        arguments = [f"fd:{fd}" if word == "BUS" else word for word in arguments]
+        return self.weft(*arguments, pass_fds=[fd], **options)
+
+    def json(self, *arguments, **options):
+        lines = self.run(*arguments, "--json", **options).stdout.splitlines()
+        return [json.loads(line) for line in lines]
+
+    def relay(self, *arguments, meddle=lambda *_: None, status=0):
+        """Runs a command through us, and returns its stdout, its stderr and its orders.
+
+        Orders are its NMT commands and expedited writes. `meddle` sees each SDO request's command,
+        index and sub-index, and may return the frames that answer it in the node's place.
+        """
+        near, far_end = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        with far_end:
+            fd = far_end.fileno()
+            arguments = [f"fd:{fd}" if word == "BUS" else word for word in arguments]
+            self.command = self.weft.start(*arguments, pass_fds=[fd])
+        orders = []
+        with near, contextlib.suppress(ConnectionError):
+            while ready := select.select([near, self.socket], [], [], PATIENCE_S)[0]:
+                if near not in ready:
+                    near.send(self.socket.recv(FRAME.size))
+                    continue
+                if not (frame := near.recv(FRAME.size)):
+                    break
+                identifier, _, data = FRAME.unpack(frame)
+                command, index, sub, value = struct.unpack("<BHBI", data)
+                if identifier == 0:
+                    orders.append(f"nmt {data[:2].hex()}")
+                elif command & 0xE2 == 0x22:
+                    orders.append(f"{index:04X}:{sub:02X}={value:X}")
+                answers = meddle(command, index, sub) if identifier else None
+                for answer in answers or []:
+                    near.send(answer)
+                if answers is None:
+                    self.socket.send(frame)
+        out, err = self.command.communicate(timeout=PATIENCE_S)
+        assert self.command.returncode == status, err
+        return out, err, orders
+
+    def ask(self, node, command, index, sub, data=b""):
+        """An expedited transfer. The answer's four bytes, or None after an abort."""
+        self.socket.settimeout(PATIENCE_S)
+        head = struct.pack("<HB", index, sub)
+        self.socket.send(FRAME.pack(0x600 + node, 8, bytes([command]) + head + data))
+        while True:
+            identifier, _, answer = FRAME.unpack(self.socket.recv(FRAME.size))
+            if identifier == 0x580 + node and answer[1:4] == head:
+                return None if answer[0] == 0x80 else answer[4:]
+
+    def read(self, node, index, sub, form="I"):
+        answer = self.ask(node, UPLOAD, index, sub)
+        return answer and struct.unpack_from("<" + form, answer)[0]
+
+    def write(self, node, index, sub, value, form="I"):
+        data = struct.pack("<" + form, value)
+        return self.ask(node, 0x23 | (4 - len(data)) << 2, index, sub, data) is not None
+
+
+@pytest.fixture
+def line(weft):
+    lines = []
+
+    def start(*arguments):
+        lines.append(Line(weft, *arguments))
+        return lines[-1]
+
+    yield start
+    for started in lines:
+        started.close()
+
+
+@pytest.fixture
+def eds(examples, tmp_path, monkeypatch):
+    """The example drive with a home offset and a vendor's objects, in the working folder."""
+    monkeypatch.chdir(tmp_path)
+    objects = [
+        ("607C", "Home offset", 4, "rw", 0),
+        ("2100", "Gain", 8, "rw", 1),
+        ("2101", "Node-ID", 5, "rw", 0),
+        ("2102", "Velocity mode setting value", 4, "rw", 0),
+        ("2103", "Trace COB-ID", 7, "rw", "$NODEID+0x680"),
+        ("2104", "Key", 7, "wo", 0),
+        ("2105", "Current actual value", 3, "rw", 0),
+    ]
+    section = "[{}]\nParameterName={}\nDataType={}\nAccessType={}\nDefaultValue={}\n"
+    added = "".join(section.format(*fields) for fields in objects)
+    (tmp_path / "a.eds").write_text((examples / "drive.eds").read_text() + added)
+    return tmp_path / "a.eds"
+
+
+@pytest.fixture
+def pair(line, eds):
+    return line("BUS", eds, "--nodes", "5,9")
+
+
+BACKUP = ("backup", "BUS", 5, "--eds", "a.eds", "--output", "a.dcf")
+RESTORE = ("restore", "BUS", 9, "a.dcf")
+
+
+def abort(node, index, sub, code):
+    return [FRAME.pack(0x580 + node, 8, struct.pack("<BHBI", 0x80, index, sub, code))]
+
+
+def stored(path):
+    """The ParameterValues of a DCF, by section."""
+    sections = re.findall(r"^\[(\w+)\]\n((?:\w.*\n)*)", path.read_text(), re.M)
+    found = ((name, re.search(r"^ParameterValue=(.*)", keys, re.M)) for name, keys in sections)
+    return {name: value[1] for name, value in found if value}
+
+
+def edit(path, **values):
+    """Gives sections of a DCF, as in _6040=15, a ParameterValue."""
+    added = "".join(f"[{name[1:]}]\nParameterValue={value}\n" for name, value in values.items())
+    path.write_text(path.read_text() + added)
+
+
+def change_all(bus, entries):
+    """Gives every writable number of node 5 a neighbouring value, where the node takes that."""
+    changed = {}
+    for entry in entries:
+        index, sub, form = entry["index"], entry["sub"], FORMATS.get(entry["type"])
+        is_order = 0x1F50 <= index <= 0x1F82 or index % 0x800 == 0x40
+        if not form or not entry["access"].startswith("rw") or index < 0x1005 or is_order:
+            continue
+        if 0x1400 <= index < 0x1C00 and (index & 0x200 or sub in (0, 4)):
+            continue
+        old = bus.read(5, index, sub, form)
+        for new in () if old is None else (old + 1, old - 1):
+            with contextlib.suppress(struct.error):
+                if bus.write(5, index, sub, new, form):
+                    changed[index, sub] = form
+                    break
+    return changed
+
+
+def test_every_whole_device_is_copied_to_another_node_id(weft, line, shared, tmp_path):
+    with (shared / "eds" / "EXPECTED.tsv").open() as table:
+        rows = list(csv.DictReader(table, delimiter="\t"))
+    whole = [row for row in rows if not re.search("^refuse|^either|dictionary only", row["verdict"])]
+    assert len(whole) > 50
+    dcf, arrived, passed = tmp_path / "a.dcf", 0, 0
+    for path in (shared / "eds" / row["file"] for row in whole):
+        bus = line("BUS", path, "--nodes", "5,9", "--factory")
+        changed = change_all(bus, weft.json("eds", path)[0]["entries"])
+        [backup] = bus.json("backup", "BUS", 5, "--eds", path, "--output", dcf)
+        [plan] = bus.json("restore", "BUS", 9, dcf, "--dry-run")
+        bus.run("restore", "BUS", 9, dcf)
+        assert bus.run("diff", "BUS", 9, dcf).stdout == "", path
+        left = {e["object"]: e["reason"] for e in plan["passed_over"] + backup["unreadable"]}
+        values = stored(dcf)
+        for (index, sub), form in changed.items():
+            is_stored = f"{index:04X}sub{sub:X}" in values or f"{index:04X}" in values
+            reason = left.get(f"{index:04X}:{sub:02X}", "" if is_stored else "not stored")
+            if reason:
+                is_vital = index in (0x1017, 0x607C, 0x6081, 0x6083, 0x3202)
+                assert not is_vital or re.search("ObjFlags|obj-flags", reason), (path, index)
+                passed += 1
+            else:
+                assert bus.read(9, index, sub, form) == bus.read(5, index, sub, form), (path, index)
+                arrived += 1
+        bus.close()
+    assert arrived > 8 * passed
+
+
+def test_a_restore_writes_what_differs_in_the_legal_order(pair):
+    for index, sub, value, form in [
+        (0x607C, 0, -70, "i"),
+        (0x1800, 1, 0x80000185, "I"),
+        (0x1800, 3, 20, "H"),
+        (0x1A00, 0, 0, "B"),
+        (0x1A00, 1, 0x606C0020, "I"),
+        (0x1A00, 0, 1, "B"),
+        (0x1800, 1, 0x185, "I"),
+        (0x1801, 1, 0x80000321, "I"),
+        (0x1801, 2, 4, "B"),
+        (0x1401, 1, 0x18A, "I"),
+    ]:
+        assert pair.write(5, index, sub, value, form)
+    pair.run(*BACKUP)
+    out, _, orders = pair.relay(*RESTORE, "--dry-run")
+    assert "607C:00 (Home offset) 0 on the node, -70 in the file" in out
+    assert orders == []
+    out, _, orders = pair.relay(*RESTORE)
+    assert " ".join(orders) == (
+        "nmt 8009 607C:00=FFFFFFBA 1401:01=18A 1800:01=80000189 1800:03=14 1A00:00=0 "
+        "1A00:01=606C0020 1A00:00=1 1800:01=189 1801:02=4 1801:01=80000321"
+    )
+    assert "node 9: 607C:00 (Home offset) changed from 0 to -70" in out
+    assert "not saved; it is pre-operational" in out
+    assert [pair.read(9, 0x1014, 0), pair.read(9, 0x2103, 0)] == [0x89, 0x689]
+    assert pair.relay(*RESTORE)[2] == []
+    assert pair.relay(*RESTORE, "--save")[2] == ["nmt 8009", "1010:01=65766173"]
+
+
+def test_what_could_move_or_readdress_a_node_is_neither_stored_nor_written(pair, tmp_path):
+    pair.run(*BACKUP)
+    assert not {"6040", "607A", "60FF", "2102", "1010sub1"} & set(stored(tmp_path / "a.dcf"))
+    edit(tmp_path / "a.dcf", _6040=15, _607A=9, _60FF=9, _2101=5, _2102=9, _2104=1, _2105=3)
+    edit(tmp_path / "a.dcf", _1010sub1=0x65766173, _1011sub1=0x64616F6C, _1018sub4=77)
+    assert pair.relay(*RESTORE)[2] == []
+    assert pair.run("diff", "BUS", 9, "a.dcf").stdout == ""
+
+
+def test_an_enabled_drive_is_refused_also_if_it_is_enabled_after_the_check(pair):
+    assert pair.write(5, 0x6081, 0, 7)
+    pair.run(*BACKUP)
+
+    def enable(_command, index, _sub):
+        if index == 0x6081:
+            assert all(pair.write(9, 0x6040, 0, word, "H") for word in (6, 7, 15))
+
+    for meddle in (enable, lambda *_: None):
+        _, err, orders = pair.relay(*RESTORE, meddle=meddle, status=1)
+        assert "its drive is enabled" in err
+        assert orders == []
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [({"_1018sub2": 7}, "1018:02"), ({"_1018sub1": 0}, "1018:01"), ({"_1000": 401}, "1000:00")],
+)
+def test_another_product_is_refused_before_any_write(pair, tmp_path, values, cause):
+    pair.run(*BACKUP)
+    edit(tmp_path / "a.dcf", _6081=7, **values)
+    _, err, orders = pair.relay(*RESTORE, "--save", status=1)
+    assert cause in err
+    assert orders == []
+
+
+def test_each_refused_value_is_named_the_rest_is_written_and_nothing_is_saved(pair, tmp_path):
+    pair.run(*BACKUP)
+    edit(tmp_path / "a.dcf", _1015=2, _2100=0.5, _6081=7, _1800sub5=9, _1801sub5=8, _1018sub3=2)
+
+    def refuse(command, index, sub):
+        is_refused = command != UPLOAD and (index, sub) in ((0x1015, 0), (0x2100, 0), (0x1800, 5))
+        return abort(9, index, sub, 0x06090030) if is_refused else None
+
+    out, err, orders = pair.relay(*RESTORE, "--save", "--json", meddle=refuse, status=1)
+    assert re.findall(r"at (\w+:\w+)", err) == ["1015:00", "2100:00", "1800:05"]
+    assert "its revision is 0x00010000" in err
+    assert [change["object"] for change in json.loads(out)["changed"]] == ["6081:00", "1801:05"]
+    assert not any(order.startswith("1010") for order in orders)
+    assert pair.read(9, 0x1800, 1) == 0x189
+
+
+def test_a_value_that_is_confirmed_and_not_kept_fails_the_restore(pair, tmp_path):
+    pair.run(*BACKUP)
+    edit(tmp_path / "a.dcf", _6081=7)
+    taken = [FRAME.pack(0x589, 8, bytes.fromhex("60816000"))]
+    _, err, _ = pair.relay(
+        *RESTORE, meddle=lambda *asked: taken if asked == (0x23, 0x6081, 0) else None, status=1
+    )
+    assert "6081:00: expected 0x00000007, found 0x000003E8" in err
+
+
+def test_what_cannot_be_read_is_listed_and_gets_no_value(pair, tmp_path):
+    pair.run(*BACKUP)
+    pair.run("sdo", "write", "BUS", 5, "2000:00", "two\nlines", "--type", "vs")
+    short = [FRAME.pack(0x585, 8, bytes.fromhex("4B7C60000100"))]
+    answers = {0x6081: abort(5, 0x6081, 0, 0x08000022), 0x607C: short}
+    out, _, _ = pair.relay(
+        *("backup", "BUS", 5, "--eds", "a.dcf", "--output", "a.dcf", "--json"),
+        meddle=lambda command, index, _: answers.get(index) if command == UPLOAD else None,
+    )
+    listed = {entry["object"][:4]: entry.get("abort") for entry in json.loads(out)["unreadable"]}
+    assert listed == {"2000": None, "2104": None, "607C": None, "6081": 0x08000022}
+    assert not set(listed) & set(stored(tmp_path / "a.dcf"))
+    assert stored(tmp_path / "a.dcf")["2100"] == "1"
+
+
+@pytest.mark.parametrize("fate", ["dies", "restarts", "withholds", signal.SIGINT, signal.SIGKILL])
+def test_a_backup_that_does_not_finish_leaves_the_old_file(pair, tmp_path, fate):
+    (tmp_path / "a.dcf").write_text("old")
+    struck = []
+
+    def strike(_command, index, sub):
+        if fate == "withholds":
+            return None if index in (0x1000, 0x1018) else abort(5, index, sub, 0x06020000)
+        if index == 0x1800 and not struck:
+            struck.append(index)
+            if fate == "restarts":
+                return [FRAME.pack(0x705, 1, b"")]
+            if fate != "dies":
+                pair.command.send_signal(fate)
+        return [] if struck else None
+
+    status = -fate if fate == signal.SIGKILL else 1
+    _, err, _ = pair.relay(*BACKUP, meddle=strike, status=status)
+    said = {"dies": "1800:00", "restarts": "restarted", "withholds": "none of its parameters"}
+    assert said.get(fate, "interrupted" if fate == signal.SIGINT else "") in err
+    assert (tmp_path / "a.dcf").read_text() == "old"
+    assert sorted(os.listdir()) == ["a.dcf", "a.eds"]
+
+
+def test_a_full_disk_or_a_wrong_eds_leaves_the_old_file(pair, examples, tmp_path):
+    (tmp_path / "a.dcf").write_text("old")
+    full = pair.run(
+        *BACKUP, status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999))
+    )
+    assert "cannot write a.dcf" in full.stderr
+    assert "1018:02" in pair.run(*BACKUP, "--eds", examples / "servo.eds", status=1).stderr
+    assert (tmp_path / "a.dcf").read_text() == "old"
+    assert sorted(os.listdir()) == ["a.dcf", "a.eds"]
+
+
+def test_an_interrupted_restore_says_so_and_can_be_run_again(pair, tmp_path):
+    pair.run(*BACKUP)
+    edit(tmp_path / "a.dcf", _1A00sub1=0x606C0020)
+
+    def interrupt(command, index, sub):
+        if (command, index, sub) == (0x23, 0x1A00, 1):
+            pair.command.send_signal(signal.SIGINT)
+            return []
+        return None
+
+    assert "may hold only a part" in pair.relay(*RESTORE, meddle=interrupt, status=1)[1]
+    pair.run(*RESTORE)
+    assert [pair.read(9, 0x1800, 1), pair.read(9, 0x1A00, 1)] == [0x189, 0x606C0020]
+
+
+def test_diff_goes_by_type_and_node_id(weft, pair, tmp_path):
+    pair.run(*BACKUP)
+    assert pair.write(9, 0x607C, 0, -1, "i")
+    assert pair.write(9, 0x2100, 0, 0.25, "f")
+    assert pair.write(9, 0x2105, 0, 4, "h")
+    pair.run("sdo", "write", "BUS", 9, "2000:00", "left", "--type", "vs")
+    pair.run("backup", "BUS", 9, "--eds", "a.eds", "--output", "b.dcf")
+    expected = [("2000:00", "left", "unnamed axis"), ("2100:00", 0.25, 1), ("607C:00", -1, 0)]
+    for operands in (("BUS", 9, "a.dcf"), ("BUS", 9, "a.eds"), ("b.dcf", "a.dcf")):
+        [result] = pair.json("diff", *operands, status=1)
+        assert [(d["object"], d["left"], d["right"]) for d in result["differences"]] == expected
+    edit(tmp_path / "a.dcf", _607C="0xFFFFFFFF", _2100="2.5e-1", _2000="left")
+    assert weft("diff", "a.dcf", "b.dcf").stdout == ""
+    pair.run(*RESTORE[:2], 5, "b.dcf")
+    assert pair.run("sdo", "read", "BUS", 5, "2000:00", "--type", "vs").stdout == "left\n"
+    pair.run("diff", "BUS", 7, "a.dcf", "--timeout", 1, status=2)
+    weft("diff", "a.dcf", "missing.dcf", status=2)
+    assert "is no DCF" in pair.run(*RESTORE[:3], "a.eds", status=2).stderr
+
+
+def test_a_terminal_gets_progress(pair):
+    ours, theirs = pty.openpty()
+    pair.run(*BACKUP, capture_output=False, stdout=subprocess.DEVNULL, stderr=theirs)
+    assert b"reading node 5" in os.read(ours, 4096)
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_a_machine_is_restored_only_if_every_node_passes(line, eds, tmp_path):
+    network = "a: {node_id: 2-4, dcf: a.eds}\nb: {node_id: 7, dcf: a.eds, serial_number: %d}\n"
+    (tmp_path / "m.yml").write_text("master: {node_id: 1}\n" + network % 2)
+    bus = line("m.yml", "--bus", "BUS")
+    assert bus.write(3, 0x6081, 0, 7)
+    assert len(bus.json("backup", "m.yml", "--bus", "BUS", "--output", "all")) == 4
+    assert bus.write(3, 0x6081, 0, 8)
+    machine = ("m.yml", "all", "--bus", "BUS")
+    assert "node 3: 6081:00" in bus.run("diff", *machine, status=1).stdout
+    _, err, orders = bus.relay("restore", *machine, status=1)
+    assert "node 7: identity check failed (status O)" in err
+    assert orders == []
+    assert bus.relay("restore", *machine, "--nodes", "2-4")[2] == ["nmt 8003", "6081:00=7"]
+    bus.run("diff", *machine)
+
+
+def test_two_slow_buses_through_the_gateway_of_their_master(weft, eds, tmp_path):
+    (tmp_path / "m.yml").write_text(
+        "buses:\n  left: &bus\n    master: {node_id: 1, baudrate: 250}\n"
+        "    nodes: {a: {node_id: 5, dcf: a.eds}}\n  right: *bus\n"
+    )
+    gateway = ("--gateway", "unix:gateway")
+    run = weft.start("run", "m.yml", "--simulate", "--json", *gateway)
+    events = map(json.loads, run.stdout)
+    for _ in range(2):
+        next(event for event in events if event["event"] == "ready")
+    weft("backup", "m.yml", "--output", "all", *gateway)
+    dcf = tmp_path / "all" / "right-node-5.dcf"
+    edit(dcf, _607C=-70, _2100=0.1, _2000='""', _2001="00FF10", _1800sub2=2)
+    results = weft.json("diff", "m.yml", "all", *gateway, status=1)
+    assert [(r["bus"], len(r["differences"])) for r in results] == [("left", 0), ("right", 5)]
+    results = weft.json("restore", "m.yml", "all", *gateway)
+    assert [result["pre_operational"] for result in results] == [False, True]
+    weft("diff", 2, 5, dcf, *gateway)
+    with socket.socket(socket.AF_UNIX) as client, client.makefile("r") as lines:
+        client.settimeout(PATIENCE_S)
+        client.connect("gateway")
+        client.sendall(b"[1] 2 5 sim get 0x607C 0 i32\n[2] 1 5 sim get 0x607C 0 i32\n")
+        answers = (line for line in lines if line.startswith("["))
+        assert [next(answers), next(answers)] == ["[1] -70\n", "[2] 0\n"]
+    assert "the networks are 1 to 2" in weft("diff", 3, 5, dcf, *gateway, status=2).stderr
+    assert "no answer" in weft("restore", 1, 6, dcf, "--timeout", 1, *gateway, status=1).stderr
+    run.terminate()
+    assert not [event for event in events if event["event"] == "lost"]
+    assert run.wait(PATIENCE_S) == 0
+    assert "unix:gateway" in weft("restore", 1, 5, dcf, *gateway, status=1).stderr
