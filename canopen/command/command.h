@@ -34,6 +34,7 @@ extern const struct command backup_command;
 extern const struct command restore_command;
 extern const struct command diff_command;
 extern const struct command lss_command;
+extern const struct command flash_command;
 extern const struct command dump_command;
 
 /*

@@ -6,7 +6,7 @@ _weft_operands() {
     case $1:$2 in
     sdo:1) echo read write ;;
     sim:1 | backup:1 | restore:1) _weft_buses; compgen -f -X '!*.y*ml' ;;
-    scan:1 | sdo:2 | nmt:1 | lss:1 | dump:1) _weft_buses ;;
+    scan:1 | sdo:2 | nmt:1 | lss:1 | flash:1 | dump:1) _weft_buses ;;
     diff:1) _weft_buses; compgen -f ;;
     axis:3) echo status reset home move jog ;;
     nmt:2) echo all ;;

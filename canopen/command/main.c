@@ -15,9 +15,9 @@
 #include "spool.h"
 
 static const struct command *const commands[] = {
-    &run_command,  &sim_command,  &axis_command, &eds_command,    &scan_command,
-    &sdo_command,  &nmt_command,  &lss_command,  &backup_command, &restore_command,
-    &diff_command, &dump_command, NULL,
+    &run_command,  &sim_command, &axis_command,   &eds_command,     &scan_command, &sdo_command,
+    &nmt_command,  &lss_command, &backup_command, &restore_command, &diff_command, &flash_command,
+    &dump_command, NULL,
 };
 
 static const struct command *current;

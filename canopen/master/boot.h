@@ -9,6 +9,7 @@
 #define WEFT_CANOPEN_MASTER_BOOT_H
 
 #include <weft/event.h>
+#include <weft/flash.h>
 #include <weft/plan.h>
 #include <weft/sdo.h>
 
@@ -110,6 +111,7 @@ struct boot {
     struct weft_boot_result result;
     bool answered_all; /* In the last boot that succeeded. */
     bool sends_boot_up;
+    enum weft_program program; /* What a download has left on the node. */
     uint8_t added_consumer; /* The sub-index of 1016 that has been given to the master unasked. */
 
     /* What this boot knows of the node. */
@@ -134,6 +136,7 @@ struct boot {
     boot_fn *on_download; /* Its turn to download a program. */
     struct weft_sdo_request request;
     uint8_t data[8];
+    size_t written; /* Bytes of the last write, so far. */
     struct writing {
         boot_fn *then;
         bool repeated; /* After a refusal. */
@@ -181,6 +184,10 @@ struct boot {
             int64_t until_ns;
             unsigned boot_ups;
             struct weft_boot_result unreadable; /* What stands in the way of verifying. */
+            bool may_be_unverified;
+            enum weft_program before; /* What it held before the last write to 1F51, */
+            boot_fn *then;            /* and what follows that write. */
+            uint32_t version;         /* As the boot loader tells it afterwards, or 0. */
         } download;
     };
 };
@@ -286,10 +293,16 @@ void weft__boot_report_value(struct boot *boot, enum weft_event_code code,
 /* boot_supervision.c: the node keeps this value. If it is that of 1017, monitoring goes by it. */
 void weft__boot_note_heartbeat(struct boot *boot, uint16_t index, uint32_t period_ms);
 
+/* boot_download.c: what the node holds, going by the 1F51:01 that has just been read. */
+enum weft_program weft__boot_program_found(const struct boot *boot);
+/* Fails the boot if a download has led to this version instead of the one expected. */
+bool weft__boot_is_wrong_version(struct boot *boot, uint32_t version);
+
 /* The steps, in the other boot_*.c files. */
 boot_fn weft__boot_check_identity;
 boot_fn weft__boot_check_state;
 boot_fn weft__boot_update_software;
+boot_fn weft__boot_download; /* Whatever version the node has, and even if it tells none. */
 boot_fn weft__boot_check_configuration;
 boot_fn weft__boot_restore;
 boot_fn weft__boot_write_settings;

@@ -27,6 +27,25 @@ static void on_boot_up(struct boot *boot)
         boot->download.stage(boot);
 }
 
+/* A failure of the flash itself may come when a part of it has been cleared. */
+static void on_controlled(struct boot *boot)
+{
+    if (weft__boot_was_refused(boot) && boot->request.abort != WEFT_ABORT_HARDWARE)
+        boot->program = boot->download.before;
+    boot->download.then(boot);
+}
+
+/* Writes 1F51:01. A node need not answer, so it is taken to hold `program` unless it refuses. */
+static void control(struct boot *boot, uint8_t command, enum weft_program program, boot_fn *then)
+{
+    boot->download.before = boot->program;
+    boot->download.then = then;
+    if (boot->program != WEFT_PROGRAM_NONE)
+        boot->program = program;
+    weft__boot_write_number(boot, WEFT_INDEX_PROGRAM_CONTROL, 1, 1, command,
+                            command == CONTROL_CLEAR ? SLOW_MS : 0, on_controlled);
+}
+
 static void start_polling(struct boot *boot)
 {
     boot->download.until_ns = weft__core_now(boot->core) + SLOW_MS * WEFT_MS;
@@ -42,10 +61,12 @@ static void poll_again(struct boot *boot, const char *advice)
 
 static void on_program_state(struct boot *boot)
 {
-    if (boot->request.status == 0 && weft__boot_value(boot, 1) == CONTROL_START)
+    if (boot->request.status == 0 && weft__boot_value(boot, 1) == CONTROL_START) {
+        boot->program = WEFT_PROGRAM_NEW;
         weft__boot_next(boot);
-    else
+    } else {
         poll_again(boot, "it did not report the new program as started");
+    }
 }
 
 static void poll_program(struct boot *boot)
@@ -66,25 +87,33 @@ static void on_started(struct boot *boot)
         await_reset(boot);
 }
 
-static void on_verified(struct boot *boot)
+bool weft__boot_is_wrong_version(struct boot *boot, uint32_t version)
 {
     uint32_t expected = boot->plan->config->software_version;
-    if (weft__boot_failed(boot))
+    if (version == expected || (boot->download.may_be_unverified && (!version || !expected)))
+        return false;
+    weft__boot_fail(boot, weft__boot_mismatch(boot, expected, version),
+                    "after the download it reports another version than `software_version`");
+    return true;
+}
+
+static void on_verified(struct boot *boot)
+{
+    boot->download.version = boot->request.status == 0 ? weft__boot_value(boot, 4) : 0;
+    if ((!boot->download.may_be_unverified && weft__boot_failed(boot)) ||
+        weft__boot_is_wrong_version(boot, boot->download.version))
         return;
-    if (weft__boot_value(boot, 4) != expected) {
-        weft__boot_fail(boot, weft__boot_mismatch(boot, expected, weft__boot_value(boot, 4)),
-                        "after the download it reports another version than `software_version`");
-        return;
-    }
     start_polling(boot);
     expect_boot_up(boot, poll_program);
-    weft__boot_write_number(boot, WEFT_INDEX_PROGRAM_CONTROL, 1, 1, CONTROL_START, 0, on_started);
+    control(boot, CONTROL_START, WEFT_PROGRAM_NEW_STOPPED, on_started);
 }
 
 static void on_flash_status(struct boot *boot)
 {
     int status = boot->request.status;
     uint32_t flash = status == 0 ? weft__boot_value(boot, 4) : 0;
+    if (flash & FLASH_ERROR && !(flash & FLASH_BUSY))
+        boot->program = WEFT_PROGRAM_NONE;
     if (status == -ETIMEDOUT || flash & FLASH_BUSY)
         poll_again(boot, status ? "it did not answer after the download" : "its flash stayed busy");
     else if (flash & FLASH_ERROR)
@@ -103,6 +132,7 @@ static void on_downloaded(struct boot *boot)
 {
     if (weft__boot_failed(boot))
         return;
+    boot->program = WEFT_PROGRAM_NEW_STOPPED;
     start_polling(boot);
     poll_flash(boot);
 }
@@ -118,8 +148,7 @@ static void on_cleared(struct boot *boot)
 static void clear(struct boot *boot)
 {
     expect_boot_up(boot, clear);
-    weft__boot_write_number(boot, WEFT_INDEX_PROGRAM_CONTROL, 1, 1, CONTROL_CLEAR, SLOW_MS,
-                            on_cleared);
+    control(boot, CONTROL_CLEAR, WEFT_PROGRAM_NONE, on_cleared);
 }
 
 static bool is_missing(const struct boot *boot)
@@ -129,9 +158,12 @@ static bool is_missing(const struct boot *boot)
 
 static void refuse_update(struct boot *boot)
 {
+    bool is_about_program = boot->download.unreadable.index == WEFT_INDEX_PROGRAM;
     boot->download.unreadable.status = 'H';
     weft__boot_fail(boot, boot->download.unreadable,
-                    "an update could not be verified, so nothing has been cleared");
+                    is_about_program
+                        ? "it cannot take a program, so nothing has been cleared"
+                        : "an update could not be verified, so nothing has been cleared");
 }
 
 /* A boot-up of the old program that came after the refusal would begin the update again. */
@@ -143,38 +175,81 @@ static void await_old_program(struct boot *boot)
         await_reset(boot);
 }
 
+/* The boot loader's last answer rules an update out. */
+static void restart_old_program(struct boot *boot)
+{
+    boot->download.unreadable = weft__boot_refusal(boot);
+    expect_boot_up(boot, refuse_update);
+    control(boot, CONTROL_START, WEFT_PROGRAM_OLD, await_old_program);
+}
+
+static void on_program_count(struct boot *boot)
+{
+    if (boot->request.status == 0 || boot->request.abort == WEFT_ABORT_NO_SUB)
+        clear(boot);
+    else
+        restart_old_program(boot);
+}
+
+/* 1F50:01 is mostly write-only. After an answer that does not show it to exist, 1F50:00 decides. */
+static void on_program_probed(struct boot *boot)
+{
+    weft_abort abort = boot->request.abort;
+    if (is_missing(boot))
+        restart_old_program(boot);
+    else if (boot->request.status == 0 || boot->request.status == -EMSGSIZE ||
+             abort == WEFT_ABORT_WRITE_ONLY || abort == WEFT_ABORT_NO_DATA ||
+             abort == WEFT_ABORT_STATE)
+        clear(boot);
+    else
+        weft__boot_read(boot, WEFT_INDEX_PROGRAM, 0, on_program_count);
+}
+
+static void probe_program(struct boot *boot)
+{
+    weft__boot_read(boot, WEFT_INDEX_PROGRAM, 1, on_program_probed);
+}
+
 static void on_loader_version(struct boot *boot)
 {
     bool has_no_program = boot->download.unreadable.abort;
     if (boot->request.status == 0 ||
-        (has_no_program && boot->request.status != -ETIMEDOUT && !is_missing(boot))) {
-        clear(boot);
-        return;
-    }
-    boot->download.unreadable = weft__boot_refusal(boot);
-    expect_boot_up(boot, refuse_update);
-    weft__boot_write_number(boot, WEFT_INDEX_PROGRAM_CONTROL, 1, 1, CONTROL_START, 0,
-                            await_old_program);
+        (has_no_program && boot->request.status != -ETIMEDOUT && !is_missing(boot)))
+        probe_program(boot);
+    else
+        restart_old_program(boot);
 }
 
 static void ask_loader(struct boot *boot)
 {
-    weft__boot_read(boot, WEFT_INDEX_PROGRAM_ID, 1, on_loader_version);
+    if (boot->download.may_be_unverified)
+        probe_program(boot);
+    else
+        weft__boot_read(boot, WEFT_INDEX_PROGRAM_ID, 1, on_loader_version);
 }
 
-/* It is the boot loader that will be asked to verify, and its dictionary may be another. */
+/* It is the boot loader that takes the program and verifies it, and its dictionary may be another.
+ */
 static void check_loader(struct boot *boot)
 {
     expect_boot_up(boot, check_loader);
     weft__boot_await_hearing(boot, FLASH_TIMEOUT_MS, ask_loader);
 }
 
+enum weft_program weft__boot_program_found(const struct boot *boot)
+{
+    uint32_t state = weft__boot_value(boot, 1);
+    if (state == CONTROL_CLEAR)
+        return WEFT_PROGRAM_NONE;
+    return state == CONTROL_STOP ? WEFT_PROGRAM_OLD_STOPPED : WEFT_PROGRAM_OLD;
+}
+
 /* A boot loader whose flash is empty may also call its program stopped. */
 static bool has_program(const struct boot *boot)
 {
-    uint32_t control = weft__boot_value(boot, 1);
-    return control != CONTROL_CLEAR &&
-           !(control == CONTROL_STOP && boot->download.unreadable.abort == WEFT_ABORT_NO_DATA);
+    uint32_t state = weft__boot_value(boot, 1);
+    return state != CONTROL_CLEAR &&
+           !(state == CONTROL_STOP && boot->download.unreadable.abort == WEFT_ABORT_NO_DATA);
 }
 
 /* Only a node that has no program to lose may be unable to tell its version. */
@@ -190,8 +265,7 @@ static void on_program_control(struct boot *boot)
     } else {
         expect_boot_up(boot, check_loader);
         /* A node without a program refuses to stop it; whether that matters shows next. */
-        weft__boot_write_number(boot, WEFT_INDEX_PROGRAM_CONTROL, 1, 1, CONTROL_STOP, 0,
-                                await_reset);
+        control(boot, CONTROL_STOP, WEFT_PROGRAM_OLD_STOPPED, await_reset);
     }
 }
 
@@ -227,6 +301,12 @@ static void on_version(struct boot *boot)
         else
             weft__boot_await_download(boot, begin_update);
     }
+}
+
+void weft__boot_download(struct boot *boot)
+{
+    boot->download = (struct download){.may_be_unverified = true};
+    begin_update(boot);
 }
 
 void weft__boot_give_up(struct boot *boot)

@@ -268,6 +268,12 @@ uint32_t weft__boot_value(const struct boot *boot, size_t size)
     return (uint32_t)weft__load(boot->data, size);
 }
 
+static void on_progress(struct weft_sdo_request *request, size_t done, size_t total)
+{
+    (void)total;
+    ((struct boot *)request->arg)->written = done;
+}
+
 void weft__boot_write(struct boot *boot, const struct weft_write *write, uint32_t timeout_ms,
                       boot_fn *then)
 {
@@ -280,7 +286,9 @@ void weft__boot_write(struct boot *boot, const struct weft_write *write, uint32_
         .timeout_ms = timeout_ms ? timeout_ms : boot->timeout_ms,
         .data = (void *)write->data,
         .size = write->size,
+        .on_progress = on_progress,
     };
+    boot->written = 0;
     boot->writing = (struct writing){.then = then};
     /* The last boot's write may have gone unanswered because the command had made the node deaf. */
     bool is_slow =
@@ -291,7 +299,8 @@ void weft__boot_write(struct boot *boot, const struct weft_write *write, uint32_
 void weft__boot_write_number(struct boot *boot, uint16_t index, uint8_t sub, size_t size,
                              uint32_t value, uint32_t timeout_ms, boot_fn *then)
 {
-    const struct weft_entry *entry = weft_dict_find(boot->plan->config->dict, index, sub);
+    const struct weft_dict *dict = boot->plan->config->dict;
+    const struct weft_entry *entry = dict ? weft_dict_find(dict, index, sub) : NULL;
     struct weft_write write = {index, sub, boot->data, entry && entry->size ? entry->size : size};
     weft__store(boot->data, sizeof boot->data, value);
     weft__boot_write(boot, &write, timeout_ms, then);

@@ -16,6 +16,7 @@
 #include <weft/context.h>
 #include <weft/deadline.h>
 #include <weft/error.h>
+#include <weft/flash.h>
 #include <weft/frame.h>
 #include <weft/future.h>
 #include <weft/io.h>

@@ -18,7 +18,7 @@ def on_bus(args, address):
     return [address if arg == "BUS" else arg for arg in args]
 
 
-@pytest.mark.parametrize("name", ["eds", "scan", "sdo", "nmt", "lss", "dump"])
+@pytest.mark.parametrize("name", ["eds", "scan", "sdo", "nmt", "lss", "flash", "dump"])
 def test_each_command_is_listed_and_has_help_with_an_example(weft, name):
     assert f"\n  {name} " in weft("--help").stdout
     text = weft(name, "--help").stdout

@@ -128,6 +128,22 @@ Test(download, also_if_its_boot_loader_has_the_version_and_will_not_tell_it)
     cr_assert_str_eq(loader.log, "sg");
 }
 
+static weft_abort refuse_as_missing(void *arg, struct weft_object_call *call)
+{
+    (void)arg;
+    (void)call;
+    return WEFT_ABORT_NO_OBJECT;
+}
+
+Test(download, a_node_that_cannot_take_a_program_keeps_its_own)
+{
+    weft_node_handle(line.devices[2], 0x1F50, 1,
+                     &(struct weft_handler){.on_read = refuse_as_missing});
+    cr_assert_str_eq(boot(), "boot:2:H ready");
+    cr_assert_str_eq(loader.log, "sg");
+    cr_assert_eq(line.boot.index, 0x1F50);
+}
+
 Test(download, a_running_program_that_has_no_data_for_its_version_is_kept)
 {
     loader.unreadable = WEFT_ABORT_NO_DATA;
