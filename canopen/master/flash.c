@@ -23,6 +23,10 @@ struct weft_flash {
     struct receiver requests;   /* Of other SDO clients. */
     struct weft_deadline quiet; /* When they will have been silent for long enough. */
     int64_t patience_ns;        /* Until when that is waited for. */
+    struct receiver answers;
+    int64_t asked_ns;    /* When the open request left, or 0. */
+    int64_t quickest_ns; /* Of the answers. */
+    bool assumes_bit_rate;
     struct hook done;
 };
 
@@ -129,10 +133,18 @@ static void read_new_version(struct boot *boot)
     read_if_there(boot, WEFT_INDEX_PROGRAM_ID, 1, on_new_version);
 }
 
+/* At an unknown bit rate blocks go whole, and on a slow wire the others would seem to be lost. */
+static void download(struct boot *boot)
+{
+    struct weft_flash *flash = owner_of(boot);
+    flash->assumes_bit_rate |= weft__budget_assume(boot->core, flash->quickest_ns);
+    weft__boot_download(boot);
+}
+
 static const struct boot_step steps[] = {
     {"identity check", 'B', identify},
     {"program check", 'I', check_node},
-    {"software update", 'I', weft__boot_download},
+    {"software update", 'I', download},
     {"software update", 'I', read_new_version},
 };
 
@@ -150,7 +162,10 @@ static void stop(struct weft_flash *flash, int result)
     flash->status.result = result;
     weft__boot_cancel(&flash->boot);
     weft__monitor_stop(&flash->monitor);
+    if (flash->assumes_bit_rate)
+        weft__budget_forget_assumption(core);
     weft__core_unlisten(core, &flash->requests);
+    weft__core_unlisten(core, &flash->answers);
     weft__core_at(core, &flash->quiet, WEFT_NEVER);
 }
 
@@ -202,6 +217,7 @@ static void on_request(struct receiver *receiver, const struct weft_frame *frame
 {
     struct weft_flash *flash = WEFT_CONTAINER_OF(receiver, struct weft_flash, requests);
     int64_t now_ns = weft__core_now(flash->boot.core);
+    flash->asked_ns = frame->flags & WEFT_FRAME_OWN ? now_ns : 0;
     if (frame->flags & WEFT_FRAME_OWN || flash->boot.program >= WEFT_PROGRAM_NEW_STOPPED)
         return;
     if (!weft_deadline_is_set(&flash->quiet))
@@ -211,6 +227,16 @@ static void on_request(struct receiver *receiver, const struct weft_frame *frame
     if (flash->attempts >= MAX_ATTEMPTS || now_ns > flash->patience_ns)
         finish(flash, WEFT_FAIL(&flash->status.error, -EIO,
                                 "another program keeps sending it SDO requests; stop that first"));
+}
+
+static void on_answer(struct receiver *receiver, const struct weft_frame *frame)
+{
+    (void)frame;
+    struct weft_flash *flash = WEFT_CONTAINER_OF(receiver, struct weft_flash, answers);
+    int64_t took_ns = weft__core_now(flash->boot.core) - flash->asked_ns;
+    if (flash->asked_ns && took_ns < flash->quickest_ns)
+        flash->quickest_ns = took_ns;
+    flash->asked_ns = 0;
 }
 
 static void on_quiet(struct weft_deadline *quiet)
@@ -226,6 +252,7 @@ static int begin_on_strand(void *arg)
     struct weft_core *core = flash->boot.core;
     weft__monitor_start(&flash->monitor, core, flash->config.id, 0, 0);
     weft__core_listen(core, &flash->requests, WEFT_COB_SDO_REQUEST + flash->config.id);
+    weft__core_listen(core, &flash->answers, WEFT_COB_SDO_RESPONSE + flash->config.id);
     attempt(flash);
     return 0;
 }
@@ -255,6 +282,8 @@ int weft_flash_open(struct weft_core *core, const struct weft_flash_options *opt
                  .timeout_ms = options->timeout_ms ? options->timeout_ms : DEFAULT_TIMEOUT_MS},
         .monitor.tell = on_news,
         .requests.on_frame = on_request,
+        .quickest_ns = WEFT_NEVER,
+        .answers.on_frame = on_answer,
         .quiet.on_expire = on_quiet,
         .done.call = on_done,
     };

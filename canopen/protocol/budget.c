@@ -5,6 +5,7 @@
 
 enum {
     ASSUMED_BIT_RATE = 125000,
+    LOWEST_BIT_RATE = 10000,
     HIGHEST_BIT_RATE = 1000000,
     FRAME_BITS = 125, /* Eight bytes, with the stuff bits that SDO's many zeros bring. */
 };
@@ -30,6 +31,21 @@ void weft__budget_plan(struct weft_core *core, uint32_t bit_rate, double cyclic_
 {
     core->budget.wire->file_bit_rate = bit_rate;
     core->budget.wire->planned_bits = cyclic_bits < UINT32_MAX ? (uint32_t)cyclic_bits : UINT32_MAX;
+}
+
+bool weft__budget_assume(struct weft_core *core, int64_t round_trip_ns)
+{
+    int64_t bit_rate = 2 * WEFT_SECOND * FRAME_BITS / (round_trip_ns > 0 ? round_trip_ns : 1);
+    if (!weft__budget_is_paced(core) || weft_core_bit_rate(core) || bit_rate > HIGHEST_BIT_RATE)
+        return false;
+    core->budget.wire->file_bit_rate =
+        bit_rate > LOWEST_BIT_RATE ? (uint32_t)bit_rate : LOWEST_BIT_RATE;
+    return true;
+}
+
+void weft__budget_forget_assumption(struct weft_core *core)
+{
+    core->budget.wire->file_bit_rate = 0;
 }
 
 /* Measuring the load */

@@ -73,6 +73,13 @@ void weft__budget_init(struct weft_core *core);
 /* What the master's file says: its bit rate or 0, and the bits per second of its cyclic frames. */
 void weft__budget_plan(struct weft_core *core, uint32_t bit_rate, double cyclic_bits);
 
+/*
+ * If the rate is unknown, takes it to be the lowest at which a request can be answered in this
+ * time. False if it is known, or the bus is faster than any wire.
+ */
+bool weft__budget_assume(struct weft_core *core, int64_t round_trip_ns);
+void weft__budget_forget_assumption(struct weft_core *core);
+
 /* Measures the load. It is for every frame of the bus, on its first core. */
 void weft__budget_hear(struct weft_core *core, const struct weft_frame *frames, size_t count);
 

@@ -105,6 +105,7 @@ static int64_t target_has(uint16_t index)
 
 Test(flash, the_others_run_on_and_the_master_takes_the_node_back)
 {
+    weft_core_set_bit_rate(tool->core, 0); /* Its adapter does not tell. */
     struct weft_flash_status status = update(0, UINT64_MAX);
     cr_assert_eq(status.result, 0, "%s", status.error.message);
     cr_assert(status.holds == WEFT_PROGRAM_NEW && status.new_version == VERSION);
