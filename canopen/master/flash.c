@@ -7,6 +7,7 @@
 #include <weft/cia402.h>
 
 #include "canopen/master/boot.h"
+#include "canopen/wire/drive.h"
 
 enum { DEFAULT_TIMEOUT_MS = 1000, PROFILE_DRIVE = 402 };
 
@@ -75,7 +76,7 @@ static void check_program(struct boot *boot)
 
 static void on_statusword(struct boot *boot)
 {
-    if (weft_402_state_of((uint16_t)value_or_0(boot)) == WEFT_402_ENABLED)
+    if (weft__drive_is_powered(weft_402_state_of((uint16_t)value_or_0(boot))))
         weft__boot_fail(boot, (struct weft_boot_result){0},
                         "it is a drive that is enabled; disable it first");
     else
