@@ -56,7 +56,7 @@ find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(WEFT_URCU REQUIRED IMPORTED_TARGET liburcu-bp)
 pkg_check_modules(WEFT_MNL REQUIRED IMPORTED_TARGET libmnl)
-pkg_check_modules(WEFT_PARSERS REQUIRED IMPORTED_TARGET inih yaml-0.1)
+pkg_check_modules(WEFT_PARSERS REQUIRED IMPORTED_TARGET inih yaml-0.1 expat>=2.4)
 set(loop_needs Threads::Threads PkgConfig::WEFT_URCU PkgConfig::WEFT_MNL)
 set(canopen_needs Threads::Threads PkgConfig::WEFT_URCU PkgConfig::WEFT_PARSERS m)
 

@@ -50,5 +50,5 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # It also has ldconfig run.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libc6-dev, pkg-config")
 # For linking statically.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "liburcu-dev, libmnl-dev, libinih-dev, libyaml-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "liburcu-dev, libmnl-dev, libinih-dev, libyaml-dev, libexpat1-dev")
 include(CPack)

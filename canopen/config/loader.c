@@ -113,6 +113,16 @@ void weft__loader_add_write(struct loader *loader, struct writes *writes, struct
     writes->items[writes->count++] = write;
 }
 
+static bool describes_a_device(const char *path)
+{
+    static const char *const endings[] = {".dcf", ".eds", ".xdc", ".xdd", ".xpd"};
+    const char *ending = strrchr(path, '.');
+    for (size_t i = 0; ending && i < sizeof endings / sizeof *endings; i++)
+        if (strcasecmp(ending, endings[i]) == 0)
+            return true;
+    return false;
+}
+
 static void read_file(struct loader *loader)
 {
     const char *slash = strrchr(loader->path, '/');
@@ -120,8 +130,7 @@ static void read_file(struct loader *loader)
                                        loader->path);
     if (!loader->folder)
         return;
-    const char *extension = strrchr(loader->path, '.');
-    if (extension && (strcasecmp(extension, ".dcf") == 0 || strcasecmp(extension, ".eds") == 0))
+    if (describes_a_device(loader->path))
         weft__read_master_dcf(loader);
     else
         weft__read_network_file(loader);

@@ -59,11 +59,11 @@ static struct held_file *find_file(struct loader *loader, unsigned line, const c
     return file;
 }
 
-/* Of a dictionary's warnings, only those about its identity bear on the boot. */
+/* Of a dictionary's warnings, only those about its identity and modules bear on the boot. */
 static void pass_on_warnings(struct loader *loader, unsigned line, const struct weft_dict *dict)
 {
     for (size_t i = 0; i < dict->warning_count; i++)
-        if (dict->warnings[i].topic == DICT_IDENTITY)
+        if (dict->warnings[i].topic != DICT_QUIRK)
             weft__loader_warn(loader, line, "%s", dict->warnings[i].text);
 }
 

@@ -55,7 +55,7 @@ static void sort_warnings(struct weft_dict *dict)
     dict->warning_count = kept;
 }
 
-static void check_identity(struct weft_dict *dict)
+static void check_identity(struct weft_dict *dict, bool is_xml)
 {
     static const uint16_t mandatory[] = {WEFT_INDEX_DEVICE_TYPE, WEFT_INDEX_ERROR_REGISTER,
                                          WEFT_INDEX_IDENTITY};
@@ -65,7 +65,10 @@ static void check_identity(struct weft_dict *dict)
                             "the mandatory object %04X is missing, so this is not a whole device",
                             mandatory[i]);
 
-    static const char *const keys[] = {"VendorNumber", "ProductNumber", "RevisionNumber"};
+    const char *const keys[] = {is_xml ? "the file has vendorID" : "[DeviceInfo] has VendorNumber",
+                                is_xml ? "the file has productID"
+                                       : "[DeviceInfo] has ProductNumber",
+                                "[DeviceInfo] has RevisionNumber"};
     const struct weft_dict_info *info = &dict->info;
     const struct weft_constant stated[] = {info->vendor_id, info->product_code,
                                            info->revision_number};
@@ -75,9 +78,8 @@ static void check_identity(struct weft_dict *dict)
         if (entry && entry->size && entry->initial.present && stated[i].present &&
             entry->initial.raw != stated[i].raw)
             weft__dict_warn(dict, DICT_IDENTITY, entry->line,
-                            "1018:%02X is 0x%08X, but [DeviceInfo] has %s=0x%08X; 1018 is used",
-                            entry->sub, (unsigned)entry->initial.raw, keys[i],
-                            (unsigned)stated[i].raw);
+                            "1018:%02X is 0x%08X, but %s=0x%08X; 1018 is used", entry->sub,
+                            (unsigned)entry->initial.raw, keys[i], (unsigned)stated[i].raw);
     }
 }
 
@@ -150,9 +152,9 @@ static void check_pdo(struct weft_dict *dict, const struct weft_dict_object *obj
                                                                : "the predefined one is used");
 }
 
-void weft__dict_check(struct weft_dict *dict)
+void weft__dict_check(struct weft_dict *dict, bool is_xml)
 {
-    check_identity(dict);
+    check_identity(dict, is_xml);
     for (size_t i = 0; i < dict->object_count; i++) {
         const struct weft_dict_object *object = &dict->objects[i];
         if (object->entry_count > 1)

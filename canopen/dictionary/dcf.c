@@ -53,8 +53,10 @@ static void put_chars(struct writer *writer, const char *key, const char *text, 
     put(writer, bare ? "%s=%.*s\n" : "%s=\"%.*s\"\n", key, (int)length, text);
 }
 
+/* For the dictionary's own texts, which go out as the bytes that they came in as. */
 static void put_text(struct writer *writer, const char *key, const char *text)
 {
+    text = weft__dict_original(text);
     if (text && *text)
         put_chars(writer, key, text, strlen(text));
 }
@@ -210,7 +212,10 @@ static void put_file(struct writer *writer)
         put(writer, "NodeID=%u\n", node_id);
     if (bit_rate)
         put(writer, "Baudrate=%" PRIu32 "\n", bit_rate / 1000);
-    put_text(writer, "NodeName", options->node_name ? options->node_name : info->node_name);
+    if (!options->node_name)
+        put_text(writer, "NodeName", info->node_name);
+    else if (*options->node_name)
+        put_chars(writer, "NodeName", options->node_name, strlen(options->node_name));
     if (!options->only_values)
         put_constant(writer, "LSS_SerialNumber", WEFT_U32, &info->serial_number);
     put_device_info(writer, info);

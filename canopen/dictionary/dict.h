@@ -18,8 +18,12 @@ struct dict_slot {
     uint32_t entry;
 };
 
-/* What a warning is about. DICT_IDENTITY: the file contradicts itself on what a boot compares. */
-enum dict_topic { DICT_QUIRK, DICT_IDENTITY };
+/* What a warning is about. */
+enum dict_topic {
+    DICT_QUIRK,
+    DICT_IDENTITY, /* The file contradicts itself on what a boot compares. */
+    DICT_MODULES,  /* Objects of the device's modules are missing. */
+};
 
 struct dict_warning {
     enum dict_topic topic;
@@ -101,6 +105,12 @@ void *weft__dict_keep(struct weft_dict *dict, const void *data, size_t size);
 /* The same for text; "" once the draft has failed. */
 const char *weft__dict_keep_text(struct weft_dict *dict, const char *text);
 
+/* The same for a name in which bytes of `original` have become \xNN, so that it can be shown. */
+const char *weft__dict_keep_name(struct weft_dict *dict, const char *name, const char *original);
+
+/* The bytes that the file had for one of a dictionary's own texts, which may be NULL. */
+const char *weft__dict_original(const char *name);
+
 /* These borrow the texts and bytes. An object that gets no sub-index 0 is given one. */
 void weft__dict_add_object(struct weft_dict *dict, struct weft_dict_object object);
 void weft__dict_add_entry(struct weft_dict *dict, const struct weft_entry *entry);
@@ -113,7 +123,7 @@ void weft__dict_warn(struct weft_dict *dict, enum dict_topic topic, uint32_t lin
                      const char *format, ...) WEFT_PRINTF(4, 5);
 
 /* A reader's last step: warns of what contradicts itself or CiA 301, and sorts the warnings. */
-void weft__dict_check(struct weft_dict *dict);
+void weft__dict_check(struct weft_dict *dict, bool is_xml);
 
 /* What an entry of a DCF has in a device that nobody has commissioned. */
 struct weft_constant weft__dict_factory_value(const struct weft_dict *dict,

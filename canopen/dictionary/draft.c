@@ -32,10 +32,33 @@ void *weft__dict_keep(struct weft_dict *dict, const void *data, size_t size)
     return copy && size ? memcpy(copy, data, size) : copy;
 }
 
+/* The original lies behind the NUL of each name that seems to have an escape in it. */
+static bool has_escape(const char *name)
+{
+    return strstr(name, "\\x");
+}
+
+const char *weft__dict_keep_name(struct weft_dict *dict, const char *name, const char *original)
+{
+    if (!has_escape(name))
+        original = "";
+    else if (strpbrk(original, "\r\n")) /* No line of a DCF could hold it. */
+        original = name;
+    char *copy = take(dict, strlen(name) + strlen(original) + 2);
+    if (!copy)
+        return "";
+    stpcpy(stpcpy(copy, name) + 1, original);
+    return copy;
+}
+
+const char *weft__dict_original(const char *name)
+{
+    return name && has_escape(name) ? name + strlen(name) + 1 : name;
+}
+
 const char *weft__dict_keep_text(struct weft_dict *dict, const char *text)
 {
-    const char *copy = weft__dict_keep(dict, text, strlen(text));
-    return copy ? copy : "";
+    return weft__dict_keep_name(dict, text, text);
 }
 
 static void append_entry(struct weft_dict *dict, const struct weft_entry *entry)

@@ -1,4 +1,4 @@
-/* Loading an EDS or DCF: the stages in order, and which files are refused. */
+/* Loading a device's description: the stages in order, and which files are refused. */
 #include "canopen/dictionary/eds.h"
 
 #include <errno.h>
@@ -7,6 +7,7 @@
 #include <weft/alloc.h>
 
 #include "canopen/dictionary/file.h"
+#include "canopen/dictionary/xml.h"
 
 static const char byte_order_mark[] = "\xEF\xBB\xBF";
 
@@ -23,27 +24,37 @@ static const char *wrong_kind(const char *text, size_t size)
         if (text[at])
             return "the file has NUL bytes, so it is binary or damaged; unpack it or export it "
                    "again";
-    if (text[strspn(text, " \t\r\n")] == '<')
-        return "the file is XML or HTML, not an EDS or DCF; export an XDD as EDS";
     return NULL;
 }
 
-static int read_text(struct eds *eds, const char *path, const char *text, size_t size,
+static int read_keys(struct eds *eds, const char *path, const char *text, size_t size,
                      struct weft_error *error)
 {
+    eds->dict->info.path = weft__dict_keep_text(eds->dict, path);
+    eds->is_xml = weft__is_xml(text, size);
+    if (eds->is_xml)
+        return weft__xdd_read(eds, text, size, error);
     size_t skip =
         strncmp(text, byte_order_mark, strlen(byte_order_mark)) ? 0 : strlen(byte_order_mark);
     const char *wrong = wrong_kind(text + skip, size - skip);
     if (wrong)
         return WEFT_FAIL(error, -EINVAL, "%s: %s", path, wrong);
-    eds->dict->info.path = weft__dict_keep_text(eds->dict, path);
-    int result = weft__eds_read_keys(eds, text + skip, error);
-    if (result < 0)
-        return result;
+    return weft__eds_read_text(eds, text + skip, error);
+}
+
+static int build(struct eds *eds, const char *path, struct weft_error *error)
+{
+    weft__eds_sort(eds);
+    if (weft__eds_is_overspent(eds))
+        return WEFT_FAIL(error, -EFBIG, "%s: more than the limit of %d %s; is it the right file?",
+                         path, eds->spent_keys > EDS_MAX_KEYS ? EDS_MAX_KEYS : EDS_MAX_TEXT >> 20,
+                         eds->spent_keys > EDS_MAX_KEYS ? "keys"
+                                                        : "MiB with its references written out");
     weft__eds_read_device(eds);
     weft__eds_read_objects(eds);
     struct weft_error cause;
-    if ((result = weft__dict_finish(eds->dict, &cause)) < 0)
+    int result = weft__dict_finish(eds->dict, &cause);
+    if (result < 0)
         return WEFT_FAIL(error, result, "%s: %s", path, cause.message);
     if (!eds->dict->object_count)
         return WEFT_FAIL(error, -EINVAL,
@@ -59,7 +70,7 @@ static int read_text(struct eds *eds, const char *path, const char *text, size_t
         weft__eds_warn(eds, 0, "there is no [DeviceInfo] section");
     }
     weft__eds_check(eds);
-    weft__dict_check(eds->dict);
+    weft__dict_check(eds->dict, eds->is_xml);
     return eds->dict->status ? WEFT_FAIL(error, eds->dict->status, "%s: out of memory", path) : 0;
 }
 
@@ -72,10 +83,13 @@ int weft_dict_load(const char *path, struct weft_dict **dict, struct weft_error 
     if (result < 0)
         return result;
     struct eds eds = {.dict = weft__dict_draft()};
-    result = eds.dict ? read_text(&eds, path, text, size, error)
+    result = eds.dict ? read_keys(&eds, path, text, size, error)
                       : WEFT_FAIL(error, -ENOMEM, "%s: out of memory", path);
+    if (result == 0)
+        result = build(&eds, path, error);
     weft__arena_free(&eds.arena);
-    weft_free(eds.keys);
+    weft_free(eds.keys.items);
+    weft_free(eds.added.items);
     weft_free(text);
     if (result < 0)
         weft_dict_close(eds.dict);

@@ -1,7 +1,8 @@
 /*
- * Reading an EDS or DCF (CiA 306), in stages: eds_keys.c turns the text into sorted keys,
- * eds_device.c and eds_objects.c build the dictionary from them, with eds_value.c for each value,
- * and eds_check.c compares the file's lists and counts with the result.
+ * Reading a device's description, in stages. eds_text.c turns an EDS or DCF (CiA 306) into keys in
+ * sections, and xdd*.c turn an XDD or XDC (CiA 311) into the same keys. eds_device.c and
+ * eds_objects.c build the dictionary from the keys, with eds_value.c for each value, and
+ * eds_check.c compares the file's lists and counts with the result.
  */
 #ifndef WEFT_CANOPEN_DICTIONARY_EDS_H
 #define WEFT_CANOPEN_DICTIONARY_EDS_H
@@ -29,13 +30,26 @@ static inline uint32_t weft__eds_object_section(uint32_t index, unsigned part)
     return SECTION_FIRST_OBJECT + (index << PART_BITS | part);
 }
 
+static inline uint16_t weft__eds_index_of(uint64_t section)
+{
+    return (uint16_t)(section >> PART_BITS);
+}
+
 /* A section's heading is a key too: it has an empty name, and the heading as its value. */
 struct eds_key {
-    uint32_t section;
+    uint64_t section;
     uint32_t line;
-    uint32_t heading_line;
-    const char *name;
+    uint32_t heading_line; /* 0 for a key that stands under no heading of the file. */
+    uint32_t order;        /* Of two keys with one name, the later counts. */
+    const char *name;      /* In an EDS. */
     const char *value;
+    const char *spelling; /* What the file calls it. */
+};
+
+struct eds_keys {
+    struct eds_key *items;
+    size_t count;
+    size_t capacity;
 };
 
 /* All are 0 for a section that the file does not have. */
@@ -49,13 +63,38 @@ struct eds_section {
 enum { EDS_BIT_RATES = 8 };
 extern const uint16_t weft__eds_kbit_rates[EDS_BIT_RATES];
 
+/* What a file may come to with everything that it refers to written out. */
+enum { EDS_MAX_KEYS = 2000000, EDS_MAX_TEXT = 64 << 20 };
+
+/* A failure sticks in the status of `dict`, and makes the later steps do nothing. */
 struct eds {
     struct weft_dict *dict;
-    struct eds_key *keys; /* By section and name. */
-    size_t key_count;
+    struct eds_keys keys;  /* By section and name. */
+    struct eds_keys added; /* Not to be found until weft__eds_sort(). */
     struct arena arena;
+    size_t spent_keys;
+    size_t spent_bytes;
     uint32_t first_unreadable_line;
+    bool is_xml; /* Quotes are then text, and no number is octal. */
 };
+
+static inline bool weft__eds_is_overspent(const struct eds *eds)
+{
+    return eds->spent_keys > EDS_MAX_KEYS || eds->spent_bytes > EDS_MAX_TEXT;
+}
+
+/* Counts towards the limits. Returns whether all is still well. */
+bool weft__eds_spend(struct eds *eds, size_t keys, size_t bytes);
+
+/* These last until the load ends. After a failure they are NULL and "". */
+void *weft__eds_take(struct eds *eds, size_t size);
+const char *weft__eds_print(struct eds *eds, const char *format, ...) WEFT_PRINTF(2, 3);
+
+/* Borrows the texts. `spelling` defaults to the name. */
+void weft__eds_add(struct eds *eds, struct eds_key key);
+
+/* Lets the added keys be found, and ends the life of all pointers to keys. */
+void weft__eds_sort(struct eds *eds);
 
 /* Line 0 is the file as a whole. */
 #define weft__eds_warn(eds, line, ...) weft__dict_warn((eds)->dict, DICT_QUIRK, line, __VA_ARGS__)
@@ -64,8 +103,14 @@ struct eds {
 void weft__eds_warn_twice(struct eds *eds, const struct eds_key *earlier,
                           const struct eds_key *later);
 
-int weft__eds_read_keys(struct eds *eds, const char *text, struct weft_error *error);
-struct eds_section weft__eds_section(const struct eds *eds, uint32_t id);
+/* These two add a file's keys. `text` has no byte-order mark, whereas `data` is the whole file. */
+int weft__eds_read_text(struct eds *eds, const char *text, struct weft_error *error);
+int weft__xdd_read(struct eds *eds, const char *data, size_t size, struct weft_error *error);
+
+struct eds_section weft__eds_section(const struct eds *eds, uint64_t id);
+
+/* The lowest section from `from` on that the file has, or UINT64_MAX. */
+uint64_t weft__eds_next_section(const struct eds *eds, uint64_t from);
 
 /* The lowest index from `from` on that has a section, or -1. */
 int32_t weft__eds_next_index(const struct eds *eds, uint32_t from);

@@ -50,8 +50,8 @@ static void check_pdo_count(struct eds *eds, uint16_t first, const char *name)
     const struct eds_key *key = weft__eds_key(weft__eds_section(eds, SECTION_DEVICE_INFO), name);
     struct weft_constant stated = weft__eds_constant(eds, key, WEFT_U16);
     if (key && stated.present && stated.raw != count)
-        weft__eds_warn(eds, key->line, "%s=%.20s, but the file describes %u", name, key->value,
-                       count);
+        weft__eds_warn(eds, key->line, "%s=%.20s, but the file describes %u",
+                       eds->is_xml ? key->spelling : name, key->value, count);
 }
 
 void weft__eds_check(struct eds *eds)

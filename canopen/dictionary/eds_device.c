@@ -46,9 +46,10 @@ static void read_commissioning(struct eds *eds, struct eds_section section)
     info->node_name = weft__eds_text(eds, weft__eds_key(section, "NodeName"));
     info->bit_rate = (uint32_t)weft__eds_number(eds, section, "Baudrate", WEFT_U16).raw * 1000;
     info->serial_number = weft__eds_number(eds, section, "LSS_SerialNumber", WEFT_U32);
+    /* Tools write deviceCommissioning into an XDD too, so there it takes a node-ID or a value. */
     const char *extension = strrchr(info->path, '.');
     info->commissioned =
-        section.line ||
+        (eds->is_xml ? info->commissioned || info->node_id : section.line > 0) ||
         (extension && (strcasecmp(extension, ".dcf") == 0 || strcasecmp(extension, ".xdc") == 0));
 }
 

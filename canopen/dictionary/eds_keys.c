@@ -1,7 +1,5 @@
-/* From the text of an EDS to its keys, sorted by section and name. */
-#include <ctype.h>
+/* The keys of a description, sorted by section and name. */
 #include <errno.h>
-#include <ini.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -11,185 +9,57 @@
 #include "canopen/dictionary/eds.h"
 #include "canopen/wire/text.h"
 
-struct reader {
-    struct eds *eds;
-    const char *next;
-    const char *value; /* In the file's text, after the '=' of the line just read. */
-    size_t value_length;
-    size_t key_capacity;
-    uint32_t line;
-    uint32_t heading_line;
-    uint32_t section;
-    bool heading_due; /* The line just read was a heading. */
-    bool key_due;     /* It was neither that, nor blank, nor a comment. */
-    bool bad_heading;
-    bool short_buffer; /* inih's line buffer cannot hold the names that EDS files use. */
-};
-
-static const struct section_name {
-    const char *name;
-    unsigned id;
-} fixed_sections[] = {{"DeviceInfo", SECTION_DEVICE_INFO},
-                      {"DeviceComissioning", SECTION_COMMISSIONING},
-                      {"DeviceCommissioning", SECTION_COMMISSIONING},
-                      {"DummyUsage", SECTION_DUMMY_USAGE},
-                      {"MandatoryObjects", SECTION_MANDATORY},
-                      {"OptionalObjects", SECTION_OPTIONAL},
-                      {"ManufacturerObjects", SECTION_MANUFACTURER},
-                      {"ConnectedModules", SECTION_MODULES},
-                      {NULL, 0}},
-  object_parts[] = {
-      {"Name", PART_NAMES}, {"Value", PART_VALUES}, {"Denotation", PART_DENOTATIONS}, {NULL, 0}};
-
-#define BLANKS " \t\f\v"
-
-enum { INDEX_DIGITS = 4, MAX_HEADING = 64, LEAST_LINE = 64, MAX_KEYS = 2000000 };
-
-static unsigned find_name(const struct section_name *table, const char *name)
+void *weft__eds_take(struct eds *eds, size_t size)
 {
-    while (table->name && strcasecmp(table->name, name) != 0)
-        table++;
-    return table->id;
-}
-
-/* Of a name that begins with a digit or four hex digits, as a vendor's [AddedByTool] does too. */
-static bool is_meant_for_an_object(const char *name)
-{
-    const char *part = name + INDEX_DIGITS;
-    return (strcspn(name, "0123456789") < INDEX_DIGITS || !strncasecmp(part, "sub", 3)) &&
-           strcasecmp(part, "ObjectLinks") != 0;
-}
-
-static uint32_t identify(struct reader *reader, const char *heading)
-{
-    char name[MAX_HEADING] = "";
-    for (size_t length = 0; *heading && length < sizeof name - 1; heading++)
-        if (!isblank((unsigned char)*heading))
-            name[length++] = *heading;
-    uint16_t index;
-    uint8_t sub;
-    if (strspn(name, "0123456789abcdefABCDEF") < INDEX_DIGITS && !isdigit((unsigned char)*name))
-        return find_name(fixed_sections, name);
-    if (weft_object_parse(name, &index, &sub))
-        return weft__eds_object_section(index, strpbrk(name, "sS:") ? PART_SUB + sub : PART_OBJECT);
-    unsigned part = find_name(object_parts, name + INDEX_DIGITS);
-    if (!part && is_meant_for_an_object(name))
-        weft__eds_warn(reader->eds, reader->line, "[%s] is no object's section; it is ignored",
-                       name);
-    name[INDEX_DIGITS] = '\0';
-    return part && weft_object_parse(name, &index, &sub) ? weft__eds_object_section(index, part)
-                                                         : SECTION_IGNORED;
-}
-
-/* Some tools quote every value. Round anything else, quotes matter, and are left for later. */
-static bool is_quoted_word(const char *value)
-{
-    size_t length = *value == '"' ? strcspn(value + 1, "\";# \t") : 0;
-    return length > 0 && strcmp(value + 1 + length, "\"") == 0;
-}
-
-static void add_key(struct reader *reader, const char *name, const char *value, size_t length)
-{
-    struct eds *eds = reader->eds;
-    struct eds_key *keys =
-        weft_grow(eds->keys, &reader->key_capacity, eds->key_count + 1, sizeof *keys);
-    if (keys)
-        eds->keys = keys;
-    char *copy = weft__arena_take(&eds->arena, strlen(name) + length + 2);
-    if (!keys || !copy) {
+    void *memory = eds->dict->status ? NULL : weft__arena_take(&eds->arena, size);
+    if (!memory && !eds->dict->status)
         eds->dict->status = -ENOMEM;
+    return memory;
+}
+
+const char *weft__eds_print(struct eds *eds, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
+    va_end(args);
+    char *text = weft__eds_take(eds, size);
+    if (!text)
+        return "";
+    va_start(args, format);
+    vsnprintf(text, size, format, args);
+    va_end(args);
+    return text;
+}
+
+bool weft__eds_spend(struct eds *eds, size_t keys, size_t bytes)
+{
+    eds->spent_keys += keys;
+    eds->spent_bytes += bytes;
+    if (!eds->dict->status && weft__eds_is_overspent(eds))
+        eds->dict->status = -EFBIG;
+    return !eds->dict->status;
+}
+
+static bool make_room(struct eds *eds, struct eds_keys *list, size_t more)
+{
+    struct eds_key *items =
+        weft_grow(list->items, &list->capacity, list->count + more, sizeof *items);
+    if (items)
+        list->items = items;
+    else
+        eds->dict->status = -ENOMEM;
+    return items;
+}
+
+void weft__eds_add(struct eds *eds, struct eds_key key)
+{
+    if (eds->dict->status || !weft__eds_spend(eds, 1, strlen(key.name) + strlen(key.value)) ||
+        !make_room(eds, &eds->added, 1))
         return;
-    }
-    char *value_copy = memcpy(stpcpy(copy, name) + 1, value, length);
-    while (length > 0 && isspace((unsigned char)value_copy[length - 1]))
-        length--;
-    value_copy[length] = '\0';
-    value_copy += strspn(value_copy, BLANKS);
-    if (*name && is_quoted_word(value_copy))
-        *strchr(++value_copy, '"') = '\0';
-    keys[eds->key_count++] =
-        (struct eds_key){reader->section, reader->line, reader->heading_line, copy, value_copy};
-}
-
-/* With a no-break space pasted next to it, DefaultValue would pass for a vendor's own key. */
-static void check_name(struct reader *reader, const char *name)
-{
-    const char *at = name;
-    while (*at && isascii((unsigned char)*at))
-        at++;
-    if (*at)
-        weft__eds_warn(reader->eds, reader->line,
-                       "the key '%.40s' has a no-break space or other character that is not "
-                       "ASCII; it is ignored",
-                       name);
-}
-
-static int on_key(void *arg, const char *section, const char *name, const char *value)
-{
-    struct reader *reader = arg;
-    if (!value) /* Some builds of inih also call for a heading, or a line without '='. */
-        return true;
-    if (reader->heading_due) {
-        reader->section = identify(reader, section);
-        reader->heading_line = reader->line;
-        reader->value = section;
-        reader->value_length = strlen(section);
-    } else if (!*name || !reader->heading_line) {
-        return true;
-    }
-    reader->heading_due = reader->key_due = false;
-    if (reader->section == SECTION_IGNORED)
-        return true;
-    check_name(reader, name);
-    add_key(reader, name, reader->value, reader->value_length);
-    return true;
-}
-
-/*
- * As commonly built, inih holds 200 bytes of a line and takes " ;" for a comment, whereas an EDS
- * value has any length and any text. So inih gets a line only up to its ']' or '=', with the name
- * cut to fit, and the value is taken from the file.
- */
-static void give_name(struct reader *reader, const char *start, size_t length, char *line,
-                      size_t size)
-{
-    size_t name_length = strcspn(start, reader->heading_due ? "]\r\n" : "=:\r\n");
-    reader->bad_heading = reader->heading_due && name_length == length;
-    *line = '\0';
-    if (name_length == length || !(reader->heading_due || reader->key_due))
-        return;
-    size_t given = name_length < size - sizeof "=\n" ? name_length : size - sizeof "=\n";
-    memcpy(line, start, given);
-    memcpy(line + given, reader->heading_due ? "]" : "=", sizeof "=");
-    for (char *semicolon = line; (semicolon = strchr(semicolon, ';'));)
-        *semicolon = '?';
-    reader->value = start + name_length + 1;
-    reader->value_length = length - name_length - 1;
-}
-
-/* inih tells of a section only with a key, so an empty key is slipped in after each heading. */
-static char *next_line(char *line, int size, void *arg)
-{
-    struct reader *reader = arg;
-    if (reader->heading_due)
-        return memcpy(line, "=", sizeof "=");
-    if (reader->key_due && (reader->section != SECTION_IGNORED || !reader->heading_line))
-        weft__eds_warn(reader->eds, reader->line,
-                       "the line is no KEY=VALUE of a section; it is ignored");
-    const char *start = reader->next + strspn(reader->next, BLANKS);
-    size_t length = strcspn(start, "\r\n");
-    reader->short_buffer = size < LEAST_LINE;
-    if (!*start || reader->eds->key_count > MAX_KEYS || reader->eds->dict->status ||
-        reader->short_buffer)
-        return NULL;
-    reader->line++;
-    reader->next = start + length;
-    reader->next += *reader->next == '\r';
-    reader->next += *reader->next == '\n';
-    reader->heading_due = *start == '[';
-    reader->key_due = length && !strchr("[;#\x1A", *start);
-    give_name(reader, start, length, line, (size_t)size);
-    return reader->bad_heading ? NULL : line;
+    key.order = (uint32_t)eds->spent_keys;
+    key.spelling = key.spelling ? key.spelling : key.name;
+    eds->added.items[eds->added.count++] = key;
 }
 
 static int by_name(const void *a, const void *b)
@@ -201,11 +71,12 @@ static int by_name(const void *a, const void *b)
     return strcasecmp(left->name, right->name);
 }
 
-static int by_name_and_line(const void *a, const void *b)
+static int by_name_and_order(const void *a, const void *b)
 {
     int order = by_name(a, b);
-    return order ? order
-                 : (int)((const struct eds_key *)a)->line - (int)((const struct eds_key *)b)->line;
+    return order
+               ? order
+               : (int)((const struct eds_key *)a)->order - (int)((const struct eds_key *)b)->order;
 }
 
 void weft__eds_warn_twice(struct eds *eds, const struct eds_key *earlier,
@@ -213,76 +84,78 @@ void weft__eds_warn_twice(struct eds *eds, const struct eds_key *earlier,
 {
     if (strcmp(earlier->value, later->value) != 0)
         weft__eds_warn(eds, later->line, "%.40s is given twice; it replaces the one on line %u",
-                       later->name, earlier->line);
+                       later->spelling, earlier->line);
 }
 
 static void keep_last_of_each(struct eds *eds)
 {
     size_t kept = 0;
-    for (const struct eds_key *key = eds->keys; key < eds->keys + eds->key_count; key++) {
+    for (const struct eds_key *key = eds->keys.items; key < eds->keys.items + eds->keys.count;
+         key++) {
         const struct eds_key *next = key + 1;
-        if (next == eds->keys + eds->key_count || by_name(key, next))
-            eds->keys[kept++] = *key;
+        if (next == eds->keys.items + eds->keys.count || by_name(key, next))
+            eds->keys.items[kept++] = *key;
         else if (!*key->name)
             weft__eds_warn(eds, next->line,
-                           "[%s] is defined twice; its keys replace those from line %u",
+                           eds->is_xml
+                               ? "%s is defined twice; its attributes replace those from line %u"
+                               : "[%s] is defined twice; its keys replace those from line %u",
                            next->value, key->line);
-        else if (key->heading_line == next->heading_line)
+        else if (key->heading_line && key->heading_line == next->heading_line)
             weft__eds_warn_twice(eds, key, next);
     }
-    eds->key_count = kept;
+    eds->keys.count = kept;
 }
 
-int weft__eds_read_keys(struct eds *eds, const char *text, struct weft_error *error)
+void weft__eds_sort(struct eds *eds)
 {
-    struct reader reader = {.eds = eds, .next = text};
-    if (ini_parse_stream(next_line, &reader, on_key, &reader) < 0)
-        eds->dict->status = -ENOMEM;
-    if (reader.short_buffer)
-        return WEFT_FAIL(error, -ENOBUFS, "%s: inih is set to short lines; allow it %d bytes",
-                         eds->dict->info.path, LEAST_LINE);
-    if (reader.bad_heading)
-        return WEFT_FAIL(error, -EINVAL, "%s:%u: the section's name has no closing ']'; add it",
-                         eds->dict->info.path, reader.line);
-    if (eds->key_count > MAX_KEYS)
-        return WEFT_FAIL(error, -EFBIG, "%s: more than the limit of %d keys; is it the right file?",
-                         eds->dict->info.path, MAX_KEYS);
-    if (eds->key_count) {
-        qsort(eds->keys, eds->key_count, sizeof *eds->keys, by_name_and_line);
-        keep_last_of_each(eds);
-    }
-    return 0;
+    struct eds_keys *added = &eds->added;
+    if (eds->dict->status || !added->count || !make_room(eds, added, eds->keys.count))
+        return;
+    if (eds->keys.count)
+        memcpy(added->items + added->count, eds->keys.items,
+               eds->keys.count * sizeof *added->items);
+    added->count += eds->keys.count;
+    weft_free(eds->keys.items);
+    eds->keys = *added;
+    *added = (struct eds_keys){0};
+    qsort(eds->keys.items, eds->keys.count, sizeof *added->items, by_name_and_order);
+    keep_last_of_each(eds);
 }
 
-static size_t keys_below(const struct eds *eds, uint32_t section)
+static size_t keys_below(const struct eds *eds, uint64_t section)
 {
     size_t low = 0;
-    size_t count = eds->key_count;
+    size_t count = eds->keys.count;
     while (count) {
         size_t half = count / 2;
-        bool below = eds->keys[low + half].section < section;
+        bool below = eds->keys.items[low + half].section < section;
         low += below ? half + 1 : 0;
         count = below ? count - half - 1 : half;
     }
     return low;
 }
 
-struct eds_section weft__eds_section(const struct eds *eds, uint32_t id)
+struct eds_section weft__eds_section(const struct eds *eds, uint64_t id)
 {
     size_t heading = keys_below(eds, id);
-    if (heading == eds->key_count || eds->keys[heading].section != id)
+    if (heading == eds->keys.count || eds->keys.items[heading].section != id)
         return (struct eds_section){0};
-    return (struct eds_section){.keys = &eds->keys[heading + 1],
+    return (struct eds_section){.keys = &eds->keys.items[heading + 1],
                                 .count = keys_below(eds, id + 1) - heading - 1,
-                                .line = eds->keys[heading].line};
+                                .line = eds->keys.items[heading].line};
+}
+
+uint64_t weft__eds_next_section(const struct eds *eds, uint64_t from)
+{
+    size_t at = keys_below(eds, from);
+    return at < eds->keys.count ? eds->keys.items[at].section : UINT64_MAX;
 }
 
 int32_t weft__eds_next_index(const struct eds *eds, uint32_t from)
 {
-    size_t at = keys_below(eds, weft__eds_object_section(from, PART_OBJECT));
-    return at < eds->key_count
-               ? (int32_t)((eds->keys[at].section - SECTION_FIRST_OBJECT) >> PART_BITS)
-               : -1;
+    uint64_t id = weft__eds_next_section(eds, weft__eds_object_section(from, PART_OBJECT));
+    return id <= UINT32_MAX ? weft__eds_index_of(id) : -1;
 }
 
 const struct eds_key *weft__eds_key(struct eds_section section, const char *name)

@@ -87,7 +87,7 @@ static struct weft_entry read_entry(struct eds *eds, const struct object *object
                                     struct eds_section section, uint8_t sub)
 {
     struct weft_entry entry = {.index = object->index, .sub = sub, .line = section.line};
-    entry.name = section.line == object->section.line
+    entry.name = section.keys == object->section.keys
                      ? object->name
                      : weft__eds_text(eds, weft__eds_key(section, "ParameterName"));
     read_type(eds, object, section, &entry);
@@ -166,9 +166,11 @@ static struct weft_entry count_entry(uint16_t index, unsigned count, uint32_t li
 static const char *numbered_name(struct eds *eds, const char *stem, unsigned sub)
 {
     char name[NAME_SIZE];
+    char original[NAME_SIZE];
     if (snprintf(name, sizeof name, "%s%u", stem, sub) >= NAME_SIZE)
         return stem;
-    return weft__dict_keep_text(eds->dict, name);
+    snprintf(original, sizeof original, "%s%u", weft__dict_original(stem), sub);
+    return weft__dict_keep_name(eds->dict, name, original);
 }
 
 static void read_members(struct eds *eds, struct object *object, unsigned compact_count)
@@ -214,8 +216,9 @@ static void check_sub_number(struct eds *eds, const struct object *object)
         weft__eds_warn(eds, object->section.line, "%04X is an ARRAY or RECORD without sub-indices",
                        object->index);
     else if (key && stated.present && stated.raw != object->sub_count)
-        weft__eds_warn(eds, key->line, "%04X has SubNumber=%.20s, but %u sub-indices; all are used",
-                       object->index, key->value, object->sub_count);
+        weft__eds_warn(eds, key->line, "%04X has %s=%.20s, but %u sub-indices; all are used",
+                       object->index, eds->is_xml ? key->spelling : "SubNumber", key->value,
+                       object->sub_count);
 }
 
 static void read_object(struct eds *eds, uint16_t index)

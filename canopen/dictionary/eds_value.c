@@ -28,11 +28,12 @@ static bool at_end(const char *text)
     return !*text || *text == ';' || *text == '#';
 }
 
-static int add_term(const char **text, struct integer *sum, struct oddities *odd)
+static int add_term(const struct eds *eds, const char **text, struct integer *sum,
+                    struct oddities *odd)
 {
     const char *start = *text;
     struct integer term;
-    int result = weft__scan_integer(text, true, &term);
+    int result = weft__scan_integer(text, !eds->is_xml, &term);
     if (result < 0)
         return result;
     odd->octal |= !term.hex && start[strspn(start, "+-")] == '0' && term.magnitude > 7;
@@ -47,7 +48,7 @@ static int add_term(const char **text, struct integer *sum, struct oddities *odd
 }
 
 /* Numbers and at most one $NODEID, joined by '+'. */
-static int read_sum(const char *text, const struct weft_type_info *type,
+static int read_sum(const struct eds *eds, const char *text, const struct weft_type_info *type,
                     struct weft_constant *constant, struct oddities *odd)
 {
     struct integer sum = {0};
@@ -57,7 +58,7 @@ static int read_sum(const char *text, const struct weft_type_info *type,
         if (!constant->plus_node_id && !strncasecmp(text, node_id_word, strlen(node_id_word))) {
             constant->plus_node_id = true;
             text += strlen(node_id_word);
-        } else if ((result = add_term(&text, &sum, odd)) < 0) {
+        } else if ((result = add_term(eds, &text, &sum, odd)) < 0) {
             return result;
         }
         text = weft__skip_blanks(text);
@@ -95,7 +96,7 @@ static void check_room_for_node_id(struct eds *eds, const struct eds_key *key,
     if (room < WEFT_MAX_NODE_ID)
         weft__eds_warn(eds, key->line,
                        "%.40s=%.40s does not fit %s above node-ID %u, where it wraps round",
-                       key->name, key->value, type->name, (unsigned)room);
+                       key->spelling, key->value, type->name, (unsigned)room);
 }
 
 static int read_integer(struct eds *eds, const struct eds_key *key,
@@ -106,17 +107,18 @@ static int read_integer(struct eds *eds, const struct eds_key *key,
         return 0;
     }
     struct oddities odd = {0};
-    int result = read_sum(key->value, type, constant, &odd);
+    int result = read_sum(eds, key->value, type, constant, &odd);
     if (result == -EINVAL)
         return read_exponent(key->value, type->type, &constant->raw);
     if (result == 0 && constant->plus_node_id)
         check_room_for_node_id(eds, key, type, constant->raw);
     if (result == 0 && odd.suffix)
-        weft__eds_warn(eds, key->line, "%.40s=%.40s has a C suffix, which is ignored", key->name,
-                       key->value);
+        weft__eds_warn(eds, key->line, "%.40s=%.40s has a C suffix, which is ignored",
+                       key->spelling, key->value);
     if (result == 0 && odd.octal)
-        weft__eds_warn(eds, key->line, "%.40s=%.40s has a leading zero, so it is read as octal",
-                       key->name, key->value);
+        weft__eds_warn(eds, key->line, "%.40s=%.40s has a leading zero, %s", key->spelling,
+                       key->value,
+                       eds->is_xml ? "but is read as decimal" : "so it is read as octal");
     return result;
 }
 
@@ -124,7 +126,7 @@ static int read_integer(struct eds *eds, const struct eds_key *key,
 static char *unquote(struct eds *eds, const char *text)
 {
     size_t length = strlen(text);
-    bool quoted = length >= 2 && text[0] == '"' && text[length - 1] == '"';
+    bool quoted = !eds->is_xml && length >= 2 && text[0] == '"' && text[length - 1] == '"';
     char *copy = weft_strdup(text + quoted);
     if (!copy)
         eds->dict->status = -ENOMEM;
@@ -176,7 +178,7 @@ struct weft_constant weft__eds_constant(struct eds *eds, const struct eds_key *k
     if (result == -EINVAL &&
         (!eds->first_unreadable_line || key->line < eds->first_unreadable_line))
         eds->first_unreadable_line = key->line;
-    weft__eds_warn(eds, key->line, "%.40s=%.40s %s %s; it is ignored", key->name, key->value,
+    weft__eds_warn(eds, key->line, "%.40s=%.40s %s %s; it is ignored", key->spelling, key->value,
                    result == -ERANGE ? "does not fit" : "cannot be read as", info->name);
     return (struct weft_constant){0};
 }
@@ -192,8 +194,8 @@ const char *weft__eds_text(struct eds *eds, const struct eds_key *key)
     else if (strcmp(safe, text) != 0)
         weft__eds_warn(eds, key->line,
                        "%.40s has control characters or is not UTF-8; those bytes become \\xNN",
-                       key->name);
-    const char *kept = safe ? weft__dict_keep_text(eds->dict, safe) : "";
+                       key->spelling);
+    const char *kept = safe ? weft__dict_keep_name(eds->dict, safe, text) : "";
     weft_free(safe);
     weft_free(text);
     return kept;
@@ -224,6 +226,6 @@ const char *weft__eds_path(struct eds *eds, const struct eds_key *key)
     weft_free(name);
     if (!resolved)
         weft__eds_warn(eds, key->line, "the path of %s cannot be resolved; it is ignored",
-                       key->name);
+                       key->spelling);
     return resolved ? weft__dict_keep_text(eds->dict, path) : NULL;
 }

@@ -46,11 +46,11 @@ static struct weft_constant predefined_cob_id(uint16_t index, uint8_t sub)
 static struct weft_constant fallback(const struct weft_dict_info *info,
                                      const struct weft_entry *entry)
 {
-    if (entry->index == WEFT_INDEX_DEVICE_NAME && entry->type == WEFT_VISIBLE_STRING &&
-        *info->product_name)
-        return (struct weft_constant){.present = true,
-                                      .size = (uint32_t)strlen(info->product_name),
-                                      .bytes = (const uint8_t *)info->product_name};
+    const char *name =
+        entry->index == WEFT_INDEX_DEVICE_NAME ? weft__dict_original(info->product_name) : "";
+    if (*name && entry->type == WEFT_VISIBLE_STRING)
+        return (struct weft_constant){
+            .present = true, .size = (uint32_t)strlen(name), .bytes = (const uint8_t *)name};
     if (entry->type != WEFT_U32 && entry->type != WEFT_I32)
         return absent;
     const struct weft_constant *identity[] = {&absent, &info->vendor_id, &info->product_code,

@@ -36,7 +36,7 @@ class Consumer:
 
     def check_loop_only(self, path):
         assert "tick 5" in self.run(path)
-        assert not re.search("canopen|inih|yaml|jemalloc", self.run("ldd", path))
+        assert not re.search("canopen|inih|yaml|expat|jemalloc", self.run("ldd", path))
         assert not re.search("weft_+(sdo|core|dict)_", self.run("nm", path))
 
     def check_programs(self):

@@ -189,3 +189,21 @@ Test(dcf, a_concise_dcf_of_any_other_length_is_refused)
     cr_assert_eq(weft_concise_load(DRIVE_EDS, &writes, &count, &error), -EINVAL);
     cr_assert(strstr(error.message, "drive.eds: not a concise DCF"));
 }
+
+Test(dcf, text_that_is_not_utf8_goes_back_as_the_bytes_that_it_was)
+{
+    load(DEVICE "ProductName=Ger\xE4t\n[1008]\nDataType=9\nAccessType=ro\n"
+                "[2000]\nParameterName=\xB0K\nDenotation=C:\\xB0\nDataType=5\nAccessType=ro\n"
+                "CompactSubObj=1\n");
+    cr_assert_str_eq(at(0x2000, 1)->name, "\\xB0K1");
+    char written[4096] = "";
+    FILE *stream = fmemopen(written, sizeof written, "w");
+    cr_assert_eq(weft_dcf_write(dict, &(struct weft_dcf_options){.node_name = "\\x"}, stream, NULL),
+                 0);
+    fclose(stream);
+    static const char *const lines[] = {"ProductName=Ger\xE4t\n", "DefaultValue=Ger\xE4t\n",
+                                        "ParameterName=\xB0K\n",  "ParameterName=\xB0K1\n",
+                                        "Denotation=C:\\xB0\n",   "NodeName=\\x\n"};
+    for (size_t i = 0; i < sizeof lines / sizeof *lines; i++)
+        cr_assert(strstr(written, lines[i]), "line %zu is missing", i);
+}

@@ -322,7 +322,7 @@ Test(eds, an_unusable_file_is_refused_with_the_cause)
     REFUSED("\xFF\xFE[\0", "UTF-16");
     REFUSED("[\0F\0i\0", "UTF-16");
     REFUSED("PK\3\4\0\0\1", "binary");
-    REFUSED("<?xml version=\"1.0\"?>", "XML");
+    REFUSED("<!DOCTYPE html><html></html>", "<html>");
     REFUSED("[Device]\nVendCode=1\n", "is it a CANopen EDS");
     REFUSED(DEVICE "[2000\n" VAR(5), ":13: the section's name has no closing ']'");
     REFUSED("[1000]\nDefaultValue=Profile-specific\n" VAR(7), ":2: this value cannot be read");
