@@ -170,6 +170,9 @@ void weft__admit(struct weft_master *master);
 /* Whether a silent node may be asked again now. */
 bool weft__admits_retry(struct weft_master *master);
 
+/* emergencies.c: listens on the COB-ID of the node's plan, or without one on the predefined. */
+void weft__emergencies_listen(struct slave *slave);
+
 /* rivals.c */
 void weft__rivals_open(struct weft_master *master);
 void weft__rivals_close(struct weft_master *master);

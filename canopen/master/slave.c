@@ -1,6 +1,5 @@
 /* The state machine of a node. Each event is one function, and each change of state is enter(). */
 #include "canopen/master/master.h"
-#include "canopen/wire/node_frames.h"
 
 #define COMMAND_NS (COMMAND_TIMEOUT_MS * WEFT_MS)
 #define RETRY_NS WEFT_SECOND
@@ -377,22 +376,6 @@ void weft__slave_pdo(struct slave *slave)
     accept(slave);
 }
 
-static void on_emcy(struct receiver *receiver, const struct weft_frame *frame)
-{
-    struct slave *slave = WEFT_CONTAINER_OF(receiver, struct slave, emcy);
-    if (frame->len < 2)
-        return;
-    struct weft_emcy emcy = weft__emcy_decode(frame);
-    slave->status.emergencies += emcy.code != 0;
-    slave->status.emcy = emcy;
-    slave->status.emcy_ns = weft__core_now(slave->master->core);
-    weft__report(slave->master,
-                 (struct weft_event){WEFT_EVENT_EMCY, .node_id = slave->id, .emcy = emcy},
-                 "%s %04X, register %02X, data %02X %02X %02X %02X %02X",
-                 emcy.code ? "emergency" : "error reset", emcy.code, emcy.error_register,
-                 emcy.data[0], emcy.data[1], emcy.data[2], emcy.data[3], emcy.data[4]);
-}
-
 /* Timers */
 
 /* A node may start by itself some seconds after its boot-up, and have no heartbeat to tell so. */
@@ -558,14 +541,6 @@ void weft__slave_watch(struct slave *slave, struct watch watch)
     supervise(slave);
 }
 
-static void listen_for_emcy(struct slave *slave)
-{
-    uint32_t cob_id = slave->plan ? slave->plan->emcy_cob_id : WEFT_COB_INVALID;
-    if (cob_id & WEFT_COB_INVALID)
-        cob_id = WEFT_COB_EMCY + slave->id; /* Many devices send it although their EDS says not. */
-    weft__core_listen(slave->master->core, &slave->emcy, weft_cob_frame_id(cob_id));
-}
-
 void weft__slave_assigned(struct slave *slave, const struct weft_node_plan *plan,
                           struct weft_sdo *sdo)
 {
@@ -578,7 +553,7 @@ void weft__slave_assigned(struct slave *slave, const struct weft_node_plan *plan
     slave->goal = GOAL_AUTOMATIC;
     slave->watch = (struct watch){plan->timeout_ms, .guard_ms = plan->guard_ms};
     slave->status.boot_status = 0;
-    listen_for_emcy(slave);
+    weft__emergencies_listen(slave);
     enter(slave, SLAVE_IDLE, 0);
 }
 
@@ -589,7 +564,7 @@ void weft__slave_removed(struct slave *slave)
     slave->plan = NULL;
     slave->status.lost = false;
     slave->watch = (struct watch){0};
-    listen_for_emcy(slave);
+    weft__emergencies_listen(slave);
 }
 
 void weft__slave_open(struct slave *slave, struct weft_master *master, uint8_t id)
@@ -601,7 +576,6 @@ void weft__slave_open(struct slave *slave, struct weft_master *master, uint8_t i
     slave->timer.on_expire = on_timer;
     slave->lapse.on_expire = on_lapse;
     slave->monitor.tell = on_news;
-    slave->emcy.on_frame = on_emcy;
     slave->boot.owner = &owner;
     slave->boot.core = master->core;
     slave->boot.image = master->image;
@@ -609,7 +583,7 @@ void weft__slave_open(struct slave *slave, struct weft_master *master, uint8_t i
     slave->boot.watch = &slave->watch;
     if (id != WEFT_ALL_NODES) {
         supervise(slave);
-        listen_for_emcy(slave);
+        weft__emergencies_listen(slave);
     }
 }
 
@@ -617,12 +591,15 @@ void weft__slave_close(struct slave *slave)
 {
     set_timer(slave, &slave->lapse, 0);
     weft__monitor_stop(&slave->monitor);
-    weft__core_unlisten(slave->master->core, &slave->emcy);
+    weft__core_unlisten(slave->master->core, &slave->emergencies.receiver);
 }
 
 struct weft_node_status weft__slave_status(const struct slave *slave)
 {
     struct weft_node_status status = slave->status;
+    status.emergencies = slave->emergencies.count;
+    status.emcy = slave->emergencies.last;
+    status.emcy_ns = slave->emergencies.last_ns;
     status.assigned = slave->plan != NULL;
     status.booted = weft__slave_is_booted(slave);
     status.state = slave->observed;

@@ -36,6 +36,14 @@ enum goal {
     GOAL_PRE_OPERATIONAL = WEFT_NMT_PREOP,
 };
 
+/* What emergencies.c keeps of a node. */
+struct emergencies {
+    struct receiver receiver;
+    uint32_t count;
+    struct weft_emcy last;
+    int64_t last_ns;
+};
+
 struct slave {
     struct weft_master *master;
     const struct weft_node_plan *plan; /* NULL while it is unassigned. */
@@ -64,7 +72,7 @@ struct slave {
     struct watch watch;
     struct monitor monitor;
     bool has_reported; /* A state, at any time. Only then can its heartbeat be missed. */
-    struct receiver emcy;
+    struct emergencies emergencies;
     struct weft_node_status status; /* Its history. weft__slave_status() adds the present. */
     struct boot boot;
 };

@@ -73,7 +73,7 @@ static void come_back(struct errand *errand)
     const struct slave *slave = slave_of(errand);
     if (slave && errand->reads & ITEM(ERROR_CODE) &&
         (errand->failed & ITEM(ERROR_CODE) || !errand->values[ITEM_ERROR_CODE])) {
-        errand->values[ITEM_ERROR_CODE] = slave->status.emcy.code;
+        errand->values[ITEM_ERROR_CODE] = slave->emergencies.last.code;
         errand->failed &= ~ITEM(ERROR_CODE);
     }
     struct weft_cycle *cycle = errand->view->cycle;
