@@ -10,38 +10,30 @@ enum { CONTROLLER_FRAMES = 4 }; /* That a command may find ahead of it, beyond o
 
 #define UNKNOWN_RATE_GAP_NS (2500 * WEFT_US)
 
-/* During a stall no node with outputs may run. Stopped, it takes its error values. */
-static bool is_stalled(const struct slave *slave)
-{
-    return weft__master_abandons(slave->master, slave->id) &&
-           weft__image_has_outputs(slave->master->image, slave->id);
-}
-
 /* The command that leads to the state in which a node should be now, or 0 if any will do. */
 static uint8_t target_of(const struct slave *slave)
 {
     if (weft__goal_holds_back(slave->goal))
         return (uint8_t)slave->goal;
-    if (is_stalled(slave) && (slave->told == WEFT_NMT_START || slave->observed == WEFT_OPERATIONAL))
+    if (weft__slave_is_stalled(slave) &&
+        (slave->told == WEFT_NMT_START || slave->observed == WEFT_OPERATIONAL))
         return WEFT_NMT_STOP;
     if (slave->goal == GOAL_AUTOMATIC && slave->plan->config->manual_start)
         return 0;
     return weft__startup_starts(slave->master, slave->goal) ? WEFT_NMT_START : 0;
 }
 
-/* 0 if none is due. */
+/* The most urgent of the commands that are due, or 0. */
 static uint8_t next_command(const struct slave *slave)
 {
-    uint8_t command = slave->reset ? slave->reset : slave->order;
-    if (command == WEFT_NMT_START && is_stalled(slave))
-        command = 0;
-    if (!command)
-        command = slave->boot.command;
-    if (!command && weft__slave_in_service(slave) && target_of(slave) != slave->told)
-        command = target_of(slave);
-    return command == WEFT_NMT_START && (weft_deadline_is_set(&slave->lapse) || slave->owes_report)
-               ? 0
-               : command;
+    uint8_t target = weft__slave_in_service(slave) ? target_of(slave) : 0;
+    const uint8_t wanted[] = {slave->reset, slave->order, slave->boot.command,
+                              target != slave->told ? target : 0};
+    for (size_t i = 0; i < sizeof wanted; i++) {
+        if (wanted[i] && (wanted[i] != WEFT_NMT_START || weft__slave_may_start(slave)))
+            return wanted[i];
+    }
+    return 0;
 }
 
 /*

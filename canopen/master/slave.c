@@ -424,6 +424,18 @@ static bool is_booting(const struct slave *slave)
            !weft__slave_is_trusted(slave);
 }
 
+bool weft__slave_is_stalled(const struct slave *slave)
+{
+    return weft__master_abandons(slave->master, slave->id) &&
+           weft__image_has_outputs(slave->master->image, slave->id);
+}
+
+bool weft__slave_may_start(const struct slave *slave)
+{
+    return !weft__slave_is_stalled(slave) && !weft_deadline_is_set(&slave->lapse) &&
+           !slave->owes_report;
+}
+
 void weft__slave_set_goal(struct slave *slave, enum weft_nmt_command command)
 {
     slave->goal = weft__is_reset(command) ? GOAL_AUTOMATIC : (enum goal)command;

@@ -115,6 +115,12 @@ void weft__slave_open(struct slave *slave, struct weft_master *master, uint8_t i
 void weft__slave_close(struct slave *slave);
 struct weft_node_status weft__slave_status(const struct slave *slave);
 
+/* During a stall no node with outputs may run. Stopped, it takes its error values. */
+bool weft__slave_is_stalled(const struct slave *slave);
+/* A start waits for the end of a stall, the node's next report after it, and old outputs to expire.
+ */
+bool weft__slave_may_start(const struct slave *slave);
+
 /* Events from the master. */
 void weft__slave_assigned(struct slave *slave, const struct weft_node_plan *plan,
                           struct weft_sdo *sdo);
