@@ -131,8 +131,6 @@ bool weft__commands_send(struct weft_master *master)
         master->turn = slave->id;
         send(master, command, slave->id, slave->boot.command);
         weft__slave_sent(slave, command);
-        if (!slave->plan || master->phase >= PHASE_LEAVING)
-            weft__shutdown_withdraw(slave);
     }
 }
 

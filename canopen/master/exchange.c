@@ -21,8 +21,8 @@ static void on_stall(void *arg, bool stalled)
 {
     struct weft_master *master = arg;
     master->stalled = stalled;
-    FOR_EACH_ASSIGNED (slave, master) {
-        if (!stalled)
+    if (!stalled) {
+        FOR_EACH_ASSIGNED (slave, master)
             weft__slave_resumed(slave);
     }
     follow_stall(master);

@@ -51,6 +51,7 @@ void weft__shutdown_stop_axes(struct slave *slave)
 /* A stopped node hears no SDO, and gets it when `on_exit` has made it pre-operational. */
 void weft__shutdown_withdraw(struct slave *slave)
 {
+    weft__slave_follow_commands(slave, weft__shutdown_withdraw);
     if (needs_withdrawal(slave))
         write_blindly(slave, WEFT_INDEX_HEARTBEAT_CONSUMERS, slave->boot.added_consumer,
                       sizeof(uint32_t), 0);

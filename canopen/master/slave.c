@@ -495,6 +495,13 @@ void weft__slave_sent(struct slave *slave, enum weft_nmt_command command)
         on_commanded(slave, command);
     if (for_boot)
         weft__boot_commanded(&slave->boot);
+    if (slave->on_sent)
+        slave->on_sent(slave);
+}
+
+void weft__slave_follow_commands(struct slave *slave, void (*on_sent)(struct slave *slave))
+{
+    slave->on_sent = on_sent;
 }
 
 void weft__slave_overheard(struct slave *slave, enum weft_nmt_command command)
@@ -563,6 +570,7 @@ void weft__slave_assigned(struct slave *slave, const struct weft_node_plan *plan
     slave->boot.sdo = sdo;
     slave->boot.timeout_ms = timeout_ms ? timeout_ms : DEFAULT_SDO_TIMEOUT_MS;
     slave->goal = GOAL_AUTOMATIC;
+    slave->on_sent = NULL;
     slave->watch = (struct watch){plan->timeout_ms, .guard_ms = plan->guard_ms};
     slave->status.boot_status = 0;
     weft__emergencies_listen(slave);

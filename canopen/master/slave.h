@@ -61,7 +61,8 @@ struct slave {
     uint8_t order;
     uint8_t told; /* The last in this epoch, whoever sent it. */
     int64_t told_ns;
-    unsigned contradictions;    /* Reports of another state since then. */
+    void (*on_sent)(struct slave *slave); /* Optional. */
+    unsigned contradictions;              /* Reports of another state since then. */
     struct weft_deadline lapse; /* Until then old outputs may wait for the bus, so no start goes. */
     bool owes_report; /* Nor after a stall, until it has shown that it is still stopped. */
 
@@ -136,6 +137,8 @@ void weft__slave_watch(struct slave *slave, struct watch watch);
 void weft__slave_set_goal(struct slave *slave, enum weft_nmt_command command);
 /* The command is to be sent once. It replaces one that has not been sent yet. */
 void weft__slave_order(struct slave *slave, enum weft_nmt_command command);
+/* Has `on_sent` called after each of the master's commands, until the node is assigned again. */
+void weft__slave_follow_commands(struct slave *slave, void (*on_sent)(struct slave *slave));
 /* The master has sent the command that was due, or has heard another program's command. */
 void weft__slave_sent(struct slave *slave, enum weft_nmt_command command);
 void weft__slave_overheard(struct slave *slave, enum weft_nmt_command command);
