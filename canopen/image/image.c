@@ -1,7 +1,5 @@
 /* The life of a process image, and what its master tells it. */
 #include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
 
 #include "canopen/image/state.h"
 
@@ -126,15 +124,4 @@ bool weft__image_has_outputs(const struct image *image, uint8_t node_id)
             return true;
     }
     return false;
-}
-
-void weft__image_report(struct image *image, struct weft_event event, const char *format, ...)
-{
-    char message[sizeof(struct weft_error)];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(message, sizeof message, format, args);
-    va_end(args);
-    event.message = message;
-    image->owner.on_event(image->owner.arg, &event);
 }

@@ -2,6 +2,7 @@
 #ifndef WEFT_CANOPEN_IMAGE_STATE_H
 #define WEFT_CANOPEN_IMAGE_STATE_H
 
+#include "canopen/image/events.h"
 #include "canopen/image/image.h"
 #include "canopen/image/timing.h"
 #include "canopen/image/view.h"
@@ -188,8 +189,8 @@ static inline unsigned weft__node_boot(const struct image_node *node)
 }
 
 /* image.c */
-void weft__image_report(struct image *image, struct weft_event event, const char *format, ...)
-    WEFT_PRINTF(3, 4);
+#define weft__image_report(image, ...)                                                             \
+    weft__event_tell((image)->owner.on_event, (image)->owner.arg, __VA_ARGS__)
 /* A new name for an image, a boot or a run, unlike those of any image before. 31 bits, never 0. */
 unsigned weft__image_number(void);
 extern atomic_uint_least64_t weft__image_numbers; /* How many have been given. */

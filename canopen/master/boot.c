@@ -1,7 +1,6 @@
 /* The order of a boot's steps, what they can wait for, and how the job ends. */
 #include "canopen/master/boot.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 #include <weft/alloc.h>
@@ -356,14 +355,10 @@ void weft__boot_fail(struct boot *boot, struct weft_boot_result result, const ch
              (struct weft_event){.boot = result, .message = text.message});
 }
 
-void weft__boot_report(struct boot *boot, struct weft_event event, const char *format, ...)
+void weft__boot_report_event(void *arg, const struct weft_event *told)
 {
-    char message[sizeof(struct weft_error)];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(message, sizeof message, format, args);
-    va_end(args);
+    struct boot *boot = arg;
+    struct weft_event event = *told;
     event.node_id = boot->plan->config->id;
-    event.message = message;
     boot->owner->on_event(boot, &event);
 }

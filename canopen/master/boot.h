@@ -13,6 +13,7 @@
 #include <weft/plan.h>
 #include <weft/sdo.h>
 
+#include "canopen/image/events.h"
 #include "canopen/master/boot_twins.h"
 #include "canopen/protocol/monitor.h"
 
@@ -224,8 +225,9 @@ void weft__boot_fail(struct boot *boot, struct weft_boot_result result, const ch
 void weft__boot_refuse(struct boot *boot, struct weft_boot_result result, const char *advice,
                        boot_fn *then);
 void weft__boot_fail_as_duplicate(struct boot *boot);
-void weft__boot_report(struct boot *boot, struct weft_event event, const char *format, ...)
-    WEFT_PRINTF(3, 4);
+void weft__boot_report_event(void *arg, const struct weft_event *told);
+/* Takes an event, and a format and arguments for its message. */
+#define weft__boot_report(boot, ...) weft__event_tell(weft__boot_report_event, boot, __VA_ARGS__)
 
 void weft__boot_wait(struct boot *boot, int64_t duration_ns, boot_fn *then);
 void weft__boot_await_download(struct boot *boot, boot_fn *then);

@@ -205,9 +205,9 @@ void weft__shutdown_end(struct weft_master *master);
 void weft__shutdown_dismiss(struct weft_master *master, uint8_t node_id);
 
 /* report.c. Events are delivered when the frames at hand have been, so no caller is re-entered. */
-void weft__report(struct weft_master *master, struct weft_event event, const char *format, ...)
-    WEFT_PRINTF(3, 4);
-void weft__report_event(void *master, const struct weft_event *event);
+void weft__report_event(void *arg, const struct weft_event *event);
+/* Takes an event, and a format and arguments for its message. */
+#define weft__report(master, ...) weft__event_tell(weft__report_event, master, __VA_ARGS__)
 void weft__report_deliver(struct hook *hook);
 
 /* driver.c. A deconfiguration that has begun ends in weft__shutdown_deconfigured(). */

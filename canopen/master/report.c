@@ -1,6 +1,3 @@
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "canopen/master/master.h"
 
 struct report {
@@ -11,8 +8,9 @@ struct report {
 /* A burst, such as the boot of all nodes, does not keep its memory. */
 enum { REPORTS_KEPT = 4 };
 
-void weft__report(struct weft_master *master, struct weft_event event, const char *format, ...)
+void weft__report_event(void *arg, const struct weft_event *event)
 {
+    struct weft_master *master = arg;
     if (master->closed || (!master->on_event && !master->drivers))
         return;
     struct report *reports = weft_grow(master->reports, &master->report_capacity,
@@ -22,22 +20,12 @@ void weft__report(struct weft_master *master, struct weft_event event, const cha
         return;
     }
     master->reports = reports;
-    char text[sizeof reports->text];
-    va_list args;
-    va_start(args, format);
-    vsnprintf(text, sizeof text, format, args);
-    va_end(args);
     struct report *report = &reports[master->report_count++];
-    report->event = event;
+    report->event = *event;
     report->event.bus = master->bus->name;
     report->event.time_ns = weft__core_now(master->core);
-    weft_error_set(&report->text, "%s", text);
+    weft_error_set(&report->text, "%s", event->message);
     weft__core_hook(master->core, HOOK_SETTLED, &master->report_hook);
-}
-
-void weft__report_event(void *master, const struct weft_event *event)
-{
-    weft__report(master, *event, "%s", event->message);
 }
 
 void weft__report_deliver(struct hook *hook)
