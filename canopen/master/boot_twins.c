@@ -120,6 +120,13 @@ void weft__twins_listen(struct boot *boot)
     listen(boot, false);
 }
 
+void weft__twins_check(struct boot *boot, boot_fn *then)
+{
+    weft__twins_listen(boot);
+    weft__twins_suspect(boot);
+    begin_series(boot, then);
+}
+
 void weft__twins_watch(struct boot *boot)
 {
     listen(boot, true);

@@ -41,5 +41,7 @@ void weft__twins_suspect(struct boot *boot);
 
 /* Goes on unless the node-ID turns out to be duplicated, which fails the boot. */
 void weft__twins_rule_out(struct boot *boot, void (*then)(struct boot *boot));
+/* The same outside a boot, and whether or not there is a suspicion. It only reads. */
+void weft__twins_check(struct boot *boot, void (*then)(struct boot *boot));
 
 #endif

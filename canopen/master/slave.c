@@ -79,7 +79,7 @@ static void enter(struct slave *slave, enum slave_state state, int64_t duration_
         slave->told = 0;
         slave->owes_report = false;
         slave->contradictions = 0;
-        if (state >= SLAVE_REJECTED && !slave->plan->config->skip_boot)
+        if (state >= SLAVE_REJECTED)
             weft__twins_watch(&slave->boot);
     }
     if (!weft__slave_is_booted(slave) && slave->order == WEFT_NMT_START)
@@ -111,11 +111,18 @@ static void accept(struct slave *slave)
     weft__report(slave->master, event, "booted");
 }
 
+static boot_fn on_twin_gone;
+
 static void search(struct slave *slave)
 {
     enum boot_origin origin = slave->state == SLAVE_RESETTING ? ORIGIN_RESET : ORIGIN_UNKNOWN;
     if (!weft__master_boots(slave->master)) {
         enter(slave, SLAVE_IDLE, 0);
+        return;
+    }
+    if (slave->plan->config->skip_boot && slave->status.boot_status) { /* It has had a twin. */
+        enter(slave, SLAVE_BACKING_OFF, 0);
+        weft__twins_check(&slave->boot, on_twin_gone);
         return;
     }
     enter(slave, SLAVE_SEARCHING, 0);
@@ -245,6 +252,14 @@ static void on_boot_end(struct boot *boot, enum boot_outcome outcome,
     }
 }
 
+static void on_twin_gone(struct boot *boot)
+{
+    struct slave *slave = owner_of(boot);
+    slave->status.boot_status = 0;
+    slave->observed = WEFT_PRE_OPERATIONAL; /* It has been held back. */
+    search(slave);
+}
+
 static void on_boot_event(struct boot *boot, const struct weft_event *event)
 {
     weft__report_event(owner_of(boot)->master, event);
@@ -268,6 +283,14 @@ static void report_state(struct slave *slave, enum weft_nmt_state state)
     weft__report(slave->master, event, "%s", weft_nmt_state_name(state));
 }
 
+/* That may be one device or two. With `boot: false`, the first message has ended the search. */
+static bool has_booted_up_twice(const struct slave *slave)
+{
+    if (slave->plan->config->skip_boot)
+        return weft__slave_is_booted(slave);
+    return slave->state == SLAVE_SEARCHING && slave->boot.origin == ORIGIN_RESTART;
+}
+
 static void on_boot_up(struct slave *slave)
 {
     slave->observed = WEFT_PRE_OPERATIONAL;
@@ -285,8 +308,8 @@ static void on_boot_up(struct slave *slave)
     bool expected = slave->state == SLAVE_RESETTING;
     if (!expected && !slave->fresh) /* Otherwise it answers a reset, if late. */
         forget_failures(slave);
-    if (slave->state == SLAVE_SEARCHING && slave->boot.origin == ORIGIN_RESTART)
-        weft__twins_suspect(&slave->boot); /* One device, or two, have booted up twice. */
+    if (has_booted_up_twice(slave))
+        weft__twins_suspect(&slave->boot);
     slave->fresh = true;
     if (weft__slave_is_booted(slave))
         heal(slave);

@@ -316,6 +316,26 @@ Test(quirks, a_twin_that_is_switched_on_later_takes_the_node_out_of_service)
     cr_assert(seen.codes[WEFT_CODE_DUPLICATE] == 1 && state() == WEFT_PRE_OPERATIONAL);
 }
 
+Test(quirks, the_twin_of_a_node_that_is_not_booted_is_found_without_a_write)
+{
+    rig.nodes[0].skip_boot = true;
+    rig.nodes[0].heartbeat_ms.set = false;
+    wire_rig_power_on(&rig, 9, &(struct weft_node_options){.id = NODE});
+    run(2);
+    cr_assert(seen.codes[WEFT_CODE_DUPLICATE] == 1 && state() == WEFT_PRE_OPERATIONAL);
+    seen.starts = 0;
+    wire_rig_wait(20 * WEFT_SECOND);
+    cr_assert(seen.codes[WEFT_CODE_DUPLICATE] == 1 && seen.starts == 0);
+
+    wire_rig_power_off(&rig, 9);
+    wire_rig_wait(5 * WEFT_SECOND);
+    assert_runs_after(1);
+    wire_rig_power_on(&rig, 9, &(struct weft_node_options){.id = NODE});
+    wire_rig_wait(5 * WEFT_SECOND);
+    cr_assert(seen.codes[WEFT_CODE_DUPLICATE] == 2 && state() == WEFT_PRE_OPERATIONAL);
+    cr_assert_eq(seen.writes, 0);
+}
+
 static void run_with_slow_twin(int64_t lag_ms)
 {
     quirk.twin_lag_ms = lag_ms;
