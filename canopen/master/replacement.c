@@ -114,23 +114,39 @@ static void on_node_id_set(struct replacement *replacement, int status)
             on_stored);
 }
 
-/* Nodes may have come and gone since the spare's place was chosen. */
-static void on_selected(struct replacement *replacement, int status)
+/*
+ * The search may have missed the answer by which a running device tells its node-ID, and nodes may
+ * have come and gone since the spare's place was chosen.
+ */
+static void on_node_id_told(struct replacement *replacement, int status)
 {
     const struct slave *place =
         weft__spare_place(replacement, &replacement->spares.devices[replacement->spare]);
-    if (status < 0)
-        give_up(replacement, status, "its selection");
-    else if (!place || place->id != replacement->node_id)
+    uint16_t told = replacement->request.value;
+    if (!place || place->id != replacement->node_id ||
+        (status == 0 && told > 0 && told <= WEFT_MAX_NODE_ID))
         release_all(replacement, on_released);
     else
         ask(replacement, (struct weft_lss_request){WEFT_LSS_SET_NODE_ID, .value = place->id},
             on_node_id_set);
 }
 
+static void on_selected(struct replacement *replacement, int status)
+{
+    if (status < 0)
+        give_up(replacement, status, "its selection");
+    else if (replacement->request.answers > 1)
+        release_all(replacement, on_released);
+    else
+        ask(replacement, (struct weft_lss_request){.service = WEFT_LSS_INQUIRE_NODE_ID},
+            on_node_id_told);
+}
+
+/* By fastscan, which running devices with the same address do not follow. */
 static void select_if_silent(struct replacement *replacement, int status)
 {
-    struct weft_lss_request request = {.service = WEFT_LSS_SWITCH_SELECTIVE};
+    struct weft_lss_request request = {.service = WEFT_LSS_FASTSCAN};
+    memset(request.known, 0xFF, sizeof request.known);
     memcpy(request.address, replacement->spares.devices[replacement->spare].address,
            sizeof request.address);
     if (status == -ETIMEDOUT)

@@ -198,7 +198,8 @@ void faulty_bus_power_on(struct faulty_bus *line, unsigned station)
     device->ailment.stalled = false;
     run(device);
     struct weft_node_options options = {.dict = line->dict,
-                                        .id = line->nodes[station - 1].id,
+                                        .id = device->is_spare ? WEFT_UNCONFIGURED
+                                                               : line->nodes[station - 1].id,
                                         .on_state = on_state,
                                         .on_reset = on_reset,
                                         .arg = device};

@@ -43,6 +43,7 @@ struct member {
     unsigned deaf_ms;      /* After each reset. */
     bool boots_unheard;    /* It sends no boot-up message. */
     bool misses_bursts;    /* It misses an NMT command within 1 ms of the one before. */
+    bool is_spare;         /* Each time it is switched on, it waits for LSS. */
     bool was_reset;
     int64_t reset_ns;
     int64_t command_ns;

@@ -103,6 +103,7 @@ static void choose_node(struct weft_node_config *node, struct axis *axis, struct
         node->life_time_factor = (struct weft_setting)WEFT_SET(3);
     }
     node->mandatory = choose(4) == 0;
+    node->lss = device->is_spare = node->id == FAULTY_FIRST && choose(4) == 0;
     node->skip_reset = choose(4) == 0;
     device->heartbeat_ms = node->skip_boot && beats ? FAULTY_BEAT_MS : 0;
     bool configured = beats && !node->skip_boot;
@@ -121,11 +122,11 @@ static void choose_node(struct weft_node_config *node, struct axis *axis, struct
         printf(
             "node %u: heartbeat %d, monitors master %d, mandatory %d, skip reset %d, restore %u, "
             "stamp %u, %zu writes, 1029:01 = %u, skip boot %d, starts itself %d, "
-            "deaf %u ms, no boot-up %d, misses bursts %d\n",
+            "deaf %u ms, no boot-up %d, misses bursts %d, spare %d\n",
             node->id, node->heartbeat_ms.set, node->monitors_master, node->mandatory,
             node->skip_reset, node->restore_sub, node->configuration_date, node->write_count,
             axis->error_behaviour, node->skip_boot, device->starts_itself, device->deaf_ms,
-            device->boots_unheard, device->misses_bursts);
+            device->boots_unheard, device->misses_bursts, device->is_spare);
 }
 
 static void start_network(void)

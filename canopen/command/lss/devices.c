@@ -178,35 +178,57 @@ static int find_lone_device(struct job *job)
     return release_all(job) < 0 ? EXIT_FAILED : EXIT_DONE;
 }
 
-static int find_only_device(struct job *job)
+static int fail_for_twins(const struct job *job)
 {
-    if (find_all(job) != EXIT_DONE)
-        return EXIT_FAILED;
-    if (job->found.count == 0)
-        return find_lone_device(job);
+    char text[ADDRESS_TEXT];
+    return fail(EXIT_FAILED, "several devices have the address %s; connect one at a time",
+                format_address(job->pattern.address, text));
+}
+
+static int ask_to_select(struct job *job, enum weft_lss_service service)
+{
+    struct weft_lss_request *request = &job->pattern;
+    request->service = service;
+    request->timeout_ms = service == WEFT_LSS_FASTSCAN ? search_timeout_ms(job) : 0;
+    request->listen_ms = 2 * search_timeout_ms(job);
+    memset(request->known, 0xFF, sizeof request->known);
+    return explain(request, perform(job, request), "select the device");
+}
+
+/* By fastscan, which running devices with the same address do not follow. */
+static int select_found_device(struct job *job)
+{
     if (job->found.count > 1)
         return fail(EXIT_FAILED,
                     "%zu devices have no node-ID; list them with 'weft lss BUS scan' "
                     "and choose one with --address",
                     job->found.count);
     memcpy(job->pattern.address, job->found.devices[0].address, sizeof job->pattern.address);
-    return EXIT_DONE;
+    if (job->found.devices[0].has_twin)
+        return fail_for_twins(job);
+    int status = ask_to_select(job, WEFT_LSS_FASTSCAN);
+    return status == EXIT_DONE && job->pattern.answers > 1 ? fail_for_twins(job) : status;
 }
 
-/* However it was found, the device is selected by its address, so that no other is changed. */
+/* Of several devices with this address, one that has no node-ID can still be told apart. */
+static int select_by_address(struct job *job)
+{
+    int status = ask_to_select(job, WEFT_LSS_SWITCH_SELECTIVE);
+    if (status != EXIT_DONE || job->pattern.answers == 1)
+        return status;
+    if (release_all(job) < 0 || find_all(job) != EXIT_DONE)
+        return EXIT_FAILED;
+    return job->found.count ? select_found_device(job) : fail_for_twins(job);
+}
+
 int select_device(struct job *job)
 {
-    struct weft_lss_request *request = &job->pattern;
-    const uint32_t *known = request->known;
-    bool is_whole = (known[0] & known[1] & known[2] & known[3]) == UINT32_MAX;
-    if (!is_whole && find_only_device(job) != EXIT_DONE)
+    const uint32_t *known = job->pattern.known;
+    if ((known[0] & known[1] & known[2] & known[3]) == UINT32_MAX)
+        return select_by_address(job);
+    if (find_all(job) != EXIT_DONE)
         return EXIT_FAILED;
-    request->service = WEFT_LSS_SWITCH_SELECTIVE;
-    request->listen_ms = 2 * search_timeout_ms(job);
-    int result = perform(job, request);
-    char text[ADDRESS_TEXT];
-    if (result == 0 && request->answers > 1)
-        return fail(EXIT_FAILED, "several devices have the address %s; connect one at a time",
-                    format_address(request->address, text));
-    return explain(request, result, "select the device");
+    if (job->found.count)
+        return select_found_device(job);
+    return find_lone_device(job) == EXIT_DONE ? select_by_address(job) : EXIT_FAILED;
 }

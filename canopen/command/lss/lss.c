@@ -108,6 +108,8 @@ static int check_node_id(struct job *job, unsigned *old_id)
         return EXIT_FAILED;
     if (result == 0)
         *old_id = inquiry.value;
+    if (job->found.count && *old_id > 0 && *old_id <= WEFT_MAX_NODE_ID)
+        return fail(EXIT_FAILED, "the device that was found is node %u already", *old_id);
     bool is_free = *old_id == job->node_id || job->node_id == WEFT_UNCONFIGURED;
     int status = is_free ? EXIT_DONE : probe_node_id(job, &is_free);
     if (status == EXIT_DONE && !is_free)

@@ -2,7 +2,8 @@
  * WEFT_LSS_LIST_UNCONFIGURED, as a series of other services. First come fastscans: each leaves the
  * device that it finds in configuration mode, and so out of the next. Then each device is selected
  * alone and asked for its node-ID, because some (Lely's) take part in a fastscan although they have
- * one.
+ * one. That selection is a fastscan too, since running devices of a product without serial numbers
+ * have the same address, and would all follow a selective switch.
  */
 #include <errno.h>
 
@@ -12,7 +13,7 @@ static int begin_step(struct lss_dialogue *dialogue, struct lss_census *census,
                       enum weft_lss_service service, const uint32_t *address)
 {
     census->step = (struct weft_lss_request){.service = service, .timeout_ms = census->timeout_ms};
-    if (service == WEFT_LSS_SWITCH_SELECTIVE)
+    if (service == WEFT_LSS_INQUIRE_NODE_ID)
         census->step.listen_ms = census->timeout_ms;
     memcpy(census->step.address, address, sizeof census->step.address);
     memcpy(census->step.known, census->request->known, sizeof census->step.known);
@@ -30,9 +31,20 @@ static int release_all(struct lss_dialogue *dialogue, struct lss_census *census)
     return begin_step(dialogue, census, WEFT_LSS_SWITCH_GLOBAL, census->request->address);
 }
 
+static int select_next(struct lss_dialogue *dialogue, struct lss_census *census)
+{
+    if (census->checked == census->found)
+        return census->status;
+    begin_step(dialogue, census, WEFT_LSS_FASTSCAN,
+               census->request->list->devices[census->checked].address);
+    memset(census->step.known, 0xFF, sizeof census->step.known);
+    return LSS_GOES_ON;
+}
+
 static int end_searches(struct lss_dialogue *dialogue, struct lss_census *census, int status)
 {
     census->status = status;
+    census->searched = true;
     return release_all(dialogue, census);
 }
 
@@ -71,6 +83,7 @@ static int on_node_id(struct lss_dialogue *dialogue, struct lss_census *census, 
 {
     struct weft_lss_list *list = census->request->list;
     struct weft_lss_device *device = &list->devices[census->checked++];
+    device->has_twin |= census->step.answers > 1;
     if (status == 0 && census->step.value > 0 && census->step.value <= WEFT_MAX_NODE_ID)
         list->configured++;
     else
@@ -95,18 +108,17 @@ int weft__lss_census_continue(struct lss_dialogue *dialogue, struct lss_census *
     struct weft_lss_device *device = census->request->list->devices + census->checked;
     if (status == LSS_GOES_ON)
         return status;
-    switch (census->step.service) {
-    case WEFT_LSS_FASTSCAN:
+    if (census->step.service == WEFT_LSS_SWITCH_GLOBAL)
+        return select_next(dialogue, census);
+    if (census->step.service == WEFT_LSS_INQUIRE_NODE_ID)
+        return on_node_id(dialogue, census, status);
+    if (!census->searched)
         return status == 0 ? on_found(dialogue, census)
                            : on_none_found(dialogue, census, was_opening);
-    case WEFT_LSS_SWITCH_SELECTIVE:
-        device->has_twin = census->step.answers > 1;
-        return begin_step(dialogue, census, WEFT_LSS_INQUIRE_NODE_ID, device->address);
-    case WEFT_LSS_INQUIRE_NODE_ID:
-        return on_node_id(dialogue, census, status);
-    default:
-        return census->checked == census->found
-                   ? census->status
-                   : begin_step(dialogue, census, WEFT_LSS_SWITCH_SELECTIVE, device->address);
+    if (status < 0) {
+        census->found = census->checked;
+        return end_searches(dialogue, census, -EIO);
     }
+    device->has_twin = census->step.answers > 1;
+    return begin_step(dialogue, census, WEFT_LSS_INQUIRE_NODE_ID, device->address);
 }

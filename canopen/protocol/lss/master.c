@@ -151,8 +151,9 @@ static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
         frame->len < 8 || frame->data[0] != question->answer)
         return;
     struct weft_lss_request *request = lss->dialogue.request;
-    request->answers++;
-    memcpy(lss->answer, frame->data, sizeof lss->answer);
+    /* Of several answers the highest counts, so a device without a node-ID is not overheard. */
+    if (request->answers++ == 0 || frame->data[1] > lss->answer[1])
+        memcpy(lss->answer, frame->data, sizeof lss->answer);
     /* Several devices may identify themselves, so for those the whole timeout is waited for. */
     if (question->answer == LSS_IDENTIFIED || question->answer == LSS_IDENTIFIED_UNCONFIGURED)
         return;

@@ -47,6 +47,7 @@ struct lss_census {
     size_t found;   /* By the searches. */
     size_t checked; /* Of those, asked for their node-ID. */
     bool missed;    /* The last search has found nothing. */
+    bool searched;  /* The searches have ended, with this status. */
     int status;
 };
 

@@ -138,7 +138,7 @@ def play(keeper, *devices):
         heard = [device.hear(data) for device in devices] if frame.startswith("7E5") else []
         keeper.send(*("7E4#" + answer.ljust(8, b"\0").hex() for answer in heard if answer))
         asks_all = frame[4] == "5" and "7E5#0401000000000000" in frames[-6:]
-        waits = 2 if asks_all else {"51": 1, "43": 2, "4C": 4}.get(frame[4:6], 0)
+        waits = 2 if asks_all else {"51": 1, "5E": 1, "43": 2, "4C": 4}.get(frame[4:6], 0)
         keeper.let_pass(PROBE_MS if frame == PROBE else waits * SEARCH_MS)
     assert not any(device.selected for device in devices)
     return frames
@@ -174,11 +174,21 @@ def test_a_running_device_that_answers_a_fastscan_is_passed_over(keeper):
     assert [device.node_id for device in devices] == [5, 7]
 
 
+@pytest.mark.parametrize("serial", ["0x?", "4"])
+def test_a_running_device_with_the_same_address_keeps_its_node_id(keeper, serial):
+    devices = Device(4), Device(4, node_id=5, fastscan=False)
+    keeper.start(*SET[:-1], f"0xFB:2:3:{serial}", "--node-id", 7, "--timeout", SEARCH_MS)
+    play(keeper, *devices)
+    keeper.finish()
+    assert [device.node_id for device in devices] == [7, 5]
+
+
 @pytest.mark.parametrize(
     ("devices", "words"),
     [
         ([(1,), (2,)], "2 devices have no node-ID"),
         ([(1,), (1,)], "several devices have the address"),
+        ([(1,), (1, 5)], "several devices have the address"),
         ([(1, 255, False), (2, 255, False)], "several devices have LSS"),
         ([(1, 5, False), (2, 255, False)], "several devices have LSS"),
         ([(4, 5, False)], f"add --address {ADDRESS}"),
@@ -221,9 +231,9 @@ def relay(keeper, device):
             device.send("7E5#4C00000000000000")
             keeper.send(*iter(device.receive, "7E4#5000000000000000"))
             keeper.let_pass(SEARCH_MS)
-        elif frame[:6] in ("7E5#43", "7E5#5E", "7E5#11", "7E5#17"):
+        elif frame[:6] in ("7E5#5E", "7E5#11", "7E5#17"):
             keeper.send(device.receive())
-            keeper.let_pass(2 * SEARCH_MS if frame.startswith("7E5#43") else 0)
+            keeper.let_pass(SEARCH_MS if frame.startswith("7E5#5E") else 0)
         elif frame == PROBE and has_stored:
             assert device.receive() == "707#00"
             keeper.send(device.receive())

@@ -159,8 +159,8 @@ def scan(keeper, devices, *options, status=0, repeated=None):
     for frame in iter(keeper.receive, None):
         keeper.searches += frame.startswith("7E5#51")
         keeper.send(*(answer for device in devices for answer in device.answers(frame)))
-        # A fastscan and a selection wait out their time; other frames only take their turn.
-        keeper.let_pass(TIMEOUT_MS / 20 if frame[4:6] in ("51", "43") else 0.75)
+        # A fastscan and an inquiry wait out their time; other frames only take their turn.
+        keeper.let_pass(TIMEOUT_MS / 20 if frame[4:6] in ("51", "5E") else 0.75)
     return keeper.finish(status)
 
 
@@ -274,7 +274,7 @@ def test_a_waiting_device_is_identified_without_a_search_for_each_running_one(ke
         "- unconfigured - 0x00000007 0x00000001 0x00000000 0x00001234 a.eds -".split()
     )
     assert "--address 0x00000007:0x00000001:0x00000000:0x00001234 --node-id" in err
-    assert keeper.searches < 150 and not any(device.selected for device in devices)
+    assert keeper.searches < 155 and not any(device.selected for device in devices)
 
 
 @pytest.mark.parametrize(

@@ -122,6 +122,17 @@ Test(replacement, a_spare_that_does_not_boot_up_by_itself_is_reset_as_node_255)
     cr_assert_eq(unconfigured_resets, 1);
 }
 
+Test(replacement, running_nodes_with_the_spares_address_keep_their_ids)
+{
+    run_machine();
+    wire_rig_power_off(&rig, 3);
+    struct weft_node *spare = plug_in(SPARE, 4, 1);
+    WIRE_RIG_AWAIT(weft_node_id(spare) == 3, PATIENCE_NS);
+    cr_assert_eq(weft_master_command(rig.master, WEFT_NMT_RESET, WEFT_ALL_NODES), 0);
+    wire_rig_wait(5 * WEFT_SECOND);
+    cr_assert(weft_node_id(rig.devices[2]->node) == 2 && weft_node_id(rig.devices[4]->node) == 4);
+}
+
 Test(replacement, a_node_without_the_key_is_not_looked_for)
 {
     rig.nodes[1].lss = false;
