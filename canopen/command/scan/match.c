@@ -131,11 +131,13 @@ static void note_no_match(struct match *match, const struct device *device)
                        "%s is for this product, but for device type 0x%08" PRIX32
                        " and not 0x%08" PRIX32,
                        near->name, near->identity[WEFT_DEVICE_TYPE], actual[WEFT_DEVICE_TYPE]);
+    else if (device->state == WEFT_STOPPED && !device->told[WEFT_VENDOR_ID])
+        weft_error_set(&match->note,
+                       "a stopped node answers no SDO; use 'weft nmt BUS NODE preop'");
+    else if (!device->told[WEFT_DEVICE_TYPE] && !device->told[WEFT_VENDOR_ID])
+        weft_error_set(&match->note, "1000 and 1018 could not be read; the wire may be overloaded");
     else if (!actual[WEFT_VENDOR_ID] && !actual[WEFT_PRODUCT_CODE])
-        weft_error_set(&match->note, "there is neither a vendor-ID nor a product code to go by%s",
-                       device->state == WEFT_STOPPED
-                           ? "; a stopped node tells none until 'weft nmt BUS NODE preop'"
-                           : "");
+        weft_error_set(&match->note, "there is neither a vendor-ID nor a product code to go by");
     else
         weft_error_set(&match->note,
                        "no file is for vendor 0x%08" PRIX32 ", product 0x%08" PRIX32 "%s%s%s",

@@ -11,6 +11,9 @@
 #include "../file.h"
 
 struct sdo_job {
+    const char *bus;
+    const char *gateway; /* Optional. The bus is then the one that it numbers `network`. */
+    uint32_t network;
     uint8_t nodes[WEFT_MAX_NODE_ID];
     size_t node_count;
     struct weft_sdo_options client;  /* All but the node-ID. */
@@ -27,7 +30,7 @@ struct sdo_job {
 };
 
 /* Does the job's transfers on all its nodes, and shows them. Returns an exit status. */
-int run_transfers(const struct sdo_job *job, const char *address);
+int run_transfers(const struct sdo_job *job);
 
 struct transfer {
     struct weft_sdo_request request;

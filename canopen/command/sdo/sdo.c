@@ -14,7 +14,6 @@ struct arguments {
     const char *eds;
     const char *input;
     const char *output;
-    const char *bus;
     const char *nodes;
     const char *object;
     const char *sub;
@@ -88,7 +87,7 @@ static int perform(struct sdo_job *job, const struct arguments *given)
     int status = job->request.write ? choose_value(job, given) : EXIT_DONE;
     if (status == EXIT_DONE && given->output)
         status = open_output_file(job->output, given->output);
-    return status == EXIT_DONE ? run_transfers(job, given->bus) : status;
+    return status == EXIT_DONE ? run_transfers(job) : status;
 }
 
 /* The operand after OBJECT is its sub-index, unless it is the only one left for a VALUE. */
@@ -97,7 +96,7 @@ static bool take_operands(struct arguments *given, char **operands, bool write)
     if (!check_operands(operands,
                         write ? "BUS NODE OBJECT [SUB] [VALUE]" : "BUS NODE OBJECT [SUB]"))
         return false;
-    given->bus = *operands++;
+    operands++;
     given->nodes = *operands++;
     given->object = *operands++;
     if (operands[0] && (!write || given->input || operands[1]))
@@ -121,6 +120,7 @@ static int run(char **arguments)
         {"timeout", .number = &job.client.timeout_ms, .least = 1, .most = MAX_TIME_MS},
         {"input", .text = &given.input},
         {"output", .text = &given.output},
+        {"gateway", .text = &job.gateway},
         {"json", .flag = &job.json},
         {0}};
     if (!take_options(arguments, options))
@@ -129,6 +129,10 @@ static int run(char **arguments)
     if (!job.request.write && (!arguments[0] || strcmp(arguments[0], "read") != 0))
         return fail_usage("'read' or 'write' must come first");
     if (!take_operands(&given, arguments + 1, job.request.write))
+        return EXIT_USAGE;
+    job.bus = arguments[1];
+    if (job.gateway && !parse_number("with --gateway, BUS is the network's number and", job.bus, 1,
+                                     UINT16_MAX, &job.network))
         return EXIT_USAGE;
     job.moves_file = given.input || given.output;
     job.output = given.output ? &file : NULL;
@@ -158,6 +162,8 @@ const struct command sdo_command = {
             "  --poll MS      Read again at this period, until Ctrl+C\n"
             "  --count N      End polling after this many rounds\n"
             "  --json         Print one JSON object per transfer\n"
+            "  --gateway A    Go through a running master, at PORT, HOST:PORT or unix:PATH;\n"
+            "                 BUS is then the network's number, from 1\n"
             "  --block        Use block transfer if the node can\n"
             "  --timeout MS   How long to wait for each answer (default: 1000)\n"
             "  --input FILE   Write the bytes of a file; - is standard input\n"

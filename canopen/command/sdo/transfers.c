@@ -201,11 +201,13 @@ static int poll_nodes(struct round *round, int64_t period_ns)
     return is_the_end ? status : session_fail(event);
 }
 
-static int open_visits(struct round *round, const char *address)
+static int open_visits(struct round *round)
 {
     const struct sdo_job *job = round->job;
     struct weft_core *core;
-    int status = session_open_core((struct weft_bus_options){.address = address}, &core);
+    int status = job->gateway
+                     ? session_add_gateway(job->gateway, job->network, &core)
+                     : session_open_core((struct weft_bus_options){.address = job->bus}, &core);
     for (size_t i = 0; status == EXIT_DONE && i < job->node_count; i++) {
         struct visit *visit = &round->visits[i];
         struct weft_sdo_options options = job->client;
@@ -221,14 +223,14 @@ static int open_visits(struct round *round, const char *address)
 }
 
 /* A single round is shown once the bus is closed, so a slow reader is waited for, up to Ctrl+C. */
-int run_transfers(const struct sdo_job *job, const char *address)
+int run_transfers(const struct sdo_job *job)
 {
     static struct round round;
     round.job = job;
     const int64_t period_ns = job->poll_ms * WEFT_MS;
     if (period_ns)
         spool_open(on_output_failed, NULL);
-    int status = open_visits(&round, address);
+    int status = open_visits(&round);
     if (status == EXIT_DONE && period_ns) {
         status = poll_nodes(&round, period_ns);
     } else if (status == EXIT_DONE) {
