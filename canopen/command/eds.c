@@ -1,6 +1,7 @@
-/* `weft eds`: what an EDS or DCF describes. */
+/* `weft eds`: what an EDS, DCF, XDD or XDC describes. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 #include <weft/alloc.h>
 #include <weft/dcf.h>
@@ -36,6 +37,25 @@ static json_t *json_entry(const struct weft_entry *entry, uint8_t node_id)
                   "uses_node_id", entry->default_value.plus_node_id || entry->value.plus_node_id));
 }
 
+static json_t *json_module_types(const struct weft_dict_info *info)
+{
+    json_t *list = need(json_array());
+    for (size_t i = 0; i < info->module_type_count; i++) {
+        const struct weft_module *type = &info->module_types[i];
+        append_json(list, need(json_pack("{si ss ss}", "number", type->number, "name", type->name,
+                                         "order_code", type->order_code)));
+    }
+    return list;
+}
+
+static json_t *json_modules(const struct weft_dict_info *info)
+{
+    json_t *list = info->modules ? need(json_array()) : json_null();
+    for (size_t i = 0; info->modules && i < info->module_count; i++)
+        append_json(list, need(json_integer(info->modules[i]->number)));
+    return list;
+}
+
 static void print_as_json(const struct report *report)
 {
     const struct weft_dict_info *info = weft_dict_info(report->dict);
@@ -50,13 +70,14 @@ static void print_as_json(const struct report *report)
             append_json(list, json_entry(&entries[i], report->node_id));
     size_t objects;
     weft_dict_objects(report->dict, &objects);
-    print_json(json_pack("{so so so ss ss so sI so so}", "vendor_id",
+    print_json(json_pack("{so so so ss ss so sI so so so so}", "vendor_id",
                          json_constant(WEFT_U32, &info->vendor_id, 0), "product_code",
                          json_constant(WEFT_U32, &info->product_code, 0), "revision_number",
                          json_constant(WEFT_U32, &info->revision_number, 0), "vendor_name",
                          info->vendor_name, "product_name", info->product_name, "node_id",
                          report->node_id ? json_integer(report->node_id) : json_null(), "objects",
-                         (json_int_t)objects, "warnings", warnings, "entries", list));
+                         (json_int_t)objects, "module_types", json_module_types(info), "modules",
+                         json_modules(info), "warnings", warnings, "entries", list));
 }
 
 static void print_identity(const char *label, const struct weft_constant *number, const char *name)
@@ -100,6 +121,22 @@ static void print_summary(const struct report *report)
     for (size_t left = count; left; left--)
         count -= entries[left - 1].implied;
     printf("Objects      %zu, with %zu entries\n", objects, count);
+}
+
+static void print_module(const char *label, size_t number, const struct weft_module *type)
+{
+    printf("%-6s %-4zu  %s%s%s\n", label, number, type->name, *type->order_code ? "  " : "",
+           type->order_code);
+}
+
+static void print_modules(const struct weft_dict_info *info)
+{
+    fputs(info->module_type_count ? "\n" : "", stdout);
+    for (size_t i = 0; i < info->module_type_count; i++)
+        print_module("Module", info->module_types[i].number, &info->module_types[i]);
+    fputs(info->module_count ? "\n" : "", stdout);
+    for (size_t i = 0; i < info->module_count; i++)
+        print_module("Slot", i + 1, info->modules[i]);
 }
 
 static const struct weft_constant *initial_number(const struct report *report, unsigned index,
@@ -215,14 +252,35 @@ static void print_entries(const struct report *report)
     }
 }
 
+/* `list` has the modules with commas between them, or is NULL. */
+static int load(const char *path, const char *list, struct weft_dict **dict,
+                struct weft_error *error)
+{
+    if (!list)
+        return weft_dict_load(path, dict, error);
+    char *copy = need(weft_strdup(list));
+    const char **modules = need(weft_alloc((strlen(list) + 1) * sizeof *modules));
+    size_t count = 0;
+    for (char *rest = *copy ? copy : NULL; rest;) {
+        rest += strspn(rest, " ");
+        modules[count++] = strsep(&rest, ",");
+    }
+    int result = weft_dict_load_modular(path, modules, count, dict, error);
+    weft_free(modules);
+    weft_free(copy);
+    return result;
+}
+
 static int run(char **arguments)
 {
     uint32_t node_id = 0;
+    const char *modules = NULL;
     bool json = false;
     bool entries = false;
     bool dcf = false;
     const struct command_option options[] = {
         {"node-id", .number = &node_id, .least = 1, .most = WEFT_MAX_NODE_ID},
+        {"modules", .text = &modules},
         {"json", .flag = &json},
         {"entries", .flag = &entries},
         {"dcf", .flag = &dcf},
@@ -233,7 +291,7 @@ static int run(char **arguments)
         return fail_usage("--dcf cannot be combined with --json or --entries");
     struct weft_dict *dict;
     struct weft_error error;
-    if (weft_dict_load(arguments[0], &dict, &error) < 0)
+    if (load(arguments[0], modules, &dict, &error) < 0)
         return fail(EXIT_USAGE, "%s", error.message);
     if (!node_id && weft_dict_info(dict)->node_id <= WEFT_MAX_NODE_ID)
         node_id = weft_dict_info(dict)->node_id;
@@ -246,6 +304,7 @@ static int run(char **arguments)
         print_entries(&report);
     } else if (!dcf) {
         print_summary(&report);
+        print_modules(weft_dict_info(dict));
         print_pdos(&report, WEFT_INDEX_RPDO, "RPDO");
         print_pdos(&report, WEFT_INDEX_TPDO, "TPDO");
     } else if (weft_dcf_write(dict, &(struct weft_dcf_options){.node_id = report.node_id}, stdout,
@@ -260,15 +319,17 @@ static int run(char **arguments)
 
 const struct command eds_command = {
     .name = "eds",
-    .summary = "Show what an EDS or DCF describes, and its faults",
-    .help = "Usage: weft eds FILE [--node-id N] [--json | --entries | --dcf]\n"
+    .summary = "Show what an EDS, DCF or XDD describes, and its faults",
+    .help = "Usage: weft eds FILE [--node-id N] [--modules LIST] [--json | --entries | --dcf]\n"
             "\n"
-            "Shows the device that an EDS or DCF describes, its PDOs, and the file's faults.\n"
+            "Shows the device that an EDS, DCF, XDD, XDC or XPD describes, its PDOs, and the\n"
+            "file's faults.\n"
             "\n"
-            "  --node-id N  Work out $NODEID for this node (default: a DCF's own)\n"
-            "  --entries    List every entry, with its type, access, name and value\n"
-            "  --json       Print the identity, warnings and entries as one JSON object\n"
-            "  --dcf        Print the file again as a DCF, with compact forms written out\n"
+            "  --node-id N     Work out $NODEID for this node (default: a DCF's own)\n"
+            "  --modules LIST  The module in each slot, by number or name, such as 1,1,DO-8\n"
+            "  --entries       List every entry, with its type, access, name and value\n"
+            "  --json          Print the identity, warnings and entries as one JSON object\n"
+            "  --dcf           Print the file again as a DCF, with compact forms written out\n"
             "\n"
             "Example:\n"
             "  weft eds docs/examples/drive.eds --node-id 5\n",

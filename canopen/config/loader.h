@@ -8,6 +8,7 @@
 #include <weft/config.h>
 
 #include "canopen/dictionary/arena.h"
+#include "canopen/dictionary/modules.h"
 #include "canopen/dictionary/rules.h"
 
 enum { MEBIBYTE = 1 << 20, MAX_LOAD_WARNINGS = 100 };
@@ -82,10 +83,12 @@ const char *weft__loader_path(struct loader *loader, const char *folder, const c
 const char *weft__loader_find(struct loader *loader, unsigned line, const char *name,
                               const char *second_folder);
 
-/* loader_files.c. Each file is read once, however often and by whatever path it is named. */
+/* loader_files.c. Each file is read once, however often and by whatever path it is named;
+ * a modular device once for each set of modules. */
 
 /* These take a NULL `path` and then do nothing. */
-struct weft_dict *weft__loader_dict(struct loader *loader, unsigned line, const char *path);
+struct weft_dict *weft__loader_dict(struct loader *loader, unsigned line, const char *path,
+                                    struct module_names modules);
 struct bytes weft__loader_bytes(struct loader *loader, unsigned line, const char *path);
 void weft__loader_concise(struct loader *loader, unsigned line, const char *path,
                           struct writes *writes);

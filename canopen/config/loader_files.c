@@ -15,6 +15,7 @@ struct held_file {
     dev_t device;
     ino_t inode;
     /* What it has been read as. */
+    struct module_names modules;
     struct weft_dict *dict;
     char *data;
     size_t size;
@@ -32,7 +33,18 @@ static struct held_file *add_file(struct loader *loader)
     return file;
 }
 
-static struct held_file *find_file(struct loader *loader, unsigned line, const char *path)
+static bool same_modules(struct module_names a, struct module_names b)
+{
+    if (!a.names || !b.names || a.count != b.count)
+        return a.names == b.names;
+    for (size_t i = 0; i < a.count; i++)
+        if (strcmp(a.names[i], b.names[i]) != 0)
+            return false;
+    return true;
+}
+
+static struct held_file *find_file(struct loader *loader, unsigned line, const char *path,
+                                   struct module_names modules)
 {
     if (!path || loader->result)
         return NULL;
@@ -50,11 +62,13 @@ static struct held_file *find_file(struct loader *loader, unsigned line, const c
         return NULL;
     }
     struct held_file *file = loader->files;
-    while (file && (file->device != status.st_dev || file->inode != status.st_ino))
+    while (file && (file->device != status.st_dev || file->inode != status.st_ino ||
+                    !same_modules(file->modules, modules)))
         file = file->next;
     if (!file && (file = add_file(loader))) {
         file->device = status.st_dev;
         file->inode = status.st_ino;
+        file->modules = modules;
     }
     return file;
 }
@@ -67,12 +81,15 @@ static void pass_on_warnings(struct loader *loader, unsigned line, const struct 
             weft__loader_warn(loader, line, "%s", dict->warnings[i].text);
 }
 
-struct weft_dict *weft__loader_dict(struct loader *loader, unsigned line, const char *path)
+struct weft_dict *weft__loader_dict(struct loader *loader, unsigned line, const char *path,
+                                    struct module_names modules)
 {
-    struct held_file *file = find_file(loader, line, path);
+    struct held_file *file = find_file(loader, line, path, modules);
     if (file && !file->dict) {
         struct weft_error cause;
-        if (!weft__loader_check(loader, line, weft_dict_load(path, &file->dict, &cause), &cause))
+        int result =
+            weft_dict_load_modular(path, modules.names, modules.count, &file->dict, &cause);
+        if (!weft__loader_check(loader, line, result, &cause))
             return NULL;
         pass_on_warnings(loader, line, file->dict);
     }
@@ -81,7 +98,7 @@ struct weft_dict *weft__loader_dict(struct loader *loader, unsigned line, const 
 
 struct bytes weft__loader_bytes(struct loader *loader, unsigned line, const char *path)
 {
-    struct held_file *file = find_file(loader, line, path);
+    struct held_file *file = find_file(loader, line, path, (struct module_names){0});
     if (!file)
         return (struct bytes){0};
     struct weft_error cause;
@@ -96,7 +113,7 @@ struct bytes weft__loader_bytes(struct loader *loader, unsigned line, const char
 void weft__loader_concise(struct loader *loader, unsigned line, const char *path,
                           struct writes *writes)
 {
-    struct held_file *file = find_file(loader, line, path);
+    struct held_file *file = find_file(loader, line, path, (struct module_names){0});
     if (!file)
         return;
     struct weft_error cause;

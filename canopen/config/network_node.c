@@ -11,6 +11,7 @@ static const struct key node_keys[] = {
     KEY("node_id"),
     KEY("dcf"),
     KEY("dcf_path"),
+    KEY("modules"),
     KEY_SETTING("revision_number", revision_number, UINT32_MAX, NULL),
     KEY_SETTING("serial_number", serial_number, UINT32_MAX, NULL),
     KEY("time_cob_id"),
@@ -139,6 +140,25 @@ static const char *path_of(const struct section *section, const struct node_opti
     const char *dcf_path = weft__text_of(loader, find_given(section, "dcf_path"));
     return weft__loader_find(loader, branch->line, weft__text_of(loader, branch),
                              dcf_path ? dcf_path : options->dcf_path);
+}
+
+/* The node's description, with the modules that it lists. The names last while the file is read. */
+static struct weft_dict *read_dict(const struct section *section,
+                                   const struct node_options *options)
+{
+    struct loader *loader = section->loader;
+    const struct branch *dcf = weft__section_need(section, "dcf");
+    const struct branch *list = weft__section_find(section, "modules");
+    const char **names =
+        list ? weft__loader_take(loader, &loader->heap, (list->value->count + 1) * sizeof *names)
+             : NULL;
+    size_t count = 0;
+    for (const struct branch *item = weft__items_of(loader, list); item && names; item = item->next)
+        names[count++] = weft__text_of(loader, item);
+    if (!dcf)
+        return NULL;
+    return weft__loader_dict(loader, (list ? list : dcf)->line, path_of(section, options, dcf),
+                             (struct module_names){names, count});
 }
 
 static void read_sdo(const struct section *node, const struct branch *item,
@@ -295,8 +315,7 @@ void weft__read_node(const struct section *section, const struct node_options *o
     node->retry_factor = options->retry_factor;
     weft__section_read(section, node_keys, node);
     node->rpdo_timing = weft__read_rpdo_timing(section);
-    const struct branch *dcf = weft__section_need(section, "dcf");
-    node->dict = dcf ? weft__loader_dict(loader, dcf->line, path_of(section, options, dcf)) : NULL;
+    node->dict = read_dict(section, options);
     if (!node->dict)
         return;
     read_ids(section, node->dict, ids);

@@ -99,6 +99,9 @@ bool weft__mapping_is_sound(const struct weft_dict *dict, uint16_t index, const 
 /* An empty draft, or NULL without memory. */
 struct weft_dict *weft__dict_draft(void);
 
+/* Zeroed memory that lives as long as the dictionary. NULL if the draft has failed. */
+void *weft__dict_take(struct weft_dict *dict, size_t size);
+
 /* A copy, followed by a NUL, that lives as long as the dictionary. NULL if the draft has failed. */
 void *weft__dict_keep(struct weft_dict *dict, const void *data, size_t size);
 

@@ -18,7 +18,7 @@ struct weft_dict *weft__dict_draft(void)
     return dict;
 }
 
-static void *take(struct weft_dict *dict, size_t size)
+void *weft__dict_take(struct weft_dict *dict, size_t size)
 {
     void *memory = dict->status ? NULL : weft__arena_take(&dict->arena, size);
     if (!memory && !dict->status)
@@ -28,7 +28,7 @@ static void *take(struct weft_dict *dict, size_t size)
 
 void *weft__dict_keep(struct weft_dict *dict, const void *data, size_t size)
 {
-    void *copy = take(dict, size + 1);
+    void *copy = weft__dict_take(dict, size + 1);
     return copy && size ? memcpy(copy, data, size) : copy;
 }
 
@@ -44,7 +44,7 @@ const char *weft__dict_keep_name(struct weft_dict *dict, const char *name, const
         original = "";
     else if (strpbrk(original, "\r\n")) /* No line of a DCF could hold it. */
         original = name;
-    char *copy = take(dict, strlen(name) + strlen(original) + 2);
+    char *copy = weft__dict_take(dict, strlen(name) + strlen(original) + 2);
     if (!copy)
         return "";
     stpcpy(stpcpy(copy, name) + 1, original);
@@ -145,11 +145,12 @@ int weft__dict_finish(struct weft_dict *dict, struct weft_error *error)
     while (slot_count < 2 * dict->entry_count)
         slot_count *= 2;
     dict->slot_mask = slot_count - 1;
-    dict->slots = take(dict, slot_count * sizeof *dict->slots);
-    dict->relative = take(dict, dict->entry_count * sizeof *dict->relative);
-    dict->object_offsets = take(dict, (dict->object_count + 1) * sizeof *dict->object_offsets);
+    dict->slots = weft__dict_take(dict, slot_count * sizeof *dict->slots);
+    dict->relative = weft__dict_take(dict, dict->entry_count * sizeof *dict->relative);
+    dict->object_offsets =
+        weft__dict_take(dict, (dict->object_count + 1) * sizeof *dict->object_offsets);
     if (!dict->status)
-        dict->block = take(dict, lay_out(dict));
+        dict->block = weft__dict_take(dict, lay_out(dict));
     if (dict->status == -EFBIG)
         return WEFT_FAIL(error, -EFBIG, "more than the limit of %d entries", WEFT_DICT_MAX_ENTRIES);
     if (dict->status)

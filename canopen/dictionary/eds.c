@@ -7,6 +7,7 @@
 #include <weft/alloc.h>
 
 #include "canopen/dictionary/file.h"
+#include "canopen/dictionary/modules.h"
 #include "canopen/dictionary/xml.h"
 
 static const char byte_order_mark[] = "\xEF\xBB\xBF";
@@ -42,9 +43,13 @@ static int read_keys(struct eds *eds, const char *path, const char *text, size_t
     return weft__eds_read_text(eds, text + skip, error);
 }
 
-static int build(struct eds *eds, const char *path, struct weft_error *error)
+static int build(struct eds *eds, const char *path, const struct module_names *modules,
+                 struct weft_error *error)
 {
     weft__eds_sort(eds);
+    int result = weft__modules_read(eds, modules, error);
+    if (result < 0)
+        return result;
     if (weft__eds_is_overspent(eds))
         return WEFT_FAIL(error, -EFBIG, "%s: more than the limit of %d %s; is it the right file?",
                          path, eds->spent_keys > EDS_MAX_KEYS ? EDS_MAX_KEYS : EDS_MAX_TEXT >> 20,
@@ -52,8 +57,9 @@ static int build(struct eds *eds, const char *path, struct weft_error *error)
                                                         : "MiB with its references written out");
     weft__eds_read_device(eds);
     weft__eds_read_objects(eds);
+    weft__modules_shorten_mappings(eds->dict);
     struct weft_error cause;
-    int result = weft__dict_finish(eds->dict, &cause);
+    result = weft__dict_finish(eds->dict, &cause);
     if (result < 0)
         return WEFT_FAIL(error, result, "%s: %s", path, cause.message);
     if (!eds->dict->object_count)
@@ -74,7 +80,8 @@ static int build(struct eds *eds, const char *path, struct weft_error *error)
     return eds->dict->status ? WEFT_FAIL(error, eds->dict->status, "%s: out of memory", path) : 0;
 }
 
-int weft_dict_load(const char *path, struct weft_dict **dict, struct weft_error *error)
+static int load(const char *path, const struct module_names *modules, struct weft_dict **dict,
+                struct weft_error *error)
 {
     *dict = NULL;
     char *text;
@@ -86,7 +93,7 @@ int weft_dict_load(const char *path, struct weft_dict **dict, struct weft_error 
     result = eds.dict ? read_keys(&eds, path, text, size, error)
                       : WEFT_FAIL(error, -ENOMEM, "%s: out of memory", path);
     if (result == 0)
-        result = build(&eds, path, error);
+        result = build(&eds, path, modules, error);
     weft__arena_free(&eds.arena);
     weft_free(eds.keys.items);
     weft_free(eds.added.items);
@@ -96,4 +103,15 @@ int weft_dict_load(const char *path, struct weft_dict **dict, struct weft_error 
     else
         *dict = eds.dict;
     return result;
+}
+
+int weft_dict_load(const char *path, struct weft_dict **dict, struct weft_error *error)
+{
+    return load(path, NULL, dict, error);
+}
+
+int weft_dict_load_modular(const char *path, const char *const *modules, size_t count,
+                           struct weft_dict **dict, struct weft_error *error)
+{
+    return load(path, modules ? &(struct module_names){modules, count} : NULL, dict, error);
 }

@@ -1,8 +1,8 @@
 /*
  * Reading a device's description, in stages. eds_text.c turns an EDS or DCF (CiA 306) into keys in
- * sections, and xdd*.c turn an XDD or XDC (CiA 311) into the same keys. eds_device.c and
- * eds_objects.c build the dictionary from the keys, with eds_value.c for each value, and
- * eds_check.c compares the file's lists and counts with the result.
+ * sections, and xdd*.c turn an XDD or XDC (CiA 311) into the same keys. modules.h adds those of the
+ * modules. eds_device.c and eds_objects.c build the dictionary from the keys, with eds_value.c for
+ * each value, and eds_check.c compares the file's lists and counts with the result.
  */
 #ifndef WEFT_CANOPEN_DICTIONARY_EDS_H
 #define WEFT_CANOPEN_DICTIONARY_EDS_H
@@ -18,16 +18,36 @@ enum {
     SECTION_MANDATORY,
     SECTION_OPTIONAL,
     SECTION_MANUFACTURER,
-    SECTION_MODULES,
+    SECTION_MODULES, /* The connected ones. */
+    SECTION_MODULE_TYPES,
+    SECTION_MODULE_INFO, /* This and the next two exist for each type of module. */
+    SECTION_FIXED_LIST,
+    SECTION_EXTENSION_LIST,
     SECTION_FIRST_OBJECT = 1 << 28,
 };
 
-/* [1018], [1018Name], [1018Value], [1018Denotation], and [1018subN] at PART_SUB + N. */
-enum { PART_OBJECT, PART_NAMES, PART_VALUES, PART_DENOTATIONS, PART_SUB = 0x100, PART_BITS = 9 };
+/* [1018], [1018Name], [1018Value], [1018Denotation], and [1018subN] at PART_SUB + N. A module's
+ * [MxFixed1018] has the same parts, and its [MxSubExt1018] is one more. */
+enum {
+    PART_OBJECT,
+    PART_NAMES,
+    PART_VALUES,
+    PART_DENOTATIONS,
+    PART_EXTENSION,
+    PART_SUB = 0x100,
+    PART_BITS = 9
+};
 
 static inline uint32_t weft__eds_object_section(uint32_t index, unsigned part)
 {
     return SECTION_FIRST_OBJECT + (index << PART_BITS | part);
+}
+
+enum { MODULE_SHIFT = 32 };
+
+static inline uint64_t weft__eds_module_section(uint32_t type, uint32_t section)
+{
+    return (uint64_t)type << MODULE_SHIFT | section;
 }
 
 static inline uint16_t weft__eds_index_of(uint64_t section)
@@ -57,6 +77,7 @@ struct eds_section {
     const struct eds_key *keys; /* Without the heading. */
     size_t count;
     uint32_t line;
+    bool is_added; /* It has no heading in the file, as with the objects of a module. */
 };
 
 /* The bit rates that [DeviceInfo] has a key for. */
@@ -122,6 +143,9 @@ const struct eds_key *weft__eds_key(struct eds_section section, const char *name
 struct weft_constant weft__eds_constant(struct eds *eds, const struct eds_key *key,
                                         enum weft_type type);
 const char *weft__eds_text(struct eds *eds, const struct eds_key *key);
+const char *weft__eds_unquoted(struct eds *eds,
+                               const struct eds_key *key); /* Until the load ends. */
+const struct weft_type_info *weft__eds_type(struct eds *eds, const struct eds_key *key);
 const char *weft__eds_path(struct eds *eds, const struct eds_key *key);
 
 static inline struct weft_constant weft__eds_number(struct eds *eds, struct eds_section section,

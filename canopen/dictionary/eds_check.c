@@ -38,7 +38,9 @@ static void check_lists(struct eds *eds)
     }
     for (size_t i = 0; any && i < eds->dict->object_count; i++) {
         uint16_t index = eds->dict->objects[i].index;
-        uint32_t line = weft__eds_section(eds, weft__eds_object_section(index, PART_OBJECT)).line;
+        struct eds_section section =
+            weft__eds_section(eds, weft__eds_object_section(index, PART_OBJECT));
+        uint32_t line = section.is_added ? 0 : section.line;
         if (line && index >= WEFT_INDEX_DEVICE_TYPE && !(listed[index / 8] >> index % 8 & 1))
             weft__eds_warn(eds, line, "%04X is in no object list; it is used all the same", index);
     }

@@ -68,8 +68,4 @@ void weft__eds_read_device(struct eds *eds)
     read_device_info(eds, weft__eds_section(eds, SECTION_DEVICE_INFO));
     read_commissioning(eds, weft__eds_section(eds, SECTION_COMMISSIONING));
     read_dummies(eds, weft__eds_section(eds, SECTION_DUMMY_USAGE));
-    struct eds_section modules = weft__eds_section(eds, SECTION_MODULES);
-    if (weft__eds_number(eds, modules, "NrOfEntries", WEFT_U16).raw)
-        weft__eds_warn(eds, modules.line,
-                       "the objects that connected modules add are left out; give each a section");
 }

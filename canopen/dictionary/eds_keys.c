@@ -143,7 +143,8 @@ struct eds_section weft__eds_section(const struct eds *eds, uint64_t id)
         return (struct eds_section){0};
     return (struct eds_section){.keys = &eds->keys.items[heading + 1],
                                 .count = keys_below(eds, id + 1) - heading - 1,
-                                .line = eds->keys.items[heading].line};
+                                .line = eds->keys.items[heading].line,
+                                .is_added = !eds->keys.items[heading].heading_line};
 }
 
 uint64_t weft__eds_next_section(const struct eds *eds, uint64_t from)

@@ -25,9 +25,7 @@ static void read_type(struct eds *eds, const struct object *object, struct eds_s
     const struct eds_key *key = weft__eds_key(section, "DataType");
     if (!key && entry->sub && object->code == WEFT_OBJECT_ARRAY)
         key = weft__eds_key(object->section, "DataType");
-    const struct weft_type_info *type = key ? weft_type_named(key->value) : NULL;
-    if (!type)
-        type = weft_type_info((unsigned)weft__eds_constant(eds, key, WEFT_U16).raw);
+    const struct weft_type_info *type = weft__eds_type(eds, key);
     bool is_count = !entry->sub && object->sub_count;
     entry->type = type ? type->type : is_count ? WEFT_U8 : WEFT_DOMAIN;
     if (!type && (key || object->code != WEFT_OBJECT_DOMAIN))

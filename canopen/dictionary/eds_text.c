@@ -34,7 +34,12 @@ static const struct section_name {
                       {"OptionalObjects", SECTION_OPTIONAL},
                       {"ManufacturerObjects", SECTION_MANUFACTURER},
                       {"ConnectedModules", SECTION_MODULES},
+                      {"SupportedModules", SECTION_MODULE_TYPES},
                       {NULL, 0}},
+  module_sections[] = {{"ModuleInfo", SECTION_MODULE_INFO},
+                       {"FixedObjects", SECTION_FIXED_LIST},
+                       {"SubExtends", SECTION_EXTENSION_LIST},
+                       {NULL, 0}},
   object_parts[] = {
       {"Name", PART_NAMES}, {"Value", PART_VALUES}, {"Denotation", PART_DENOTATIONS}, {NULL, 0}};
 
@@ -57,12 +62,38 @@ static bool is_meant_for_an_object(const char *name)
            strcasecmp(part, "ObjectLinks") != 0;
 }
 
+/* [M1ModuleInfo] and the like. In [M1FixedA0sub1] and [M1SubExtA0] the index has no leading zeros.
+ */
+static uint64_t identify_for_module(struct reader *reader, const char *name)
+{
+    char *rest;
+    unsigned long type = strtoul(name + 1, &rest, 10);
+    uint32_t section = find_name(module_sections, rest);
+    bool is_fixed = !strncasecmp(rest, "Fixed", strlen("Fixed"));
+    if (!section && !is_fixed && strncasecmp(rest, "SubExt", strlen("SubExt")) != 0)
+        return SECTION_IGNORED;
+    uint16_t index;
+    uint8_t sub;
+    const char *object = section ? "" : rest + strlen(is_fixed ? "Fixed" : "SubExt");
+    bool has_sub = strpbrk(object, "sS:");
+    if (!section && weft_object_parse(object, &index, &sub) && (is_fixed || !has_sub))
+        section = weft__eds_object_section(index, !is_fixed ? PART_EXTENSION
+                                                  : has_sub ? PART_SUB + sub
+                                                            : PART_OBJECT);
+    if (section && type && type <= UINT16_MAX)
+        return weft__eds_module_section((uint32_t)type, section);
+    weft__eds_warn(reader->eds, reader->line, "[%s] is no module's section; it is ignored", name);
+    return SECTION_IGNORED;
+}
+
 static uint64_t identify(struct reader *reader, const char *heading)
 {
     char name[MAX_HEADING] = "";
     for (size_t length = 0; *heading && length < sizeof name - 1; heading++)
         if (!isblank((unsigned char)*heading))
             name[length++] = *heading;
+    if (toupper((unsigned char)*name) == 'M' && isdigit((unsigned char)name[1]))
+        return identify_for_module(reader, name);
     uint16_t index;
     uint8_t sub;
     if (strspn(name, "0123456789abcdefABCDEF") < INDEX_DIGITS && !isdigit((unsigned char)*name))

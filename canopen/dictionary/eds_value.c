@@ -201,6 +201,20 @@ const char *weft__eds_text(struct eds *eds, const struct eds_key *key)
     return kept;
 }
 
+const char *weft__eds_unquoted(struct eds *eds, const struct eds_key *key)
+{
+    char *text = key ? unquote(eds, key->value) : NULL;
+    const char *kept = text ? weft__eds_print(eds, "%s", text) : "";
+    weft_free(text);
+    return kept;
+}
+
+const struct weft_type_info *weft__eds_type(struct eds *eds, const struct eds_key *key)
+{
+    const struct weft_type_info *type = key ? weft_type_named(key->value) : NULL;
+    return type ? type : weft_type_info((unsigned)weft__eds_constant(eds, key, WEFT_U16).raw);
+}
+
 /* The folder of the file that is being read, as an absolute path. */
 static bool find_folder(const char *path, char folder[PATH_MAX])
 {

@@ -18,6 +18,7 @@ struct weft_dict;
 enum {
     WEFT_DICT_MAX_FILE_SIZE = 16 << 20, /* In bytes. */
     WEFT_DICT_MAX_ENTRIES = 250000,
+    WEFT_DICT_MAX_MODULES = 65535,
     WEFT_DICT_MAX_WARNINGS = 1000, /* One more then says that the rest were left out. */
 };
 
@@ -96,6 +97,13 @@ struct weft_dict_object {
     uint32_t line; /* Where its file describes it, or 0. */
 };
 
+/* A type of module that a modular device takes. Texts are never NULL. */
+struct weft_module {
+    uint16_t number; /* The x of its [MxModuleInfo]. */
+    const char *name;
+    const char *order_code;
+};
+
 /* What a file says of the device as a whole. Texts are never NULL, and empty where it has none. */
 struct weft_dict_info {
     const char *path;
@@ -115,16 +123,32 @@ struct weft_dict_info {
     uint32_t bit_rate; /* In bit/s, or 0. */
     const char *node_name;
     struct weft_constant serial_number;
-    bool commissioned; /* It is a DCF: it has that section, or its name ends in .dcf or .xdc. */
+    /* It is a DCF with that section or an XDC with a node-ID or values, or is named .dcf or .xdc.
+     */
+    bool commissioned;
+
+    const struct weft_module *module_types; /* By number. NULL unless the device is modular. */
+    size_t module_type_count;
+    const struct weft_module *const *modules; /* The type in each slot. NULL if they are unknown. */
+    size_t module_count;
 };
 
 /*
- * Reads an EDS or DCF, which blocks. Harmless faults become warnings. Names are valid UTF-8 without
- * control characters. -EINVAL for an unusable file, -EFBIG past a limit, or the error of reading.
+ * Reads an EDS, DCF, XDD, XDC or XPD, as its content tells, which blocks. Harmless faults become
+ * warnings. Names are valid UTF-8 without control characters. -EINVAL for an unusable file, -EFBIG
+ * past a limit, or the error of reading.
  *
  * Loads may run at once.
  */
 WEFT_API int weft_dict_load(const char *path, struct weft_dict **dict, struct weft_error *error);
+
+/*
+ * The same for a modular device with these modules, from the first slot on. Each is the number, the
+ * name or the order code of a type, in any case. For NULL it has those that the file connects.
+ * -EINVAL also for a module that the file does not describe, or that does not fit.
+ */
+WEFT_API int weft_dict_load_modular(const char *path, const char *const *modules, size_t count,
+                                    struct weft_dict **dict, struct weft_error *error);
 
 /*
  * Builds one from entries in any order, which are copied. A missing sub-index 0 is added. -EINVAL

@@ -24,7 +24,9 @@ static const char small_eds[] =
     "[2001]\nParameterName=Gain\nDataType=8\nAccessType=rw\nDefaultValue=1.5\nHighLimit=2.5\n"
     "[2002]\nParameterName=Key\nDataType=10\nAccessType=rw\nDefaultValue=0102\n"
     "[2003]\nParameterName=Program\nDataType=15\nAccessType=rw\nUploadFile=two.bin\n"
-    "[2004]\nParameterName=Odd\nDataType=5\nAccessType=rw\nDefaultValue=nonsense\n";
+    "[2004]\nParameterName=Odd\nDataType=5\nAccessType=rw\nDefaultValue=nonsense\n"
+    "[ConnectedModules]\n1=1\n[M1ModuleInfo]\nProductName=In\n[M1SubExt6000]\nDataType=5\nCount="
+    "1\n";
 
 static void put(const char *name, const void *data, size_t size)
 {
