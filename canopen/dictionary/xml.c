@@ -150,9 +150,9 @@ static void on_entity(void *arg, const char *name, int is_parameter, const char 
                       const char *base, const char *system, const char *public,
                       const char *notation)
 {
-    (void)is_parameter, (void)length, (void)base, (void)system, (void)public, (void)notation;
+    (void)is_parameter, (void)length, (void)base, (void)value, (void)public, (void)notation;
     struct reader *reader = arg;
-    if (!value)
+    if (system)
         refuse(reader, -EINVAL,
                "the external entity '%.40s' is never loaded; put its text in the file", name);
     if (++reader->declarations > MAX_DECLARATIONS)

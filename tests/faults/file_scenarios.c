@@ -104,6 +104,14 @@ void eds_scenario(void)
     weft_dict_close(dict);
 }
 
+void xdd_scenario(void)
+{
+    struct weft_dict *dict = NULL;
+    if (loaded(weft_dict_load(WEFT_SOURCE_DIR "/tests/fuzz/inputs/xdd/small", &dict, &why)))
+        check_whole(dict);
+    weft_dict_close(dict);
+}
+
 void network_file_scenario(void)
 {
     put_files("network.yml", ".like: &like {dcf: small.eds, heartbeat_multiplier: 2.5}\n"

@@ -33,6 +33,7 @@ static const struct scenario {
     {"socketcan", socketcan_scenario},
     {"socketcand", socketcand_scenario},
     {"eds", eds_scenario},
+    {"xdd", xdd_scenario},
     {"network-file", network_file_scenario},
     {"master-dcf", master_dcf_scenario},
     {"sdo", sdo_scenario},

@@ -42,6 +42,7 @@ void inherited_scenario(void);
 void socketcan_scenario(void); /* Inside tests/vcan/run. */
 void socketcand_scenario(void);
 void eds_scenario(void);
+void xdd_scenario(void);
 void network_file_scenario(void);
 void master_dcf_scenario(void);
 void sdo_scenario(void);

@@ -15,7 +15,7 @@ target_link_libraries(${name} PRIVATE weft-canopen PkgConfig::WEFT_MNL ${YAML_AR
                       ${EXPAT_ARCHIVE})
 target_link_options(${name} PRIVATE ${wrapped} LINKER:--undefined=yaml_parser_parse
                     LINKER:--undefined=ini_parse_stream LINKER:--undefined=XML_Parse)
-foreach(scenario loop futures virtual inherited socketcand eds network-file master-dcf sdo store
+foreach(scenario loop futures virtual inherited socketcand eds xdd network-file master-dcf sdo store
         network wired-network gateway)
   weft_test(faults-${scenario} faults ${name} ${scenario})
 endforeach()
