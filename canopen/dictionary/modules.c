@@ -153,7 +153,7 @@ static int replace(struct eds *eds, const struct module_names *given, bool *list
     size_t size = given->count * sizeof(const struct weft_module *);
     const struct weft_module **slots = weft__dict_take(eds->dict, size);
     int result = slots ? find_named(eds, given, slots, error) : 0;
-    if (result < 0 || eds->dict->status ||
+    if (!slots || result < 0 || eds->dict->status ||
         (*listed && info->module_count == given->count && !memcmp(slots, info->modules, size)))
         return result;
     uint8_t seen[(UINT16_MAX + 1) / 8] = {0};

@@ -17,9 +17,11 @@ struct xml_element {
     uint32_t line;
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `child` is a name to declare.
 #define FOR_EACH_CHILD(child, element)                                                             \
     for (const struct xml_element *child = (element)->first_child; child;                          \
          child = child->next_sibling)
+// NOLINTEND(bugprone-macro-parentheses)
 
 /* Whether a file begins with '<', in any encoding that XML allows. */
 bool weft__is_xml(const char *data, size_t size);

@@ -164,7 +164,8 @@ def test_any_encoding_gives_the_same_text(read, declared, saved):
         (VARIABLE.replace('2000"', '2001" actualValue="256"'), "actualValue=256 does not fit"),
         ("<moduleManagement><interfaceList/></moduleManagement>", "moduleManagement is not read"),
         (
-            '<parameter uniqueID="P" templateIDRef="P"/>' + REFERENCE.format("").replace("20", "21"),
+            '<parameter uniqueID="P" templateIDRef="P"/>'
+            + REFERENCE.format("").replace("2000", "2100"),
             "2100:00 has no DataType",
         ),
     ],
