@@ -207,7 +207,9 @@ static void end_pass(struct boot *boot)
     bool again = pass->changed.index || (pass->progress && pass->failure.index);
     if (pass->lists_refusals) {
         weft__boot_next(boot);
-    } else if (again && pass->number + 1 < MAX_PASSES) {
+        return;
+    }
+    if (again && pass->number + 1 < MAX_PASSES) {
         begin_pass(boot, false);
     } else if (pass->failure.index && boot->plan->verbatim) {
         begin_pass(boot, true);

@@ -76,6 +76,9 @@ static void on_end(struct boot *boot, enum boot_outcome outcome, const struct we
 {
     if (outcome == BOOT_DONE)
         finish(weft__visit_of(boot), NULL);
+    else if (weft__visit_of(boot)->restarts.state == WEFT_STOPPED)
+        weft__visit_fail(boot,
+                         "it is stopped, and so answers no SDO; command it to pre-operational");
     else
         weft__visit_fail(boot, "%s", report ? report->message : "a transfer was cancelled");
 }
@@ -216,7 +219,7 @@ static int tell_status(void *arg)
     const struct status_call *call = arg;
     struct weft_visit *visit = call->visit;
     const struct boot *boot = &visit->boot;
-    size_t done = boot->step > 0 && boot->item ? boot->item : boot->step > 0 || boot->item;
+    size_t done = boot->item ? boot->item : boot->step > 0;
     if (done > visit->done && done <= visit->plan.parameter_count)
         visit->done = done;
     *call->status =

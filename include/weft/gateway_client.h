@@ -1,7 +1,7 @@
 /*
  * A client of a CiA 309-3 gateway, as a way to a bus whose master is running. It gives a core that
- * is on no wire: the requests of SDO clients on that core, and NMT commands, go to the gateway, one
- * at a time, and the nodes' boot-up messages come back. Nothing else passes.
+ * is on no wire: the requests of SDO clients on that core, and NMT commands, go to the gateway,
+ * over up to eight connections, and the nodes' boot-up messages come back. Nothing else passes.
  */
 #ifndef WEFT_GATEWAY_CLIENT_H
 #define WEFT_GATEWAY_CLIENT_H

@@ -54,12 +54,13 @@ static json_t *value_json(struct side side)
                            : json_null();
 }
 
-static void compare(json_t *differences, const struct weft_dict *dict, struct side left,
-                    struct side right, const char *const places[2])
+static void compare(json_t *differences, const struct weft_dict *dict,
+                    const struct weft_entry *entry, struct side left, struct side right,
+                    const char *const places[2])
 {
     if (are_equal(left, right))
         return;
-    json_t *json = entry_json(dict, left.entry ? left.entry : right.entry);
+    json_t *json = entry_json(dict, entry);
     json_t *texts[] = {describe(left), describe(right)};
     set_json(json, "left", value_json(left));
     set_json(json, "right", value_json(right));
@@ -85,9 +86,10 @@ json_t *node_differences(const struct member *member)
     json_t *differences = need(json_array());
     for (size_t i = 0; i < member->node->parameter_count; i++) {
         const struct weft_parameter *parameter = &member->node->parameters[i];
+        struct side stated = {parameter->entry, &parameter->value, NULL};
         struct side found = {parameter->entry, &readings[i].value, readings[i].trouble};
         if (weft_parameter_is_compared(parameter))
-            compare(differences, member->config.dict, found, side_of(parameter), places);
+            compare(differences, member->config.dict, parameter->entry, found, stated, places);
     }
     return differences;
 }
@@ -115,11 +117,13 @@ json_t *file_differences(const struct weft_node_plan *left, const struct weft_no
         uint32_t keys[] = {key_at(left, i), key_at(right, j)};
         const struct weft_parameter *first = keys[0] <= keys[1] ? &left->parameters[i++] : NULL;
         const struct weft_parameter *second = keys[1] <= keys[0] ? &right->parameters[j++] : NULL;
-        if (((first && weft_parameter_is_compared(first)) ||
+        const struct weft_parameter *either = first ? first : second;
+        if (either &&
+            ((first && weft_parameter_is_compared(first)) ||
              (second && weft_parameter_is_compared(second))) &&
             !is_live(first) && !is_live(second))
-            compare(differences, (first ? left : right)->config->dict, side_of(first),
-                    side_of(second), places);
+            compare(differences, (first ? left : right)->config->dict, either->entry,
+                    side_of(first), side_of(second), places);
     }
     return differences;
 }

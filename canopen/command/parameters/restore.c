@@ -6,6 +6,7 @@ struct restore {
     struct machine machine;
     bool save;
     bool dry_run;
+    bool held; /* A node has been restored, and is left pre-operational. */
 };
 
 static int report_check(struct member *member, void *arg)
@@ -71,7 +72,7 @@ static void print_changes(const struct member *member)
 
 static int report(struct member *member, void *arg)
 {
-    const struct restore *restore = arg;
+    struct restore *restore = arg;
     bool failed = *member->failure.message;
     json_t *json = member_json(member);
     set_json(json, "changed", json_incref(member->changes));
@@ -87,6 +88,7 @@ static int report(struct member *member, void *arg)
                                           member->label)
                                    : EXIT_FAILED;
     }
+    restore->held |= member->status.held;
     set_json(json, "status", json_string("ok"));
     if (restore->machine.json) {
         print_json(json);
@@ -147,6 +149,9 @@ static int run(char **arguments)
                           : machine_of_node(machine, arguments[0], arguments[1], arguments[2]);
     if (status == EXIT_DONE)
         status = perform(&restore);
+    if (restore.held && machine->gateway)
+        notice("to have the master boot and start a restored node, send 'NET NODE reset comm' to "
+               "its gateway");
     machine_close(machine);
     return status;
 }

@@ -22,6 +22,12 @@ UPLOAD = 0x40
 PATIENCE_S = 60
 
 
+def on_socket(end, command, *arguments):
+    """The command line with the socket for "BUS", and as much patience as a busy machine needs."""
+    patience = ["--timeout", 1000 * PATIENCE_S] if command != "sim" else []
+    return [command, *patience, *(f"fd:{end.fileno()}" if w == "BUS" else w for w in arguments)]
+
+
 class Line:
     """A bus with `weft sim` at one end. The test and the commands take turns at the other."""
 
@@ -29,9 +35,8 @@ class Line:
         self.weft = weft
         self.socket, far_end = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         with far_end:
-            fd = far_end.fileno()
-            arguments = [f"fd:{fd}" if word == "BUS" else word for word in arguments]
-            self.sim = weft.start("sim", *arguments, "--threads", 1, pass_fds=[fd])
+            arguments = on_socket(far_end, "sim", *arguments, "--threads", 1)
+            self.sim = weft.start(*arguments, pass_fds=[far_end.fileno()])
         while "simulating" not in (line := self.sim.stderr.readline()):
             assert line, "the simulation has ended"
 
@@ -40,9 +45,8 @@ class Line:
         self.socket.close()
 
     def run(self, *arguments, **options):
-        fd = self.socket.fileno()
-        arguments = [f"fd:{fd}" if word == "BUS" else word for word in arguments]
-        return self.weft(*arguments, pass_fds=[fd], **options)
+        arguments = on_socket(self.socket, *arguments)
+        return self.weft(*arguments, pass_fds=[self.socket.fileno()], **options)
 
     def json(self, *arguments, **options):
         lines = self.run(*arguments, "--json", **options).stdout.splitlines()
@@ -56,9 +60,8 @@ class Line:
         """
         near, far_end = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         with far_end:
-            fd = far_end.fileno()
-            arguments = [f"fd:{fd}" if word == "BUS" else word for word in arguments]
-            self.command = self.weft.start(*arguments, pass_fds=[fd])
+            arguments = on_socket(far_end, *arguments)
+            self.command = self.weft.start(*arguments, pass_fds=[far_end.fileno()])
         orders = []
         with near, contextlib.suppress(ConnectionError):
             while ready := select.select([near, self.socket], [], [], PATIENCE_S)[0]:
@@ -313,7 +316,9 @@ def test_what_cannot_be_read_is_listed_and_gets_no_value(pair, tmp_path):
     assert stored(tmp_path / "a.dcf")["2100"] == "1"
 
 
-@pytest.mark.parametrize("fate", ["dies", "restarts", "withholds", signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize(
+    "fate", ["dies", "stops", "restarts", "withholds", signal.SIGINT, signal.SIGKILL]
+)
 def test_a_backup_that_does_not_finish_leaves_the_old_file(pair, tmp_path, fate):
     (tmp_path / "a.dcf").write_text("old")
     struck = []
@@ -323,16 +328,18 @@ def test_a_backup_that_does_not_finish_leaves_the_old_file(pair, tmp_path, fate)
             return None if index in (0x1000, 0x1018) else abort(5, index, sub, 0x06020000)
         if index == 0x1800 and not struck:
             struck.append(index)
-            if fate == "restarts":
-                return [FRAME.pack(0x705, 1, b"")]
+            if fate in ("restarts", "stops"):
+                return [FRAME.pack(0x705, 1, b"\4" if fate == "stops" else b"")]
             if fate != "dies":
                 pair.command.send_signal(fate)
         return [] if struck else None
 
     status = -fate if fate == signal.SIGKILL else 1
-    _, err, _ = pair.relay(*BACKUP, meddle=strike, status=status)
+    timeout = ("--timeout", 1000) if fate in ("dies", "stops") else ()
+    _, err, _ = pair.relay(*BACKUP, *timeout, meddle=strike, status=status)
     said = {"dies": "1800:00", "restarts": "restarted", "withholds": "none of its parameters"}
-    assert said.get(fate, "interrupted" if fate == signal.SIGINT else "") in err
+    said |= {"stops": "it is stopped", signal.SIGINT: "interrupted"}
+    assert fate == signal.SIGKILL or said[fate] in err
     assert (tmp_path / "a.dcf").read_text() == "old"
     assert sorted(os.listdir()) == ["a.dcf", "a.eds"]
 
@@ -405,6 +412,35 @@ def test_a_machine_is_restored_only_if_every_node_passes(line, eds, tmp_path):
     assert orders == []
     assert bus.relay("restore", *machine, "--nodes", "2-4")[2] == ["nmt 8003", "6081:00=7"]
     bus.run("diff", *machine)
+
+
+@pytest.mark.parametrize("connections", [1, 2])
+def test_a_gateway_is_used_over_as_many_connections_as_it_takes(weft, eds, tmp_path, connections):
+    """With two, node 2 gets no answer until node 3 has been asked. Then the gateway hangs up."""
+    (tmp_path / "m.yml").write_text("master: {node_id: 1}\na: {node_id: 2-3, dcf: a.eds}\n")
+    asked = set()
+    with socket.create_server("gateway", family=socket.AF_UNIX) as server:
+        backup = weft.start("backup", "m.yml", "--output", "all", "--gateway", "unix:gateway")
+        clients = []
+        while len(asked) < 2:
+            [ready, *_] = select.select([server, *clients], [], [], PATIENCE_S)[0]
+            if ready is server:
+                clients.append(server.accept()[0])
+                if len(clients) > connections:
+                    clients.pop().close()
+                continue
+            sequence, _, *words = ready.recv(4096).decode().split()
+            if "read" in words:
+                asked.add(words[0])
+            if "read" not in words or connections == 1:
+                answer = "ERROR:0x05040000" if "read" in words else "OK"
+                ready.sendall(f"1 2 EMCY 8130 11\r\n{sequence} {answer}\r\n".encode())
+        for client in clients:
+            client.close()
+    assert asked == {"2", "3"}
+    err = backup.communicate(timeout=PATIENCE_S)[1]
+    assert ("node 2: identity check failed" if connections == 1 else "has gone") in err
+    assert (backup.returncode, os.listdir("all")) == (1, [])
 
 
 def test_two_slow_buses_through_the_gateway_of_their_master(weft, eds, tmp_path):

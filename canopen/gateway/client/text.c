@@ -1,5 +1,4 @@
-#include "canopen/gateway/client_text.h"
-
+/* The line that a gateway's client writes for an SDO request, and the answer that it reads. */
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,6 +6,7 @@
 
 #include <weft/alloc.h>
 
+#include "canopen/gateway/client/client.h"
 #include "canopen/gateway/request.h"
 
 /*
@@ -38,7 +38,8 @@ int weft__client_put_request(struct buffer *line, const struct weft_sdo_request 
     return status;
 }
 
-uint32_t weft__client_error_of(const char *answer)
+/* The gateway's error code or the SDO abort code of an answer, or 0 if it is no error. */
+static uint32_t error_of(const char *answer)
 {
     static const char word[] = "ERROR:";
     if (strncmp(answer, word, strlen(word)) != 0)
@@ -74,7 +75,7 @@ static bool deliver_value(struct parcel *parcel, const char *answer)
 
 bool weft__client_deliver(struct parcel *parcel, const char *answer)
 {
-    uint32_t code = weft__client_error_of(answer);
+    uint32_t code = error_of(answer);
     int status = status_of(code);
     if (!code && !parcel->request->write)
         return deliver_value(parcel, answer);
