@@ -72,8 +72,8 @@ struct machine {
 #define MACHINE_HELP                                                                               \
     "  --nodes IDS        Only these nodes of NETWORK, such as 5 or 2-33,40\n"                     \
     "  --bus BUS          The bus, for a NETWORK that has one\n"                                   \
-    "  --gateway ADDRESS  Go through the gateway of a running master, at PORT, HOST:PORT\n"        \
-    "                     or unix:PATH. BUS is then the network's number, from 1\n"                \
+    "  --gateway ADDRESS  Go through the gateway of a running master: PORT,\n"                     \
+    "                     HOST:PORT or unix:PATH. BUS is then the network's number\n"              \
     "  --bit-rate KBIT    The wire's, if neither the adapter nor NETWORK tells it\n"               \
     "  --timeout MS       How long to wait for each answer (default: 1000)\n"                      \
     "  --json             Print one JSON object per node\n"

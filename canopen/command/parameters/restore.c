@@ -159,18 +159,18 @@ static int run(char **arguments)
 const struct command restore_command = {
     .name = "restore",
     .summary = "Write the values of DCFs to a node, or to a whole machine",
-    .help = "Usage: weft restore BUS NODE FILE.dcf [--save] [--dry-run] [OPTIONS]\n"
-            "       weft restore NETWORK DIR [--save] [--dry-run] [OPTIONS]\n"
-            "\n"
-            "Writes each parameter that differs, calibration included, and reads it back. The DCF\n"
-            "may be of another node-ID. Another product, or a drive that is enabled, is refused\n"
-            "before anything is written. A node that is written to is left pre-operational.\n"
-            "\n"
-            "  --save             Then tell the node to keep its values (1010:01)\n"
-            "  --dry-run          List what would be changed or passed over, and write "
-            "nothing\n" MACHINE_HELP "\n"
-            "Example:\n"
-            "  weft restore can0 7 axis.dcf --save\n"
-            "  weft restore machine.yml backup --nodes 7 --save --gateway 60000\n",
+    .help =
+        "Usage: weft restore BUS NODE FILE.dcf [--save] [--dry-run] [OPTIONS]\n"
+        "       weft restore NETWORK DIR [--save] [--dry-run] [OPTIONS]\n"
+        "\n"
+        "Writes each parameter that differs, calibration included, and reads it back.\n"
+        "The DCF may be of another node-ID. Another product, or a drive that is enabled,\n"
+        "is refused before any write. A node that is written to is left pre-operational.\n"
+        "\n"
+        "  --save             Then tell the node to keep its values (1010:01)\n"
+        "  --dry-run          Only list what would be changed or passed over\n" MACHINE_HELP "\n"
+        "Example:\n"
+        "  weft restore can0 7 axis.dcf --save\n"
+        "  weft restore machine.yml backup --nodes 7 --save --gateway 60000\n",
     .run = run,
 };
