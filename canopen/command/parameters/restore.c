@@ -76,6 +76,7 @@ static int report(struct member *member, void *arg)
     bool failed = *member->failure.message;
     json_t *json = member_json(member);
     set_json(json, "changed", json_incref(member->changes));
+    set_json(json, "passed_over", passed_over(member));
     set_json(json, "saved", json_boolean(restore->save && !failed));
     set_json(json, "pre_operational", json_boolean(member->status.held));
     if (!restore->machine.json)
