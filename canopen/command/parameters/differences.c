@@ -94,11 +94,13 @@ json_t *node_differences(const struct member *member)
     return differences;
 }
 
-static uint32_t key_at(const struct weft_node_plan *plan, size_t at)
+/* The same entry in another file, or NULL. */
+static const struct weft_parameter *counterpart(const struct weft_parameter *parameter,
+                                                const struct weft_node_plan *other)
 {
-    if (at == plan->parameter_count)
-        return UINT32_MAX;
-    return (uint32_t)plan->parameters[at].value.index << 8 | plan->parameters[at].value.sub;
+    const struct weft_entry *entry =
+        weft_dict_find(other->config->dict, parameter->value.index, parameter->value.sub);
+    return entry ? &other->parameters[entry - other->parameters->entry] : NULL;
 }
 
 /* Whether the entry is a live value in this file, as by the mapping of one of its RPDOs. */
@@ -113,17 +115,19 @@ json_t *file_differences(const struct weft_node_plan *left, const struct weft_no
 {
     static const char *const places[] = {"in the first file", "in the second"};
     json_t *differences = need(json_array());
-    for (size_t i = 0, j = 0; i < left->parameter_count || j < right->parameter_count;) {
-        uint32_t keys[] = {key_at(left, i), key_at(right, j)};
-        const struct weft_parameter *first = keys[0] <= keys[1] ? &left->parameters[i++] : NULL;
-        const struct weft_parameter *second = keys[1] <= keys[0] ? &right->parameters[j++] : NULL;
-        const struct weft_parameter *either = first ? first : second;
-        if (either &&
-            ((first && weft_parameter_is_compared(first)) ||
-             (second && weft_parameter_is_compared(second))) &&
+    for (size_t i = 0; i < left->parameter_count; i++) {
+        const struct weft_parameter *first = &left->parameters[i];
+        const struct weft_parameter *second = counterpart(first, right);
+        if ((weft_parameter_is_compared(first) || (second && weft_parameter_is_compared(second))) &&
             !is_live(first) && !is_live(second))
-            compare(differences, (first ? left : right)->config->dict, either->entry,
-                    side_of(first), side_of(second), places);
+            compare(differences, left->config->dict, first->entry, side_of(first), side_of(second),
+                    places);
+    }
+    for (size_t i = 0; i < right->parameter_count; i++) {
+        const struct weft_parameter *second = &right->parameters[i];
+        if (weft_parameter_is_compared(second) && !counterpart(second, left))
+            compare(differences, right->config->dict, second->entry, side_of(NULL), side_of(second),
+                    places);
     }
     return differences;
 }

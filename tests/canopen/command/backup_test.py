@@ -184,7 +184,7 @@ def change_all(bus, entries):
 def test_every_whole_device_is_copied_to_another_node_id(weft, line, shared, tmp_path):
     with (shared / "eds" / "EXPECTED.tsv").open() as table:
         rows = list(csv.DictReader(table, delimiter="\t"))
-    whole = [row for row in rows if not re.search("^refuse|^either|dictionary only", row["verdict"])]
+    whole = [row for row in rows if not re.search("^refuse|^either|only$", row["verdict"])]
     assert len(whole) > 50
     dcf, arrived, passed = tmp_path / "a.dcf", 0, 0
     for path in [*(shared / "eds" / row["file"] for row in whole), shared / "xdd/vector-tms.xdd"]:
@@ -369,7 +369,7 @@ def test_an_interrupted_restore_says_so_and_can_be_run_again(pair, tmp_path):
     assert [pair.read(9, 0x1800, 1), pair.read(9, 0x1A00, 1)] == [0x189, 0x606C0020]
 
 
-def test_diff_goes_by_type_and_node_id(weft, pair, tmp_path):
+def test_diff_goes_by_type_and_node_id(weft, pair, examples, tmp_path):
     pair.run(*BACKUP)
     assert pair.write(9, 0x607C, 0, -1, "i")
     assert pair.write(9, 0x2100, 0, 0.25, "f")
@@ -385,6 +385,8 @@ def test_diff_goes_by_type_and_node_id(weft, pair, tmp_path):
     pair.run(*RESTORE[:2], 5, "b.dcf")
     assert pair.run("sdo", "read", "BUS", 5, "2000:00", "--type", "vs").stdout == "left\n"
     pair.run("diff", "BUS", 7, "a.dcf", "--timeout", 1, status=2)
+    lacking = weft("diff", examples / "drive.eds", "a.eds", status=1).stdout
+    assert "2100:00 (Gain) no such entry in the first file, 1 in the second" in lacking
     weft("diff", "a.dcf", "missing.dcf", status=2)
     assert "is no DCF" in pair.run(*RESTORE[:3], "a.eds", status=2).stderr
 
