@@ -18,11 +18,16 @@ static bool has_value(struct side side)
     return side.entry && side.value->data;
 }
 
+static bool is_empty(struct side side)
+{
+    return !side.trouble && (!has_value(side) || !side.value->size);
+}
+
 /* Each side goes by its own type, so 16 is 0x10, and an UNSIGNED8 equals an UNSIGNED16. */
 static bool are_equal(struct side left, struct side right)
 {
     if (!has_value(left) || !has_value(right))
-        return has_value(left) == has_value(right);
+        return is_empty(left) && is_empty(right);
     char *texts[] = {
         need(weft_value_format(left.entry->type, left.value->data, left.value->size)),
         need(weft_value_format(right.entry->type, right.value->data, right.value->size))};

@@ -65,6 +65,7 @@ static void add_bus(struct machine *machine, size_t number, const bool *chosen, 
         .address = machine->bus ? machine->bus : bus->address,
         .bit_rate = machine->kbit_rate ? 1000 * machine->kbit_rate : bus->master.bit_rate,
         .network = (uint32_t)number + 1,
+        .config = bus,
     };
     for (size_t i = 0; i < bus->node_count; i++) {
         struct weft_node_config config = bus->nodes[i];
@@ -146,6 +147,8 @@ int machine_load(struct machine *machine, bool takes_eds)
         if (is_dcf ? !has_values(member->node) : !takes_eds)
             return fail(EXIT_USAGE, "%s %s; 'weft backup' makes a DCF of a node", member->path,
                         is_dcf ? "has no ParameterValue" : "is no DCF");
+        if (machine->gateway && member_yield_to_master(member) != EXIT_DONE)
+            return EXIT_USAGE;
     }
     return EXIT_DONE;
 }
@@ -196,9 +199,12 @@ void machine_close(struct machine *machine)
          member++) {
         weft_plan_close(member->plan);
         weft_dict_close(member->config.dict);
+        weft_free(member->excepted);
         weft_free(member->label);
         free(member->path);
     }
+    for (size_t i = 0; machine->config && machine->ways && i < machine->config->bus_count; i++)
+        weft_plan_close(machine->ways[i].plan);
     weft_free(machine->members);
     weft_free(machine->ways);
     weft_config_close(machine->config);

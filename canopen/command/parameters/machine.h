@@ -21,6 +21,8 @@ struct way {
     const char *address;
     uint32_t bit_rate;
     uint32_t network;
+    const struct weft_bus_config *config; /* NULL without a network file. */
+    struct weft_plan *plan;               /* Of its master, if that has been needed. */
     struct weft_core *core;
     unsigned busy; /* Visits that use it now. */
 };
@@ -33,6 +35,8 @@ struct member {
     char *path;                     /* Of its DCF. */
     struct weft_plan *plan;
     const struct weft_node_plan *node;
+    struct weft_object *excepted; /* If not NULL, the list in `config`. */
+    size_t excepted_capacity;
 
     /* Of its latest visit. */
     struct weft_visit *visit;
@@ -102,6 +106,11 @@ void print_entry(FILE *stream, const char *label, const json_t *entry);
 
 /* Says why a member has failed, also in JSON if that is wanted, and returns EXIT_FAILED. */
 int member_fail(const struct member *member, json_t *json);
+
+/* overrides.c */
+
+/* Plans a member anew, without the values of its file that would undo a running master's set-up. */
+int member_yield_to_master(struct member *member);
 
 /* round.c */
 

@@ -385,6 +385,7 @@ def test_diff_goes_by_type_and_node_id(weft, pair, examples, tmp_path):
     pair.run(*RESTORE[:2], 5, "b.dcf")
     assert pair.run("sdo", "read", "BUS", 5, "2000:00", "--type", "vs").stdout == "left\n"
     pair.run("diff", "BUS", 7, "a.dcf", "--timeout", 1, status=2)
+    assert "2001" not in weft("diff", "a.eds", "a.dcf", status=1).stdout
     lacking = weft("diff", examples / "drive.eds", "a.eds", status=1).stdout
     assert "2100:00 (Gain) no such entry in the first file, 1 in the second" in lacking
     weft("diff", "a.dcf", "missing.dcf", status=2)
@@ -442,6 +443,24 @@ def test_a_gateway_is_used_over_as_many_connections_as_it_takes(weft, eds, tmp_p
     err = backup.communicate(timeout=PATIENCE_S)[1]
     assert ("node 2: identity check failed" if connections == 1 else "has gone") in err
     assert (backup.returncode, os.listdir("all")) == (1, [])
+
+
+def test_what_a_running_master_has_set_up_is_left_to_it(weft, pair, tmp_path):
+    (tmp_path / "m.yml").write_text(
+        "master: {node_id: 1}\na: {node_id: 5, dcf: a.eds, sdo: [{index: 0x6081, value: 7}],\n"
+        "  rpdo: {1: {transmission: 255, mapping: [{index: 0x6040}]}}}\n"
+    )
+    assert pair.write(5, 0x607C, 0, -70, "i")
+    pair.run("backup", "m.yml", "--bus", "BUS", "--output", "all")
+    gateway = ("--gateway", "unix:gateway")
+    run = weft.start("run", "m.yml", "--simulate", "--json", *gateway)
+    next(event for event in map(json.loads, run.stdout) if event["event"] == "ready")
+    [alone] = weft.json("diff", 1, 5, "all/node-5.dcf", *gateway, status=1)
+    differing = [entry["object"] for entry in alone["differences"]]
+    assert differing == ["1400:02", "1600:00", "607C:00", "6081:00"]
+    [result] = weft.json("restore", "m.yml", "all", *gateway)
+    assert [entry["object"] for entry in result["changed"]] == ["607C:00"]
+    weft("diff", "m.yml", "all", *gateway)
 
 
 def test_two_slow_buses_through_the_gateway_of_their_master(weft, eds, tmp_path):
