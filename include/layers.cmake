@@ -1,5 +1,5 @@
 # The layers of the two libraries, in order. Each is a folder and some of the headers in
-# include/weft/, and may use only the layers before it.
+# include/weft/, and may use only the layers before it. NAME is NAME.h; cpp/NAME is cpp/NAME.hpp.
 #
 # CMakeLists.txt links each layer with those alone. Run as a script, this file checks their
 # #include lines: cmake -P include/layers.cmake
@@ -11,22 +11,22 @@ macro(weft_layer folder)
 endmacro()
 
 set(layers)
-weft_layer(poll api alloc clock context error poll version)
+weft_layer(poll api alloc clock context error poll version cpp/error cpp/handle)
 weft_layer(exec future loop strand task waker worker)
 weft_layer(devices can can_controller can_model deadline frame io signals socketcand stream timer
-           timer_queue)
+           timer_queue cpp/loop)
 set(loop_layers ${layers})
-weft_layer(canopen/wire abort cia402 indices nmt value)
-weft_layer(canopen/dictionary concise dcf dict)
+weft_layer(canopen/wire abort cia402 indices nmt value cpp/value)
+weft_layer(canopen/dictionary concise dcf dict cpp/dict)
 weft_layer(canopen/storage)
-weft_layer(canopen/protocol core lss node objects sdo)
+weft_layer(canopen/protocol core lss node objects sdo cpp/node cpp/sdo)
 weft_layer(canopen/config config plan)
-weft_layer(canopen/image cycle event timing view)
+weft_layer(canopen/image cycle event timing view cpp/view)
 weft_layer(canopen/master driver master visit flash)
-weft_layer(canopen/shard bus)
-weft_layer(canopen/profiles axis)
+weft_layer(canopen/shard bus cpp/bus)
+weft_layer(canopen/profiles axis cpp/axis)
 weft_layer(canopen/simulation simulation)
-weft_layer(canopen/network network)
+weft_layer(canopen/network network cpp/network)
 weft_layer(canopen/trace decoder trace)
 weft_layer(canopen/gateway gateway gateway_client)
 
@@ -60,14 +60,16 @@ endfunction()
 foreach(layer ${layers})
   file(GLOB_RECURSE files RELATIVE ${ROOT} ${ROOT}/${${layer}_folder}/*.[ch])
   list(TRANSFORM ${layer}_headers REPLACE ".+" "include/weft/\\0.h")
+  list(TRANSFORM ${layer}_headers APPEND pp REGEX /cpp/)
   list(APPEND allowed ${files} ${${layer}_headers})
   foreach(file ${files} ${${layer}_headers})
     check_includes(${file} ${layer})
   endforeach()
 endforeach()
 
-file(GLOB_RECURSE strays RELATIVE ${ROOT} ${ROOT}/canopen/*.[ch] ${ROOT}/include/*.h)
-list(FILTER strays EXCLUDE REGEX "^canopen/command/|^include/weft/weft.h$")
+file(GLOB_RECURSE strays RELATIVE ${ROOT} ${ROOT}/canopen/*.[ch] ${ROOT}/include/*.h
+     ${ROOT}/include/*.hpp)
+list(FILTER strays EXCLUDE REGEX "^canopen/command/|^include/weft/weft.h(pp)?$")
 list(REMOVE_ITEM strays ${allowed})
 foreach(file ${strays})
   message(SEND_ERROR " ${file} is in no layer: add it to include/layers.cmake")

@@ -8,7 +8,7 @@ import pytest
 SOURCE = Path(__file__).resolve().parents[2]
 PAGES = sorted([*SOURCE.glob("*.md"), *SOURCE.glob("docs/*.md")])
 FENCE = re.compile(r"^ *```(\S*)\n(.*?)^ *```$", re.M | re.S)
-HEADERS = "".join(path.read_text() for path in SOURCE.glob("include/weft/*"))
+HEADERS = "".join(path.read_text() for path in SOURCE.glob("include/weft/*.h"))
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 

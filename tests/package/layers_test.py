@@ -54,6 +54,7 @@ def refusal(tree, target, file, text):
         ("canopen/config/plan.c", "<weft/view.h>", "include/weft/view.h"),
         ("canopen/gateway/gateway.c", "<weft/weft.h>", "include/weft/weft.h"),
         ("include/weft/dict.h", "<weft/node.h>", "include/weft/node.h"),
+        ("include/weft/cpp/loop.hpp", "<weft/cpp/sdo.hpp>", "include/weft/cpp/sdo.hpp"),
         ("poll/poll.c", "<weft/loop.h>", "include/weft/loop.h"),
     ],
 )
@@ -62,7 +63,9 @@ def test_an_include_of_a_later_layer_is_refused(tree, file, name, included):
     assert f"{file} includes {included}" in output
 
 
-@pytest.mark.parametrize("file", ["include/weft/stray.h", "canopen/stray.h"])
+@pytest.mark.parametrize(
+    "file", ["include/weft/stray.h", "include/weft/cpp/stray.hpp", "canopen/stray.h"]
+)
 def test_a_file_outside_the_layers_is_refused(tree, file):
     assert f"{file} is in no layer" in refusal(tree, "weft-includes", file, "")
 
