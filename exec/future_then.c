@@ -5,14 +5,15 @@
 #include <weft/alloc.h>
 
 #include "exec/future.h"
+#include "exec/strand.h"
 
 struct step {
     atomic_size_t holds; /* One until `fn` has run, and one until `next` is complete. */
     struct weft_future *source;
-    struct weft_future *next; /* Referenced until `fn` has run. */
+    struct weft_future *next;   /* Referenced until `fn` has run. */
+    struct weft_strand *strand; /* Likewise. */
     struct future_listener on_source;
     struct future_listener on_next;
-    struct weft_strand *strand;
     struct weft_task task;
     weft_then_fn *fn;
     void *arg;
@@ -31,6 +32,7 @@ static void run_step(struct weft_task *task)
     struct step *step = WEFT_CONTAINER_OF(task, struct step, task);
     step->fn(step->arg, step->on_source.result.status, step->on_source.result.value, step->next);
     weft_future_close(step->next);
+    weft_strand_close(step->strand);
     release(step);
 }
 
@@ -61,6 +63,7 @@ int weft_future_then(struct weft_future *future, struct weft_strand *strand, wef
     step->on_source.notify = source_done;
     step->on_next.notify = next_done;
     step->strand = strand;
+    weft__strand_retain(strand);
     step->task.run = run_step;
     step->fn = fn;
     step->arg = arg;

@@ -1,4 +1,4 @@
-/* What wakers need of a strand beyond its public face. */
+/* What wakers and futures need of a strand beyond its public face. */
 #ifndef WEFT_EXEC_STRAND_H
 #define WEFT_EXEC_STRAND_H
 

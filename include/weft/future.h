@@ -63,8 +63,8 @@ typedef void weft_then_fn(void *arg, int status, void *value, struct weft_future
 
 /*
  * Calls `fn` exactly once on `strand` with the future's result, also an error or cancellation; the
- * strand must stay open until then. `*next` is a new future for the step's own result. If `next` is
- * NULL, the chain ends here and `fn` is given NULL. Any thread.
+ * strand may be closed before that, but not its loop. `*next` is a new future for the step's own
+ * result. If `next` is NULL, the chain ends here and `fn` is given NULL. Any thread.
  */
 WEFT_API int weft_future_then(struct weft_future *future, struct weft_strand *strand,
                               weft_then_fn *fn, void *arg, struct weft_future **next,
