@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include <weft/core.h>
+#include <weft/future.h>
 #include <weft/task.h>
 
 WEFT_BEGIN_DECLS
@@ -115,6 +116,14 @@ WEFT_API int weft_lss_cancel(struct weft_lss *lss, struct weft_lss_request *requ
  * suspends a fiber; a loop thread gets -EDEADLK, and so does any caller on a core without a bus.
  */
 WEFT_API int weft_lss_run(struct weft_lss *lss, struct weft_lss_request *request);
+
+/*
+ * Submits, and gives the caller a future that completes with the status, and `request` as its
+ * value, instead of calling `on_done`. Cancelling the future ends the request, which with its list
+ * is then the caller's again at once. Errors as for weft_lss_submit(), and -ENOMEM. Any thread.
+ */
+WEFT_API int weft_lss_start(struct weft_lss *lss, struct weft_lss_request *request,
+                            struct weft_future **future);
 
 WEFT_END_DECLS
 

@@ -106,6 +106,13 @@ WEFT_API int weft_sdo_run(struct weft_sdo *sdo, struct weft_sdo_request *request
 WEFT_API int weft_sdo_start(struct weft_sdo *sdo, struct weft_sdo_request *request,
                             struct weft_future **future);
 
+/*
+ * The same, and a transfer that fails is put into words in `why` before the future completes, for a
+ * caller that may outlive the client. `why` is left alone as long as the request is.
+ */
+WEFT_API int weft_sdo_start_explained(struct weft_sdo *sdo, struct weft_sdo_request *request,
+                                      struct weft_error *why, struct weft_future **future);
+
 /* Puts a request's result into words, and returns its status. `sdo` may be NULL. Any thread. */
 WEFT_API int weft_sdo_explain(struct weft_sdo *sdo, const struct weft_sdo_request *request,
                               struct weft_error *error);
@@ -155,6 +162,23 @@ WEFT_API int weft_sdo_read_string(struct weft_sdo *sdo, struct weft_sdo_object o
                                   struct weft_error *error);
 WEFT_API int weft_sdo_write_string(struct weft_sdo *sdo, struct weft_sdo_object object,
                                    const char *text, struct weft_error *error);
+
+/*
+ * The first half of a typed call, for a request that is then submitted or started. It fills in
+ * `index`, `sub` and `type`. `kind` is the caller's value: WEFT_SIGNED or WEFT_UNSIGNED takes
+ * integer objects, WEFT_REAL all numbers, and any other takes strings and domains. Any thread.
+ */
+WEFT_API int weft_sdo_resolve(struct weft_sdo *sdo, struct weft_sdo_object object,
+                              enum weft_kind kind, struct weft_sdo_request *request,
+                              struct weft_error *error);
+
+/* The same, and makes it a write of `value`, whose bytes are kept in `*room`. Any thread. */
+WEFT_API int weft_sdo_encode_int(struct weft_sdo *sdo, struct weft_sdo_object object, int64_t value,
+                                 uint64_t *room, struct weft_sdo_request *request,
+                                 struct weft_error *error);
+WEFT_API int weft_sdo_encode_real(struct weft_sdo *sdo, struct weft_sdo_object object, double value,
+                                  uint64_t *room, struct weft_sdo_request *request,
+                                  struct weft_error *error);
 
 WEFT_END_DECLS
 

@@ -163,7 +163,12 @@ static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
         conclude_question(lss);
 }
 
-static int prepare(struct weft_lss_request *request)
+struct weft_requests *weft__lss_requests(struct weft_lss *lss)
+{
+    return &lss->requests;
+}
+
+int weft__lss_prepare(struct weft_lss_request *request)
 {
     request->error = 0;
     request->vendor_error = 0;
@@ -172,13 +177,13 @@ static int prepare(struct weft_lss_request *request)
 
 int weft_lss_submit(struct weft_lss *lss, struct weft_lss_request *request)
 {
-    int status = prepare(request);
+    int status = weft__lss_prepare(request);
     return status ? status : weft__requests_submit(&lss->requests, &request->queued);
 }
 
 int weft_lss_run(struct weft_lss *lss, struct weft_lss_request *request)
 {
-    int status = prepare(request);
+    int status = weft__lss_prepare(request);
     return request->status = status ? status : weft__requests_run(&lss->requests, &request->queued);
 }
 

@@ -1,8 +1,15 @@
-/* What an LSS master does for the NMT master that owns it. On the core's strand. */
+/* What an LSS master does for its futures, and for the NMT master that owns it. */
 #ifndef WEFT_CANOPEN_PROTOCOL_LSS_MASTER_H
 #define WEFT_CANOPEN_PROTOCOL_LSS_MASTER_H
 
 #include <weft/lss.h>
+
+struct weft_requests *weft__lss_requests(struct weft_lss *lss);
+
+/* Clears a request's results. -EINVAL as for weft_lss_submit(). */
+int weft__lss_prepare(struct weft_lss_request *request);
+
+/* The rest is for the core's strand. */
 
 /* Its frames get these flags, which tell them from those of another master on the same core. */
 void weft__lss_mark_frames(struct weft_lss *lss, uint8_t flags);

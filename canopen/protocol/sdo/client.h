@@ -42,8 +42,8 @@ static inline struct weft_sdo_request *weft__sdo_request(struct weft_queued *que
     return WEFT_CONTAINER_OF(queued, struct weft_sdo_request, queued);
 }
 
-/* Whether a request can be submitted; the errors are those of weft_sdo_submit(). */
-int weft__sdo_check(const struct weft_sdo_request *request);
+/* Clears a request's results if it can be submitted; the errors are those of weft_sdo_submit(). */
+int weft__sdo_prepare(struct weft_sdo_request *request);
 
 /* Ends the first request, whose transfer is over. It may free the client. */
 void weft__sdo_finish(struct weft_sdo *sdo, int status, weft_abort abort);

@@ -120,7 +120,7 @@ static void release(struct weft_requests *queue)
     weft_free(sdo);
 }
 
-int weft__sdo_check(const struct weft_sdo_request *request)
+static int check_request(const struct weft_sdo_request *request)
 {
     if (request->queued.queue)
         return -EBUSY;
@@ -134,9 +134,9 @@ int weft__sdo_check(const struct weft_sdo_request *request)
     return request->size >= UINT32_MAX ? -EMSGSIZE : 0;
 }
 
-static int prepare(struct weft_sdo_request *request)
+int weft__sdo_prepare(struct weft_sdo_request *request)
 {
-    int status = weft__sdo_check(request);
+    int status = check_request(request);
     if (status)
         return status;
     request->status = 0;
@@ -147,13 +147,13 @@ static int prepare(struct weft_sdo_request *request)
 
 int weft_sdo_submit(struct weft_sdo *sdo, struct weft_sdo_request *request)
 {
-    int status = prepare(request);
+    int status = weft__sdo_prepare(request);
     return status ? status : weft__requests_submit(&sdo->requests, &request->queued);
 }
 
 int weft_sdo_run(struct weft_sdo *sdo, struct weft_sdo_request *request)
 {
-    int status = prepare(request);
+    int status = weft__sdo_prepare(request);
     if (status == -EBUSY)
         return status;
     request->abort = 0;

@@ -94,19 +94,20 @@ static int resolve(const struct weft_dict *dict, struct weft_sdo_object object,
     return 0;
 }
 
-/* The kinds of type that a call takes. */
-struct kinds {
-    unsigned set;
-    const char *name;
-};
+/* What a caller with a value of the kind `wanted` misses in an object of the kind `has`, or NULL.
+ */
+static const char *mismatch(enum weft_kind wanted, enum weft_kind has)
+{
+    bool has_integer = has == WEFT_UNSIGNED || has == WEFT_SIGNED;
+    if (wanted == WEFT_UNSIGNED || wanted == WEFT_SIGNED)
+        return has_integer ? NULL : "an integer";
+    if (wanted == WEFT_REAL)
+        return has_integer || has == WEFT_REAL ? NULL : "a number";
+    return has == WEFT_BYTES ? NULL : "a string";
+}
 
-static const struct kinds integers = {1U << WEFT_UNSIGNED | 1U << WEFT_SIGNED, "an integer"};
-static const struct kinds numbers = {1U << WEFT_UNSIGNED | 1U << WEFT_SIGNED | 1U << WEFT_REAL,
-                                     "a number"};
-static const struct kinds strings = {1U << WEFT_BYTES, "a string"};
-
-static int resolve_as(struct weft_sdo *sdo, struct weft_sdo_object object, struct kinds kinds,
-                      struct weft_sdo_request *request, struct weft_error *error)
+int weft_sdo_resolve(struct weft_sdo *sdo, struct weft_sdo_object object, enum weft_kind kind,
+                     struct weft_sdo_request *request, struct weft_error *error)
 {
     struct weft_dict *dict = take_dict(sdo);
     int status = resolve(dict, object, request, error);
@@ -114,9 +115,44 @@ static int resolve_as(struct weft_sdo *sdo, struct weft_sdo_object object, struc
     if (status)
         return status;
     const struct weft_type_info *type = weft_type_info(request->type);
-    if (!(kinds.set & 1U << type->kind))
+    const char *wanted = mismatch(kind, type->kind);
+    if (wanted)
         return WEFT_FAIL(error, -EINVAL, "%04X:%02X is of type %s, not %s", request->index,
-                         request->sub, type->name, kinds.name);
+                         request->sub, type->name, wanted);
+    return 0;
+}
+
+static void make_write(struct weft_sdo_request *request, uint64_t *raw)
+{
+    *raw = htole64(*raw);
+    request->write = true;
+    request->data = raw;
+    request->size = weft_type_info(request->type)->size;
+}
+
+int weft_sdo_encode_int(struct weft_sdo *sdo, struct weft_sdo_object object, int64_t value,
+                        uint64_t *room, struct weft_sdo_request *request, struct weft_error *error)
+{
+    int status = weft_sdo_resolve(sdo, object, WEFT_REAL, request, error);
+    if (status)
+        return status;
+    if (weft_raw_from_int(request->type, value, room))
+        return WEFT_FAIL(error, -ERANGE, "%" PRId64 " does not fit %04X:%02X, which is %s", value,
+                         request->index, request->sub, weft_type_info(request->type)->name);
+    make_write(request, room);
+    return 0;
+}
+
+int weft_sdo_encode_real(struct weft_sdo *sdo, struct weft_sdo_object object, double value,
+                         uint64_t *room, struct weft_sdo_request *request, struct weft_error *error)
+{
+    int status = weft_sdo_resolve(sdo, object, WEFT_REAL, request, error);
+    if (status)
+        return status;
+    if (weft_raw_from_real(request->type, value, room))
+        return WEFT_FAIL(error, -ERANGE, "%g does not fit %04X:%02X, which is %s", value,
+                         request->index, request->sub, weft_type_info(request->type)->name);
+    make_write(request, room);
     return 0;
 }
 
@@ -125,21 +161,11 @@ static int run(struct weft_sdo *sdo, struct weft_sdo_request *request, struct we
     return weft_sdo_run(sdo, request) ? weft_sdo_explain(sdo, request, error) : 0;
 }
 
-static int resolve_and_run(struct weft_sdo *sdo, struct weft_sdo_object object, struct kinds kinds,
+static int resolve_and_run(struct weft_sdo *sdo, struct weft_sdo_object object, enum weft_kind kind,
                            struct weft_sdo_request *request, struct weft_error *error)
 {
-    int status = resolve_as(sdo, object, kinds, request, error);
+    int status = weft_sdo_resolve(sdo, object, kind, request, error);
     return status ? status : run(sdo, request, error);
-}
-
-static int write_number(struct weft_sdo *sdo, struct weft_sdo_request request, uint64_t raw,
-                        struct weft_error *error)
-{
-    uint8_t bytes[sizeof raw];
-    weft__store(bytes, sizeof bytes, raw);
-    request.data = bytes;
-    request.size = weft_type_info(request.type)->size;
-    return run(sdo, &request, error);
 }
 
 int weft_sdo_read_int(struct weft_sdo *sdo, struct weft_sdo_object object, int64_t *value,
@@ -147,7 +173,7 @@ int weft_sdo_read_int(struct weft_sdo *sdo, struct weft_sdo_object object, int64
 {
     uint64_t raw = 0;
     struct weft_sdo_request request = {.data = &raw, .capacity = sizeof raw};
-    int status = resolve_and_run(sdo, object, integers, &request, error);
+    int status = resolve_and_run(sdo, object, WEFT_SIGNED, &request, error);
     if (!status)
         *value = weft_raw_to_int(request.type, le64toh(raw));
     return status;
@@ -158,7 +184,7 @@ int weft_sdo_read_real(struct weft_sdo *sdo, struct weft_sdo_object object, doub
 {
     uint64_t raw = 0;
     struct weft_sdo_request request = {.data = &raw, .capacity = sizeof raw};
-    int status = resolve_and_run(sdo, object, numbers, &request, error);
+    int status = resolve_and_run(sdo, object, WEFT_REAL, &request, error);
     if (!status)
         *value = weft_raw_to_real(request.type, le64toh(raw));
     return status;
@@ -167,36 +193,26 @@ int weft_sdo_read_real(struct weft_sdo *sdo, struct weft_sdo_object object, doub
 int weft_sdo_write_int(struct weft_sdo *sdo, struct weft_sdo_object object, int64_t value,
                        struct weft_error *error)
 {
-    struct weft_sdo_request request = {.write = true};
-    uint64_t raw;
-    int status = resolve_as(sdo, object, numbers, &request, error);
-    if (status)
-        return status;
-    if (weft_raw_from_int(request.type, value, &raw))
-        return WEFT_FAIL(error, -ERANGE, "%" PRId64 " does not fit %04X:%02X, which is %s", value,
-                         request.index, request.sub, weft_type_info(request.type)->name);
-    return write_number(sdo, request, raw, error);
+    struct weft_sdo_request request = {0};
+    uint64_t room;
+    int status = weft_sdo_encode_int(sdo, object, value, &room, &request, error);
+    return status ? status : run(sdo, &request, error);
 }
 
 int weft_sdo_write_real(struct weft_sdo *sdo, struct weft_sdo_object object, double value,
                         struct weft_error *error)
 {
-    struct weft_sdo_request request = {.write = true};
-    uint64_t raw;
-    int status = resolve_as(sdo, object, numbers, &request, error);
-    if (status)
-        return status;
-    if (weft_raw_from_real(request.type, value, &raw))
-        return WEFT_FAIL(error, -ERANGE, "%g does not fit %04X:%02X, which is %s", value,
-                         request.index, request.sub, weft_type_info(request.type)->name);
-    return write_number(sdo, request, raw, error);
+    struct weft_sdo_request request = {0};
+    uint64_t room;
+    int status = weft_sdo_encode_real(sdo, object, value, &room, &request, error);
+    return status ? status : run(sdo, &request, error);
 }
 
 int weft_sdo_read_string(struct weft_sdo *sdo, struct weft_sdo_object object, char **text,
                          struct weft_error *error)
 {
     struct weft_sdo_request request = {0};
-    int status = resolve_and_run(sdo, object, strings, &request, error);
+    int status = resolve_and_run(sdo, object, WEFT_BYTES, &request, error);
     if (!status)
         *text = request.data;
     return status;
@@ -206,5 +222,5 @@ int weft_sdo_write_string(struct weft_sdo *sdo, struct weft_sdo_object object, c
                           struct weft_error *error)
 {
     struct weft_sdo_request request = {.write = true, .data = (void *)text, .size = strlen(text)};
-    return resolve_and_run(sdo, object, strings, &request, error);
+    return resolve_and_run(sdo, object, WEFT_BYTES, &request, error);
 }
