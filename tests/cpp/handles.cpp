@@ -1,31 +1,17 @@
-/* The C++ header. A plain program, so that it also runs under ThreadSanitizer. */
+/* The C++ header's handles, lambdas and typed values. */
 #include <atomic>
 #include <csignal>
-#include <cstdio>
-#include <cstring>
 #include <future>
 #include <optional>
 
 #include <weft/weft.hpp>
 
-#include "support/check.h"
-
-#define EXAMPLES WEFT_SOURCE_DIR "/docs/examples/"
+#include "cpp/checks.hpp"
 
 using namespace std::chrono_literals;
 
 namespace
 {
-
-template <class Function> bool fails(int code, Function function, const char *words = "")
-{
-    try {
-        function();
-    } catch (const weft::Error &error) {
-        return error.code().value() == code && std::strstr(error.what(), words);
-    }
-    return false;
-}
 
 weft_network_options simulated()
 {
@@ -259,6 +245,28 @@ void a_cycle_has_its_own_clock_stalls_and_resumes()
         pause_ms(1);
 }
 
+void a_cycle_takes_a_master_without_a_network()
+{
+    weft::Loop loop;
+    loop.start();
+    weft::Bus bus(loop, "virtual:alone");
+    weft_bus_config config{};
+    config.name = "alone";
+    config.master.id = 1;
+    config.master.sync_period_us = 1000;
+    weft_master_options options{};
+    options.config = &config;
+    weft_master *master = nullptr;
+    weft::check(weft_master_open(bus.core(), &options, &master, nullptr));
+    weft::Cycle cycle;
+    CHECK(fails(ENOENT, [&] { cycle.view("alone"); }));
+    cycle.add(master);
+    CHECK(fails(EEXIST, [&] { cycle.add(master); }));
+    weft::check(weft_master_start(master));
+    CHECK(cycle.wait(60s) && cycle.view("alone"));
+    weft_master_close(master);
+}
+
 void a_network_exchanges_variables_and_deconfigures_its_drivers()
 {
     uint32_t velocity = 0;
@@ -282,21 +290,14 @@ void a_network_exchanges_variables_and_deconfigures_its_drivers()
 } // namespace
 
 int main()
-try {
-    for (auto test :
-         {lambdas_run_as_tasks_and_are_then_destroyed,
-          a_handle_that_is_moved_keeps_its_lambda_and_closes_what_it_replaces,
-          a_handle_can_be_destroyed_from_its_own_lambda,
-          a_failure_is_thrown_with_its_errno_and_words, values_keep_their_types_or_are_refused,
-          a_node_calls_its_lambdas, a_driver_that_throws_fails_the_boot,
-          a_network_exchanges_variables_and_deconfigures_its_drivers,
-          a_cycle_has_its_own_clock_stalls_and_resumes,
-          a_group_enables_its_axes_and_says_why_it_has_stopped}) {
-        leaks_begin();
-        test();
-        leaks_end();
-    }
-} catch (const std::exception &error) {
-    std::fprintf(stderr, "%s\n", error.what());
-    return 1;
+{
+    return run_each(
+        {lambdas_run_as_tasks_and_are_then_destroyed,
+         a_handle_that_is_moved_keeps_its_lambda_and_closes_what_it_replaces,
+         a_handle_can_be_destroyed_from_its_own_lambda,
+         a_failure_is_thrown_with_its_errno_and_words, values_keep_their_types_or_are_refused,
+         a_node_calls_its_lambdas, a_driver_that_throws_fails_the_boot,
+         a_network_exchanges_variables_and_deconfigures_its_drivers,
+         a_cycle_has_its_own_clock_stalls_and_resumes, a_cycle_takes_a_master_without_a_network,
+         a_group_enables_its_axes_and_says_why_it_has_stopped});
 }

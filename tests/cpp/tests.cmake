@@ -1,2 +1,4 @@
-weft_test_program(cpp/handles.cpp name)
-weft_test(${name} unit ${name})
+foreach(program handles asynchronous)
+  weft_test_program(cpp/${program}.cpp name)
+  weft_test(${name} unit ${name})
+endforeach()

@@ -55,6 +55,13 @@ inline std::optional<int> unless(int none, int status)
     return status == none ? std::nullopt : std::optional(check(status));
 }
 
+/* The negative errno by which C learns of an exception. */
+inline int status_of(const std::exception &failure) noexcept
+{
+    const auto *ours = dynamic_cast<const Error *>(&failure);
+    return ours && ours->code().value() > 0 ? -ours->code().value() : -EIO;
+}
+
 } // namespace detail
 
 } // namespace weft

@@ -2,7 +2,6 @@
 #ifndef WEFT_CPP_LOOP_HPP
 #define WEFT_CPP_LOOP_HPP
 
-#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <initializer_list>
@@ -10,6 +9,7 @@
 #include <tuple>
 #include <utility>
 
+#include <weft/cpp/clock.hpp>
 #include <weft/cpp/handle.hpp>
 #include <weft/loop.h>
 #include <weft/signals.h>
@@ -107,9 +107,7 @@ struct Timer : detail::Handle<weft_timer, weft_timer_close> {
     }
     void set(std::chrono::nanoseconds delay, std::chrono::nanoseconds period = {}) const
     {
-        std::int64_t now = weft_now_ns();
-        check(
-            weft_timer_set(*this, now + std::min(delay.count(), WEFT_NEVER - now), period.count()));
+        check(weft_timer_set(*this, detail::deadline_after(delay), period.count()));
     }
     void stop() const
     {

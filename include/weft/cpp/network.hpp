@@ -100,8 +100,7 @@ class Network : public detail::Handle<weft_network, weft_network_close>
             return 0;
         } catch (const std::exception &failure) {
             weft_log(WEFT_LOG_ERROR, "the driver of node %d: %s", driver->node_id, failure.what());
-            const auto *ours = dynamic_cast<const Error *>(&failure);
-            return ours ? -ours->code().value() : -EIO;
+            return detail::status_of(failure);
         }
     }
 };

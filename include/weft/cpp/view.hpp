@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include <weft/cpp/clock.hpp>
 #include <weft/cpp/handle.hpp>
 #include <weft/cpp/value.hpp>
 #include <weft/cycle.h>
@@ -29,8 +30,6 @@ template <class T> struct Input : weft_var {
 };
 template <class T> struct Output : weft_var {
 };
-
-using Timeout = std::chrono::duration<std::uint32_t, std::milli>;
 
 /* What became of a commit: see weft_view_commit(). */
 enum class Commit { sent = 0, held = WEFT_COMMIT_HELD, stalled = -ECANCELED };
@@ -136,8 +135,8 @@ class View : public detail::Handle<weft_view, weft_view_close>
 };
 
 struct Cycle : detail::Handle<weft_cycle, weft_cycle_close> {
-    /* Over the buses of these names, or over all. */
-    explicit Cycle(weft_network *network, const std::vector<const char *> &buses = {},
+    /* Over the buses of these names, or over all. Without a network it is empty, for add(). */
+    explicit Cycle(weft_network *network = nullptr, const std::vector<const char *> &buses = {},
                    weft_cycle_options options = {})
     {
         if (!buses.empty()) {
@@ -145,6 +144,10 @@ struct Cycle : detail::Handle<weft_cycle, weft_cycle_close> {
             options.bus_count = buses.size();
         }
         open(weft_cycle_open, network, &options);
+    }
+    void add(weft_master *master) const
+    {
+        detail::call(weft_cycle_add, *this, master);
     }
     View view(const char *bus = nullptr) const
     {
