@@ -25,18 +25,23 @@ void service_stop(void *arg)
 
 static void on_signal(void *arg, int number)
 {
-    (void)number;
-    service_stop(arg);
+    struct service *service = arg;
+    if (number == SIGUSR1)
+        weft_recorder_trigger(service->recorder, NULL, "signal");
+    else
+        service_stop(service);
 }
 
 static int catch_signals(struct service *service, struct weft_error *error)
 {
-    int numbers[5] = {SIGINT, SIGTERM};
+    int numbers[6] = {SIGINT, SIGTERM};
     size_t count = 2;
     struct sigaction hangup;
     sigaction(SIGHUP, NULL, &hangup);
     if (hangup.sa_handler != SIG_IGN) /* Not under nohup. */
         numbers[count++] = SIGHUP;
+    if (service->recorder)
+        numbers[count++] = SIGUSR1;
     if (service->moves_axes) {
         numbers[count++] = SIGTSTP;
         numbers[count++] = SIGQUIT;

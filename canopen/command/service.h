@@ -7,6 +7,7 @@
 #include <stdbool.h>
 
 #include <weft/gateway.h>
+#include <weft/recorder.h>
 #include <weft/signals.h>
 #include <weft/socketcand.h>
 
@@ -19,7 +20,8 @@ struct service {
     bool wait_for_link;
     const char *socketcand_address;
     const char *gateway_address;
-    bool moves_axes; /* A key that would suspend or kill it ends it in order. */
+    bool moves_axes;                /* A key that would suspend or kill it ends it in order. */
+    struct weft_recorder *recorder; /* Optional, and its opener's. SIGUSR1 triggers it. */
 
     struct weft_loop *loop;
     struct weft_strand *strand;

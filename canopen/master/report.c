@@ -64,6 +64,7 @@ const char *weft_event_name(enum weft_event_kind kind)
         [WEFT_EVENT_WARNING] = "warning",
         [WEFT_EVENT_PARAMETER] = "parameter",
         [WEFT_EVENT_LSS] = "lss",
+        [WEFT_EVENT_RECORDED] = "recorded",
     };
     return (size_t)kind < sizeof names / sizeof *names ? names[kind] : "unknown";
 }
@@ -98,6 +99,7 @@ const char *weft_event_code_name(enum weft_event_code code)
         [WEFT_CODE_AMBIGUOUS] = "ambiguous",
         [WEFT_CODE_NO_MATCH] = "no-match",
         [WEFT_CODE_NOT_TAKEN] = "not-taken",
+        [WEFT_CODE_NOT_RECORDED] = "not-recorded",
     };
     return (size_t)code < sizeof names / sizeof *names ? names[code] : "unknown";
 }

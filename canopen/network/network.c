@@ -38,6 +38,8 @@ static int open_bus(struct weft_network *network, struct line *line, const char 
         .max_rx_delay_us = network->options.config->max_rx_delay_us,
         .bit_rate = line->config->master.bit_rate,
         .no_ring = network->options.config->no_ring,
+        .recorder = network->options.recorder,
+        .name = name_of(line->config),
     };
     if (network->options.simulate) {
         uint32_t bit_rate = network->options.instant ? 0 : line->config->master.bit_rate;
@@ -52,6 +54,14 @@ static int open_bus(struct weft_network *network, struct line *line, const char 
     return weft_bus_open(network->loop, &options, &line->bus, error);
 }
 
+static void on_recorded_event(void *arg, const struct weft_event *event)
+{
+    const struct weft_network_options *options = arg;
+    weft_recorder_note(options->recorder, event);
+    if (options->on_event)
+        options->on_event(options->arg, event);
+}
+
 static int open_line(struct weft_network *network, const struct weft_bus_config *config,
                      const char *address, struct line **line, struct weft_error *error)
 {
@@ -60,6 +70,8 @@ static int open_line(struct weft_network *network, const struct weft_bus_config 
         return WEFT_NO_MEMORY(error);
     (*line)->config = config;
     struct weft_master_options master = {config, network->options.on_event, network->options.arg};
+    if (network->options.recorder)
+        master = (struct weft_master_options){config, on_recorded_event, &network->options};
     int status = open_bus(network, *line, address ? address : config->address, error);
     if (status == 0)
         status = weft_master_open(weft_bus_core((*line)->bus, 0), &master, &(*line)->master, error);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <time.h>
 
+#include "canopen/recorder/recorder.h"
 #include "canopen/shard/shard.h"
 #include "poll/rcu.h"
 
@@ -21,10 +22,18 @@ static int adopt_channel(void *arg)
     return 0;
 }
 
+static void record(void *arg, const struct weft_frame *frames, size_t count, int64_t sent_ns)
+{
+    weft__history_append(((struct weft_bus *)arg)->history, frames, count, sent_ns);
+}
+
 /* Not on the strand, since opening a ring waits. `can` is set before any callback runs. */
 static int open_channel(struct weft_bus *bus, const struct weft_bus_options *options,
                         struct weft_error *error)
 {
+    if (options->recorder &&
+        !(bus->history = weft__recorder_join(options->recorder, options->name, options->address)))
+        return WEFT_NO_MEMORY(error);
     struct weft_can_options channel = {
         .address = options->address,
         .on_frames = weft__hub_on_frames,
@@ -37,6 +46,8 @@ static int open_channel(struct weft_bus *bus, const struct weft_bus_options *opt
         .confirm = bus->setup.many_senders,
         .many_senders = bus->setup.many_senders,
         .no_ring = options->no_ring,
+        .timestamps = bus->history && bus->history->stamped,
+        .on_traffic = bus->history ? record : NULL,
     };
     bus->joined = bus->count;
     int status = weft_can_open(bus->shards->strand, &channel, &bus->can, error);
@@ -131,6 +142,7 @@ void weft__bus_close(struct weft_bus *bus, int64_t deadline_ns)
     }
     for (unsigned i = bus->count; i-- > 0;)
         weft__shard_close(&bus->shards[i]);
+    weft__recorder_leave(bus->history);
     weft_free(bus);
 }
 

@@ -48,8 +48,9 @@ struct weft_bus {
     void (*tap)(void *arg, const struct weft_frame *frames, size_t count);
     void (*tap_state)(void *arg, enum weft_can_state state);
     void *tap_arg;
-    unsigned strands; /* How many shards the application asked for, */
-    unsigned count;   /* and how many there are with the guest, which is the last. */
+    struct history *history; /* Its recorder's, or NULL. */
+    unsigned strands;        /* How many shards the application asked for, */
+    unsigned count;          /* and how many there are with the guest, which is the last. */
     unsigned joined;  /* How many shards the hub serves: all, or only itself while closing. */
     unsigned backlog; /* Batches read while a deadline has been due. */
     bool reading;     /* The hub is within weft_can_read(). */

@@ -19,7 +19,9 @@ int weft__simulation_open(struct simulation *simulation, struct weft_loop *loop,
     if (!bit_rate)
         return weft__bus_open(loop, &options, (struct bus_setup){.with_guest = true},
                               &simulation->bus, error);
-    int status = weft__bus_open(loop, &options, (struct bus_setup){.many_senders = true},
+    struct weft_bus_options for_devices = options;
+    for_devices.recorder = NULL;
+    int status = weft__bus_open(loop, &for_devices, (struct bus_setup){.many_senders = true},
                                 &simulation->device_bus, error);
     if (status == 0)
         status = open_model(simulation, error);

@@ -117,6 +117,9 @@ static int check_options(const struct weft_can_options *options, struct weft_err
     if (options->max_rx_delay_us > WEFT_CAN_MAX_RX_DELAY_US)
         return WEFT_FAIL(error, -EINVAL, "%s: max_rx_delay_us is %u: give at most %d",
                          options->address, options->max_rx_delay_us, WEFT_CAN_MAX_RX_DELAY_US);
+    if (options->on_traffic && (options->filter_count > 0 || options->confirm))
+        return WEFT_FAIL(error, -EINVAL, "%s: on_traffic goes with neither filters nor confirm",
+                         options->address);
     return 0;
 }
 

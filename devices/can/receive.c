@@ -113,8 +113,18 @@ bool weft__can_deliver(struct weft_can *can, struct weft_frame *frames, size_t c
 {
     if (can->shut_down)
         return true; /* A virtual bus must still be read, or it would hold up the others. */
+    if (can->options.on_traffic && count > 0)
+        can->options.on_traffic(can->options.arg, frames, count, 0);
     can->write_due = true;
     return weft__can_pass_on(can, frames, count) && weft__can_write(can);
+}
+
+void weft__can_show_echoes(struct weft_can *can, const struct weft_frame *frames, size_t count)
+{
+    for (size_t i = 0; can->options.on_traffic && i < count; i++) {
+        if (frames[i].flags & WEFT_FRAME_OWN)
+            can->options.on_traffic(can->options.arg, &frames[i], 1, 0);
+    }
 }
 
 bool weft_can_read(struct weft_can *can)

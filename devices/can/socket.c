@@ -194,6 +194,8 @@ static enum read_result pass_on(struct frame_socket *socket, struct weft_frame *
 {
     if (socket->drops_frames)
         weft__link_drops_suspect(&socket->link_drops);
+    if (socket->transport.shows_echoes)
+        weft__can_show_echoes(socket->request.can, frames, count);
     if (socket->echoes)
         count = weft__echoes_sift(socket->echoes, frames, count, from_wire);
     if (!weft__can_deliver(socket->request.can, frames, count))

@@ -81,6 +81,7 @@ static int write_frames(struct transport *transport, const struct weft_frame *fr
     if (!self->socket.echoes && (followed || self->socket.request.options->confirm) &&
         !ask_for_echoes(self))
         return -ENOBUFS;
+    transport->shows_echoes = followed;
     return followed ? weft__echoes_write(&self->echoes, frames, count)
                     : weft__frame_socket_write(&self->socket, frames, count);
 }

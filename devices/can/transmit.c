@@ -157,7 +157,11 @@ static size_t write_run(struct weft_can *can, struct tx_queue *queue, size_t lim
     if (count == 0)
         return 0;
     const struct weft_frame *frames = ring_at(&queue->ring, 0);
+    /* The clock is read first, so that no answer to these frames can seem older than they are. */
+    int64_t sent_ns = can->options.on_traffic ? weft_now_ns() : 0;
     int result = can->transport->write(can->transport, frames, count);
+    if (sent_ns && result > 0 && !can->transport->shows_echoes)
+        can->options.on_traffic(can->options.arg, frames, (size_t)result, sent_ns);
     if (can->queued == 0)
         return 0; /* The link went down, and took the queue with it. */
     if (result > 0) {
@@ -232,6 +236,16 @@ static int lose(struct weft_can *can, enum counter cause, int error)
     return error;
 }
 
+/* A channel that is alone on its virtual bus writes nothing, and only accounts for its frames. */
+static void send_to_nobody(struct weft_can *can, const struct weft_frame *frames, size_t count,
+                           uint64_t bits)
+{
+    count_up(can, TX_FRAMES, count);
+    count_up(can, BITS, bits);
+    if (can->options.on_traffic)
+        can->options.on_traffic(can->options.arg, frames, count, weft_now_ns());
+}
+
 static int enqueue(struct weft_can *can, const struct weft_frame *frame)
 {
     struct frame_ring *ring = &can->queues[urgency_of(frame->flags)].ring;
@@ -240,8 +254,7 @@ static int enqueue(struct weft_can *can, const struct weft_frame *frame)
     if (!state_sends(can->state))
         return lose(can, TX_LINK_DOWN, -ENETDOWN);
     if (can->queued == 0 && atomic_load_explicit(&can->alone, memory_order_relaxed)) {
-        count_up(can, TX_FRAMES, 1);
-        count_up(can, BITS, frame_bits(frame));
+        send_to_nobody(can, frame, 1, frame_bits(frame));
         return 0;
     }
     if (ring->count == ring->capacity &&
@@ -305,8 +318,7 @@ int weft_can_send(struct weft_can *can, const struct weft_frame *frames, size_t 
             return enqueue_all(can, frames, count);
         bits += plain_bits(&frames[i]);
     }
-    count_up(can, TX_FRAMES, count);
-    count_up(can, BITS, bits);
+    send_to_nobody(can, frames, count, bits);
     return 0;
 }
 

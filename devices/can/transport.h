@@ -35,6 +35,8 @@ struct transport {
     bool closing;     /* What `write` does not take now is lost. */
     /* It delivers the confirmations. Otherwise the channel confirms what `write` has taken. */
     bool confirms;
+    /* It passes each sent frame to weft__can_show_echoes(), once the frame has been on the wire. */
+    bool shows_echoes;
     /* What it delivers at present is older than the state, which error frames must then leave. */
     bool behind;
 };
@@ -66,6 +68,9 @@ transport_open_fn weft__socketcand_open;
  * false if the channel was closed meanwhile: the transport is then gone.
  */
 bool weft__can_deliver(struct weft_can *can, struct weft_frame *frames, size_t count);
+
+/* Gives `on_traffic` those of the frames that are WEFT_FRAME_OWN. */
+void weft__can_show_echoes(struct weft_can *can, const struct weft_frame *frames, size_t count);
 
 /* The rest never call back into the transport or the application, so they are safe anywhere. */
 

@@ -15,6 +15,7 @@
 WEFT_BEGIN_DECLS
 
 struct weft_bus;
+struct weft_recorder;
 
 struct weft_bus_options {
     const char *address; /* As for weft_can_open(). */
@@ -30,6 +31,9 @@ struct weft_bus_options {
     /* In bit/s, for a wire whose controller does not report it. A virtual bus ignores it. */
     uint32_t bit_rate;
     bool no_ring; /* As for weft_can_open(). */
+    /* Optional, borrowed. Give it the master's events with weft_recorder_note(). */
+    struct weft_recorder *recorder;
+    const char *name; /* For the recorder, as in the master's events. Default: from the address. */
 };
 
 /* -EINVAL for too many shards; else it fails as weft_can_open() does. Blocks. */

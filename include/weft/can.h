@@ -77,6 +77,14 @@ struct weft_can_options {
     /* On a modelled virtual bus, each identifier arbitrates as if it had a controller to itself. */
     bool many_senders;
     bool no_ring; /* Read an interface through its CAN socket, even where a ring is permitted. */
+    /*
+     * Sees all that the bus has carried, error frames too, and no frame that was lost in the queue.
+     * With a `sent_ns` the transport took the frames at that time, on the clock of weft_now_ns().
+     * With 0 they are as for `on_frames`. An interface that echoes sent frames gives them in that
+     * way instead, as WEFT_FRAME_OWN. The frames have not been checked yet. It must not call the
+     * channel, and goes with neither `filters` nor `confirm`.
+     */
+    void (*on_traffic)(void *arg, const struct weft_frame *frames, size_t count, int64_t sent_ns);
 };
 
 struct weft_can_stats {

@@ -28,6 +28,7 @@ enum weft_event_kind {
     WEFT_EVENT_PARAMETER, /* A boot has found a value that differs from the file's: see `parameter`.
                            */
     WEFT_EVENT_LSS,       /* A missing node has been replaced by a spare, or has not: see `code`. */
+    WEFT_EVENT_RECORDED, /* From a recorder: `message` is the path of a new file, and `bus` NULL. */
 };
 
 /* Which case of its kind an event is. A program goes by this, since messages may be reworded. */
@@ -67,6 +68,8 @@ enum weft_event_code {
     WEFT_CODE_AMBIGUOUS, /* Several nodes of the product are missing, or several devices wait. */
     WEFT_CODE_NO_MATCH,  /* A device waits for a node-ID, but is not what the file asks for. */
     WEFT_CODE_NOT_TAKEN, /* The device has refused the node-ID, or has not answered. */
+
+    WEFT_CODE_NOT_RECORDED, /* WARNING: a recording is lost, or lacks frames. */
 };
 
 struct weft_boot_result {

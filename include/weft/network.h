@@ -7,6 +7,7 @@
 
 #include <weft/bus.h>
 #include <weft/master.h>
+#include <weft/recorder.h>
 #include <weft/simulation.h>
 
 WEFT_BEGIN_DECLS
@@ -24,6 +25,7 @@ struct weft_network_options {
     void (*on_event)(void *arg, const struct weft_event *event);
     void *arg;
     bool instant; /* Simulated frames take no time, even where a bus has a `bit_rate`. */
+    struct weft_recorder *recorder; /* Optional, borrowed. It records the faults of every bus. */
 };
 
 /* A function here blocks unless it is marked otherwise. */

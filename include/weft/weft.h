@@ -57,6 +57,7 @@
 #include <weft/node.h>
 #include <weft/objects.h>
 #include <weft/plan.h>
+#include <weft/recorder.h>
 #include <weft/sdo.h>
 #include <weft/timing.h>
 #include <weft/trace.h>

@@ -10,7 +10,7 @@
 #include "events.h"
 
 enum {
-    KINDS = WEFT_EVENT_LSS + 1,
+    KINDS = WEFT_EVENT_RECORDED + 1,
     LINES_PER_KIND = 12, /* In one flush. Further events are only counted. */
     REMARK_LINES = 100,
     BUSES_NAMED = 3,
@@ -166,6 +166,7 @@ static void emit_fold(const struct folder *folder, const struct fold *fold, cons
     size_t size;
     FILE *line = need(open_memstream(&text, &size));
     size_t sources = name_sources(line, folder->config, fold);
+    fputs(fold->kind == WEFT_EVENT_RECORDED ? "recorded " : "", line);
     fputs(fold->message, line);
     fputs(remark, line);
     if (fold->count > sources && fold->count > 1)

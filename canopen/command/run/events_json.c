@@ -67,6 +67,9 @@ static bool add_details(json_t *json, const struct weft_event *event)
         if (event->code == WEFT_CODE_ASSIGNED)
             set_json(json, "serial_number", json_integer(event->lss_address[3]));
         return true;
+    case WEFT_EVENT_RECORDED:
+        set_json(json, "file", json_text(event->message));
+        return false;
     case WEFT_EVENT_HELD:
     case WEFT_EVENT_BAD_PDO:
         set_json(json, "pdo", json_integer(event->pdo));

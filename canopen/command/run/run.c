@@ -10,6 +10,7 @@
 #include "../spool.h"
 #include "events.h"
 #include "plan.h"
+#include "record.h"
 #include "snapshot.h"
 #include "timing.h"
 
@@ -23,6 +24,7 @@ struct run {
     bool watching;
     bool timed;
     const char *address;
+    struct record_options record;
 
     struct weft_config *config;
     struct events *events;
@@ -68,6 +70,11 @@ static void on_event(void *arg, const struct weft_event *event)
     }
 }
 
+static void on_recorder_event(void *arg, const struct weft_event *event)
+{
+    events_post(((struct run *)arg)->events, event);
+}
+
 static const char *address_of(const struct run *run, size_t bus)
 {
     return run->address ? run->address : run->config->buses[bus].address;
@@ -89,6 +96,7 @@ static int open_network(struct run *run)
         .on_event = on_event,
         .arg = run,
         .instant = run->instant,
+        .recorder = run->service.recorder,
     };
     struct weft_error error;
     int result = weft_network_open(run->service.loop, &options, &run->network, &error);
@@ -256,6 +264,8 @@ static int run_network(struct run *run)
                      ? EXIT_DONE
                      : check_interfaces(run->config, run->address, ", or try it with --simulate");
     if (!status)
+        status = record_open(&run->record, on_recorder_event, run, &run->service.recorder);
+    if (!status)
         status = service_open(&run->service);
     if (!status)
         status = open_network(run);
@@ -269,6 +279,7 @@ static int run_network(struct run *run)
     weft_gateway_close(run->service.gateway);
     weft_network_close(run->network);
     service_close(&run->service);
+    weft_recorder_close(run->service.recorder);
     events_close(run->events);
     if (!status) {
         status = verdict(run);
@@ -285,15 +296,11 @@ static int run(char **arguments)
     struct run run = {0};
     bool dry_run = false;
     const struct command_option options[] = {
-        {"simulate", .flag = &run.simulate},
-        {"instant", .flag = &run.instant},
-        {"bus", .text = &run.address},
-        {"json", .flag = &run.json},
-        {"dry-run", .flag = &dry_run},
-        {"watch", .flag = &run.watching},
-        {"timing", .flag = &run.timed},
-        SERVICE_OPTIONS(&run.service),
-        {0},
+        {"simulate", .flag = &run.simulate}, {"instant", .flag = &run.instant},
+        {"bus", .text = &run.address},       {"json", .flag = &run.json},
+        {"dry-run", .flag = &dry_run},       {"watch", .flag = &run.watching},
+        {"timing", .flag = &run.timed},      RECORD_OPTIONS(&run.record),
+        SERVICE_OPTIONS(&run.service),       {0},
     };
     if (!take_options(arguments, options) || !check_operands(arguments, "NETWORK"))
         return EXIT_USAGE;
@@ -318,29 +325,34 @@ static int run(char **arguments)
 const struct command run_command = {
     .name = "run",
     .summary = "Be the master of every bus in a network file",
-    .help = "Usage: weft run NETWORK [OPTIONS]\n"
-            "\n"
-            "Boots, configures, starts and watches the nodes of a network file, or of a Lely\n"
-            "master.dcf, until Ctrl+C. It sends no outputs of its own.\n"
-            "\n"
-            "  --simulate            Use virtual buses, and make each node from its EDS\n"
-            "  --instant             With --simulate: frames take no time, despite a `baudrate`\n"
-            "  --bus BUS             The bus, for a file that has one\n"
-            "  --wait                Wait for a missing interface instead of failing\n"
-            "  --duration SECONDS    End after this time\n"
-            "  --threads N           Loop threads (default: one per CPU)\n"
-            "  --dry-run             Print what would be written and the bus load; send nothing\n"
-            "  --json                Print one JSON object per event, and a summary last\n"
-            "  --watch               Show every bus and node on one screen\n"
-            "  --timing              At the end, say how late SYNC was and how long inputs took\n"
-            "  --gateway ADDRESS     Serve the ASCII gateway of CiA 309-3\n"
-            "  --socketcand ADDRESS  Let other programs join the buses, by name\n"
-            "\n"
-            "An ADDRESS is PORT (on loopback), HOST:PORT or unix:PATH. Whoever can connect to it\n"
-            "can command the nodes. The exit status is 1 if a mandatory node does not boot,\n"
-            "or a firmware update fails.\n"
-            "\n"
-            "Example:\n"
-            "  weft run docs/examples/machine.yml --simulate --duration 3\n",
+    .help =
+        "Usage: weft run NETWORK [OPTIONS]\n"
+        "\n"
+        "Boots, configures, starts and watches the nodes of a network file, or of a Lely\n"
+        "master.dcf, until Ctrl+C. It sends no outputs of its own.\n"
+        "\n"
+        "  --simulate            Use virtual buses, and make each node from its EDS\n"
+        "  --instant             With --simulate: frames take no time, despite a `baudrate`\n"
+        "  --bus BUS             The bus, for a file that has one\n"
+        "  --wait                Wait for a missing interface instead of failing\n"
+        "  --duration SECONDS    End after this time\n"
+        "  --threads N           Loop threads (default: one per CPU)\n"
+        "  --dry-run             Print what would be written and the bus load; send nothing\n"
+        "  --json                Print one JSON object per event, and a summary last\n"
+        "  --watch               Show every bus and node on one screen\n"
+        "  --timing              At the end, say how late SYNC was and how long inputs took\n"
+        "  --gateway ADDRESS     Serve the ASCII gateway of CiA 309-3\n"
+        "  --socketcand ADDRESS  Let other programs join the buses, by name\n"
+        "  --record DIR          Write the frames round each fault, or SIGUSR1, to this folder\n"
+        "  --record-before SECONDS, --record-after SECONDS\n"
+        "                        How much of them (default: 10 and 2)\n"
+        "  --record-limit MIB    The size of all recordings (default: 256)\n"
+        "\n"
+        "An ADDRESS is PORT (on loopback), HOST:PORT or unix:PATH. Whoever can connect to it\n"
+        "can command the nodes. The exit status is 1 if a mandatory node does not boot,\n"
+        "or a firmware update fails.\n"
+        "\n"
+        "Example:\n"
+        "  weft run docs/examples/machine.yml --simulate --duration 3\n",
     .run = run,
 };
