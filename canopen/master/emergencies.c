@@ -11,11 +11,13 @@ static void on_emcy(struct receiver *receiver, const struct weft_frame *frame)
     slave->emergencies.count += emcy.code != 0;
     slave->emergencies.last = emcy;
     slave->emergencies.last_ns = weft__core_now(slave->master->core);
+    const char *name = emcy.code ? weft_emcy_name(emcy.code) : NULL;
     weft__report(slave->master,
                  (struct weft_event){WEFT_EVENT_EMCY, .node_id = slave->id, .emcy = emcy},
-                 "%s %04X, register %02X, data %02X %02X %02X %02X %02X",
-                 emcy.code ? "emergency" : "error reset", emcy.code, emcy.error_register,
-                 emcy.data[0], emcy.data[1], emcy.data[2], emcy.data[3], emcy.data[4]);
+                 "%s %04X%s%s%s, register %02X, data %02X %02X %02X %02X %02X",
+                 emcy.code ? "emergency" : "error reset", emcy.code, name ? " (" : "",
+                 name ? name : "", name ? ")" : "", emcy.error_register, emcy.data[0], emcy.data[1],
+                 emcy.data[2], emcy.data[3], emcy.data[4]);
 }
 
 void weft__emergencies_listen(struct slave *slave)

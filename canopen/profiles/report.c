@@ -183,7 +183,7 @@ int weft_axis_check(const struct weft_axis *axis, struct weft_error *why)
         weft_error_set(&state, "%s%s, statusword %04X", axis->present ? "" : "last ",
                        weft_axis_state_name(axis->state), axis->statusword);
     uint16_t code = weft_axis_status(axis).error_code;
-    const char *meaning = weft__emcy_name(code);
+    const char *meaning = weft_emcy_name(code);
     fault.message[0] = '\0';
     if (code)
         weft_error_set(&fault, ", error %04X%s%s", code, meaning ? ": " : "",

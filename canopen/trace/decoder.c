@@ -90,7 +90,7 @@ static bool decode_node(struct weft_decoder *decoder, const struct weft_frame *f
     } else if (base == WEFT_COB_EMCY && size >= EMCY_DATA_AT) {
         classify(record, WEFT_RECORD_EMCY, EMCY_DATA_AT);
         record->emcy = weft__emcy_decode(frame);
-        record->meaning = weft__emcy_name(record->emcy.code);
+        record->meaning = weft_emcy_name(record->emcy.code);
     } else {
         return false;
     }

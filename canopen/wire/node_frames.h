@@ -37,9 +37,6 @@ static inline void weft__emcy_encode(struct weft_frame *frame, const struct weft
     memcpy(frame->data + EMCY_DATA_AT, emcy->data, sizeof emcy->data);
 }
 
-/* A code without a name of its own has that of its class. NULL if neither has one. */
-const char *weft__emcy_name(uint16_t code);
-
 /* TIME: u32 whose low 28 bits are the milliseconds since midnight, u16 days since 1984. */
 enum { TIME_BYTES = 6 };
 

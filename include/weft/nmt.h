@@ -47,6 +47,12 @@ WEFT_API const char *weft_nmt_command_name(uint8_t command);
 /* "boot-up", "stopped", "operational", "pre-operational" or "unknown". Any thread. */
 WEFT_API const char *weft_nmt_state_name(enum weft_nmt_state state);
 
+/*
+ * An error code of CiA 301, 401 or 402 in words. A code without a name of its own has that of its
+ * class, and NULL if that has none either. Any thread.
+ */
+WEFT_API const char *weft_emcy_name(uint16_t code);
+
 WEFT_END_DECLS
 
 #endif

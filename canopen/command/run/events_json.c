@@ -30,6 +30,8 @@ static void add_boot(json_t *json, const struct weft_boot_result *boot)
 static void add_emcy(json_t *json, const struct weft_emcy *emcy)
 {
     set_json(json, "code", json_integer(emcy->code));
+    if (weft_emcy_name(emcy->code))
+        set_json(json, "meaning", json_string(weft_emcy_name(emcy->code)));
     set_json(json, "register", json_integer(emcy->error_register));
     set_json(json, "data", json_value(WEFT_OCTET_STRING, emcy->data, sizeof emcy->data));
 }

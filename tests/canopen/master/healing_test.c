@@ -415,7 +415,9 @@ Test(healing, an_emergency_is_reported)
     run();
     wire_hear(&line.wire, "082#3081110102030405");
     cr_assert_str_eq(master_rig_events(&line), "emcy:2");
-    cr_assert_str_eq(line.message.message, "emergency 8130, register 11, data 01 02 03 04 05");
+    cr_assert_str_eq(
+        line.message.message,
+        "emergency 8130 (heartbeat or life guard error), register 11, data 01 02 03 04 05");
 }
 
 Test(healing, a_master_without_a_node_id_still_boots_and_sends_sync)

@@ -111,8 +111,8 @@ Test(scripted, a_fault_reset_has_clear_edges_and_three_tries)
     start("axis: {mode: pp}");
     axis_rig_set(0x603F, 0, 0x3220);
     SHOW(0x0008, 0, 2000, "00003412000001");
-    cr_assert(
-        strstr(axis_rig_finish(x), "(Fault, statusword 0008, error 3220: DC link under-voltage)"));
+    cr_assert(strstr(axis_rig_finish(x),
+                     "(Fault, statusword 0008, error 3220: internal or DC link under-voltage)"));
     fewest_repeats = 100;
     weft_axis_reset(x);
     SHOW(0x0008, 0, 4000,
