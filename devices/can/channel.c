@@ -8,6 +8,7 @@
 #include <weft/alloc.h>
 
 #include "devices/can/packet_ring.h"
+#include "devices/can/wire.h"
 #include "devices/device.h"
 
 static const struct scheme {
@@ -295,6 +296,11 @@ double weft_can_bus_load(const struct weft_can_stats *before, const struct weft_
         return -1;
     double seconds = (double)elapsed_ns / (double)WEFT_SECOND;
     return (double)(after->bits - before->bits) / (after->bit_rate * seconds);
+}
+
+unsigned weft_can_frame_bits(const struct weft_frame *frame)
+{
+    return frame->id & WEFT_ID_ERROR ? 0 : frame_bits(frame);
 }
 
 const char *weft_can_state_name(enum weft_can_state state)

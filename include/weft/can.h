@@ -175,6 +175,9 @@ WEFT_API uint64_t weft_can_lost(const struct weft_can_stats *stats);
 WEFT_API double weft_can_bus_load(const struct weft_can_stats *before,
                                   const struct weft_can_stats *after, int64_t elapsed_ns);
 
+/* What a frame adds to `bits` in the counters. An error frame adds nothing. Any thread. */
+WEFT_API unsigned weft_can_frame_bits(const struct weft_frame *frame);
+
 /* "absent", "down", "up", "error-passive" or "bus-off". Any thread. */
 WEFT_API const char *weft_can_state_name(enum weft_can_state state);
 
