@@ -8,6 +8,13 @@ set_target_properties(weft-command PROPERTIES OUTPUT_NAME weft)
 target_link_libraries(weft-command PRIVATE weft-canopen weft-malloc PkgConfig::JANSSON
                       PkgConfig::NCURSES m)
 
+# Without libsystemd, `weft run` does not notify a service manager.
+pkg_check_modules(SYSTEMD IMPORTED_TARGET libsystemd)
+if(SYSTEMD_FOUND)
+  target_compile_definitions(weft-command PRIVATE WEFT_HAS_SYSTEMD)
+  target_link_libraries(weft-command PRIVATE PkgConfig::SYSTEMD)
+endif()
+
 if(WEFT_INSTALL)
   install(TARGETS weft-command)
   install(FILES weft.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)

@@ -9,6 +9,7 @@
 #include "../output.h"
 #include "../spool.h"
 #include "events.h"
+#include "notify.h"
 #include "plan.h"
 #include "record.h"
 #include "snapshot.h"
@@ -28,6 +29,8 @@ struct run {
 
     struct weft_config *config;
     struct events *events;
+    struct notifier notifier;
+    int64_t next_screen_ns;
     struct weft_network *network;
     struct snapshot *last;       /* From the moment before the shutdown. */
     struct weft_timing *timings; /* Likewise, for each bus. */
@@ -185,6 +188,36 @@ static void take_timings(struct run *run)
                            &run->timings[i]);
 }
 
+static int do_nothing(void *arg)
+{
+    (void)arg;
+    return 0;
+}
+
+/*
+ * Tells those who want it how the network is, and returns when that is next due. A bus or a loop
+ * that hangs holds it up here, so the watchdog goes unfed.
+ */
+static int64_t look_round(struct run *run)
+{
+    if (!run->watching && !run->notifier.is_wanted)
+        return WEFT_NEVER;
+    weft_strand_call(run->service.strand, do_nothing, NULL);
+    struct snapshot *snapshot = snapshot_of(run);
+    int64_t pause_ns = run->notifier.is_wanted
+                           ? notifier_update(&run->notifier, run->config, snapshot)
+                           : WEFT_NEVER;
+    int64_t now_ns = weft_now_ns();
+    if (run->watching && now_ns >= run->next_screen_ns) {
+        events_show(run->events, snapshot);
+        run->next_screen_ns = now_ns + WATCH_PERIOD_NS;
+    } else {
+        free(snapshot);
+    }
+    return run->watching && run->next_screen_ns - now_ns < pause_ns ? run->next_screen_ns
+                                                                    : now_ns + pause_ns;
+}
+
 static int operate(struct run *run)
 {
     if (run->service.gateway)
@@ -199,11 +232,9 @@ static int operate(struct run *run)
     int result = weft_network_start(run->network);
     if (result)
         return fail(EXIT_FAILED, "cannot start the network: %s", strerror(-result));
-    do {
-        if (run->watching)
-            events_show(run->events, snapshot_of(run));
-    } while (
-        service_wait(&run->service, run->watching ? weft_now_ns() + WATCH_PERIOD_NS : WEFT_NEVER));
+    while (service_wait(&run->service, look_round(run)))
+        continue;
+    notifier_stop(&run->notifier);
     run->last = snapshot_of(run);
     take_timings(run);
     return EXIT_DONE;
@@ -260,6 +291,7 @@ static int verdict(const struct run *run)
 static int run_network(struct run *run)
 {
     run->failed_updates = need(calloc(run->config->bus_count, sizeof *run->failed_updates));
+    notifier_init(&run->notifier);
     int status = run->simulate
                      ? EXIT_DONE
                      : check_interfaces(run->config, run->address, ", or try it with --simulate");
