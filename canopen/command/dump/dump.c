@@ -15,6 +15,7 @@
 #include "../output.h"
 #include "../session.h"
 #include "../spool.h"
+#include "summary.h"
 
 enum { MAX_REPORTED_LINES = 10 };
 
@@ -23,9 +24,11 @@ struct dump {
     bool json;
     bool show_segments;
     bool intervals;
+    bool summary;
     struct bus {
         char *name; /* Safe to print. */
         struct weft_decoder *decoder;
+        struct summary *summary;
     } buses[WEFT_TRACE_MAX_BUSES];
 
     /* For a live bus. */
@@ -51,8 +54,9 @@ static int open_bus(struct dump *dump, struct bus *bus, const char *name)
 {
     bus->name = safe_text(*name ? name : "-");
     struct weft_error error;
-    int result = weft_decoder_open(dump->config ? find_config(dump->config, name) : NULL,
-                                   &bus->decoder, &error);
+    const struct weft_bus_config *config = dump->config ? find_config(dump->config, name) : NULL;
+    int result = weft_decoder_open(config, &bus->decoder, &error);
+    bus->summary = dump->summary ? summary_open(bus->name, config) : NULL;
     return result ? fail(EXIT_USAGE, "%s", error.message) : EXIT_DONE;
 }
 
@@ -63,7 +67,9 @@ static void decode(const struct dump *dump, const struct bus *bus, const struct 
     need(weft_decode(bus->decoder, frame, &record) ? NULL : &record);
     bool is_segment =
         record.service == WEFT_RECORD_SDO && record.sdo.phase == WEFT_SDO_PHASE_SEGMENT;
-    if (show && (dump->show_segments || !is_segment))
+    if (bus->summary)
+        summary_add(bus->summary, frame, &record);
+    else if (show && (dump->show_segments || !is_segment))
         print_record(bus->name, frame, &record, dump->json);
 }
 
@@ -166,6 +172,10 @@ static int dump_live(struct dump *dump, const char *address, int64_t duration_ns
         weft_can_stats(can, &stats);
     }
     session_close();
+    if (!status && dump->summary) {
+        summary_end_now(dump->buses->summary);
+        summary_print(dump->buses->summary, dump->json);
+    }
     if (weft_can_lost(&stats) || dump->left_out)
         warning("%" PRIu64 " frames came too fast to be shown, and %" PRIu64 " were malformed",
                 stats.rx_overflow + stats.rx_dropped + dump->left_out, stats.rx_malformed);
@@ -188,6 +198,7 @@ static int run(char **arguments)
     int64_t duration_ns = 0;
     const struct command_option options[] = {{"network", .text = &network},
                                              {"json", .flag = &dump.json},
+                                             {"summary", .flag = &dump.summary},
                                              {"segments", .flag = &dump.show_segments},
                                              {"intervals", .flag = &dump.intervals},
                                              {"duration", .seconds_ns = &duration_ns},
@@ -205,6 +216,9 @@ static int run(char **arguments)
     int status =
         from_log ? dump_log(&dump, arguments[0]) : dump_live(&dump, arguments[0], duration_ns);
     for (size_t i = 0; i < WEFT_TRACE_MAX_BUSES; i++) {
+        if (from_log && dump.buses[i].summary)
+            summary_print(dump.buses[i].summary, dump.json);
+        summary_close(dump.buses[i].summary);
         weft_decoder_close(dump.buses[i].decoder);
         weft_free(dump.buses[i].name);
     }
