@@ -182,6 +182,8 @@ static const struct weft_config config = {&line, .bus_count = 1};
 static struct weft_network *network;
 static struct weft_master *master;
 
+static struct weft_recorder *recorder;
+
 static atomic_uint failed_boots;
 
 static void count_failed_boots(void *arg, const struct weft_event *event)
@@ -209,7 +211,7 @@ static bool open_network(uint32_t sync_period_us, uint32_t bit_rate)
                                                .sync_period_us = sync_period_us,
                                                .sdo_timeout_ms = TIMEOUT_MS}};
     struct weft_network_options options = {&config, .simulate = true,
-                                           .on_event = count_failed_boots};
+                                           .on_event = count_failed_boots, .recorder = recorder};
     failed_boots = 0;
     network = NULL;
     if (!open_loop() || !OPENED(weft_network_open(loop, &options, &network, &why)))
@@ -293,6 +295,28 @@ void network_scenario(void)
 void wired_network_scenario(void)
 {
     run_network(1000000);
+}
+
+static void count_outcomes(void *arg, const struct weft_event *event)
+{
+    CHECK(event->kind == WEFT_EVENT_RECORDED ? unlink(event->message) == 0
+                                             : event->code == WEFT_CODE_NOT_RECORDED);
+    ++*(atomic_uint *)arg;
+}
+
+/* A recording that was asked for is written, or else reported as lost. */
+void recorder_scenario(void)
+{
+    atomic_uint outcomes = 0;
+    struct weft_recorder_options options = {".", 1, .on_event = count_outcomes, .arg = &outcomes};
+    if (!OPENED(weft_recorder_open(&options, &recorder, &why)))
+        return;
+    bool asked = open_network(0, 0) && DONE(weft_network_start(network)) &&
+                 DONE(weft_recorder_trigger(recorder, NULL, NULL));
+    weft_network_close(network);
+    weft_recorder_close(recorder);
+    weft_dict_close(drive);
+    CHECK(!asked || outcomes > 0);
 }
 
 /* Returns whether the answer is the right one. The only other outcomes are an error and the end. */

@@ -40,6 +40,7 @@ static const struct scenario {
     {"store", store_scenario},
     {"network", network_scenario},
     {"wired-network", wired_network_scenario},
+    {"recorder", recorder_scenario},
     {"gateway", gateway_scenario},
 };
 

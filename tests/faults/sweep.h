@@ -49,6 +49,7 @@ void sdo_scenario(void);
 void store_scenario(void);
 void network_scenario(void);
 void wired_network_scenario(void);
+void recorder_scenario(void);
 void gateway_scenario(void);
 
 #endif

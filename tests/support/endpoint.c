@@ -159,7 +159,7 @@ static int start_stream(void *arg)
 
 void endpoint_stream(struct endpoint *endpoint, struct weft_frame pattern, uint32_t count)
 {
-    pattern.len = 8;
+    pattern.len = pattern.len > 8 ? pattern.len : 8;
     struct request request = {.endpoint = endpoint, .pattern = pattern, .count = count};
     CHECK(weft_strand_call(endpoint->strand, start_stream, &request) == 0);
 }

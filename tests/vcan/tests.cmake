@@ -24,6 +24,6 @@ endforeach()
 # Under emulation, loading whatever pytest plugins are installed takes seconds.
 weft_test(vcan-network vcan ${run} -n 0 env PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
           ${PYTEST} -q ${CMAKE_CURRENT_LIST_DIR}/network_test.py
-          ${CMAKE_CURRENT_LIST_DIR}/tools_test.py)
+          ${CMAKE_CURRENT_LIST_DIR}/tools_test.py ${CMAKE_CURRENT_LIST_DIR}/recording_test.py)
 
 set_tests_properties(vcan-network PROPERTIES RUN_SERIAL ON)

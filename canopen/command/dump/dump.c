@@ -237,6 +237,7 @@ const struct command dump_command = {
             "\n"
             "  --network NETWORK   Name PDO values and SDO objects, from a network file\n"
             "  --json              Print one JSON object per line\n"
+            "  --summary           Print only each node's traffic and troubles, and the load\n"
             "  --segments          Also show the frames in the middle of SDO transfers\n"
             "  --intervals         The log's times are intervals, as from 'candump -td'\n"
             "  --duration SECONDS  Stop listening after this long\n"

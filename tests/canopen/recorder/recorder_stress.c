@@ -1,0 +1,227 @@
+/* The recorder through its own API: what its ring holds, which faults count, and many threads. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <weft/bus.h>
+#include <weft/clock.h>
+#include <weft/recorder.h>
+
+#include "support/endpoint.h"
+
+enum { FULL_BUS_FRAMES_PER_S = 1000000 / 47, SPAN_MS = 60000 };
+
+static char folder[] = "/tmp/weft-recorder-XXXXXX";
+static struct weft_recorder *recorder;
+
+/* What the recorder has reported. Each file is read, checked and removed at once. */
+static struct {
+    atomic_uint files;
+    atomic_uint warnings;
+    atomic_uint streamed; /* Frames of the stream in the last file, */
+    atomic_uint holes;    /* and how often some were missing between them. */
+    char name[512];
+} told;
+
+/* The frames of the bus "flood" are numbered, and all bytes after the number are A5. */
+static void check_file(const char *path)
+{
+    FILE *file = fopen(path, "r");
+    CHECK(file);
+    unsigned streamed = 0, holes = 0;
+    uint32_t last = 0;
+    double last_time = 0;
+    for (char line[256]; fgets(line, sizeof line, file);) {
+        double time = strtod(line + 1, NULL);
+        CHECK(time >= last_time);
+        last_time = time;
+        const char *data = strstr(line, ") flood 123#");
+        if (!data)
+            continue;
+        bool is_fd = strstr(data, "##");
+        data = strrchr(data, '#') + 1 + is_fd;
+        char digits[9] = "";
+        uint32_t number = __builtin_bswap32((uint32_t)strtoul(memcpy(digits, data, 8), NULL, 16));
+        for (int i = 4; i < (is_fd ? 64 : 8); i++)
+            CHECK(memcmp(data + 2 * (size_t)i, "A5", 2) == 0);
+        CHECK(strcmp(data + (is_fd ? 128 : 16), " R\n") == 0);
+        CHECK(streamed == 0 || number > last);
+        holes += streamed++ > 0 && number != last + 1;
+        last = number;
+    }
+    fclose(file);
+    CHECK(unlink(path) == 0);
+    told.streamed = streamed;
+    told.holes = holes;
+}
+
+static void on_event(void *arg, const struct weft_event *event)
+{
+    (void)arg;
+    if (event->kind == WEFT_EVENT_WARNING) {
+        told.warnings++;
+        return;
+    }
+    check_file(event->message);
+    CHECK(told.holes == 0 || told.warnings > 0);
+    snprintf(told.name, sizeof told.name, "%s", event->message);
+    told.files++;
+}
+
+static void open_recorder(uint32_t before_ms, uint32_t after_ms)
+{
+    told.files = told.warnings = 0;
+    struct weft_recorder_options options = {folder, before_ms, after_ms, .on_event = on_event};
+    CHECK(weft_recorder_open(&options, &recorder, NULL) == 0);
+}
+
+static struct weft_bus *open_bus(const char *address)
+{
+    struct weft_bus *bus;
+    struct weft_bus_options options = {address, .recorder = recorder};
+    CHECK(weft_bus_open(stage.loop, &options, &bus, NULL) == 0);
+    return bus;
+}
+
+static struct endpoint *start_flood(bool is_fd, uint32_t count)
+{
+    struct weft_frame pattern = {0x123, is_fd ? 64 : 8, .flags = is_fd ? WEFT_FRAME_FD : 0};
+    memset(pattern.data, 0xA5, sizeof pattern.data);
+    struct endpoint *sender = endpoint_open("virtual:flood");
+    endpoint_stream(sender, pattern, count);
+    return sender;
+}
+
+static uint64_t received(const struct weft_bus *bus)
+{
+    struct weft_can_stats stats;
+    weft_bus_stats(bus, &stats);
+    return stats.rx_frames;
+}
+
+static void a_ring_holds_its_seconds_of_a_full_bus_without_allocating(void)
+{
+    enum { SECONDS = 10, FRAMES = SECONDS * FULL_BUS_FRAMES_PER_S };
+    open_recorder(SECONDS * 1000, SPAN_MS);
+    struct weft_bus *bus = open_bus("virtual:flood");
+    size_t allocations = allocations_made();
+    int64_t began_ns = weft_now_ns();
+    struct endpoint *sender = start_flood(false, FRAMES);
+    AWAIT(received(bus) == FRAMES);
+    CHECK(allocations_made() - allocations < 100);
+    CHECK(weft_recorder_trigger(recorder, "flood", "full/bus") == 0);
+    bool outran_the_wire = weft_now_ns() - began_ns < SECONDS * WEFT_SECOND;
+    endpoint_close(sender);
+    weft_bus_close(bus);
+    CHECK(weft_recorder_trigger(recorder, "flood", NULL) == -ENOENT);
+    weft_recorder_close(recorder);
+    CHECK(told.files == 1 && told.warnings == 0);
+    CHECK(told.streamed == FRAMES || !outran_the_wire);
+    CHECK(strstr(told.name, "Z_flood-full-bus_"));
+}
+
+static void a_ring_that_overflows_says_so(void)
+{
+    open_recorder(10000, SPAN_MS);
+    struct weft_bus *bus = open_bus("virtual:flood");
+    struct endpoint *sender = start_flood(true, 2 * FULL_BUS_FRAMES_PER_S);
+    AWAIT(received(bus) == 2 * FULL_BUS_FRAMES_PER_S);
+    CHECK(weft_recorder_trigger(recorder, NULL, NULL) == 0);
+    endpoint_close(sender);
+    weft_bus_close(bus);
+    weft_recorder_close(recorder);
+    CHECK(told.files == 1 && told.warnings == 1 && told.holes == 0 && told.streamed > 0);
+}
+
+static void tell(struct weft_event event, int seconds)
+{
+    event.bus = "line";
+    event.time_ns = seconds * WEFT_SECOND;
+    weft_recorder_note(recorder, &event);
+}
+
+/* An event that had wrongly begun a recording before this one would give the file its name. */
+static void expect_recording(struct weft_event event, int seconds, const char *name)
+{
+    unsigned files = told.files;
+    tell(event, seconds);
+    AWAIT(told.files > files);
+    CHECK(strstr(told.name, name));
+}
+
+static struct weft_event emergency(uint8_t node_id, uint16_t code)
+{
+    return (struct weft_event){WEFT_EVENT_EMCY, .node_id = node_id, .emcy.code = code};
+}
+
+static void only_new_faults_are_recorded(void)
+{
+    open_recorder(1, 1);
+    struct weft_bus *bus = open_bus("virtual:line");
+    tell(emergency(5, 0), 0);
+    tell((struct weft_event){WEFT_EVENT_BUS, .link = WEFT_CAN_UP}, 0);
+    expect_recording(emergency(5, 0x4210), 0, "_line-node5-emcy-4210_");
+    for (int second = 0; second <= 3600; second += 30)
+        tell(emergency(5, 0x4210), second);
+    expect_recording(emergency(5, 0x2310), 3600, "_line-node5-emcy-2310_");
+    expect_recording(emergency(6, 0x4210), 3600, "_line-node6-emcy-4210_");
+    expect_recording(emergency(5, 0x4210), 3660, "_line-node5-emcy-4210_");
+    for (uint16_t code = 0xFF01; code <= 0xFF04; code++)
+        expect_recording(emergency(7, code), 3660, "_line-node7-emcy-FF0");
+    for (uint16_t code = 0xFF05; code <= 0xFFF0; code++)
+        tell(emergency(7, code), 3660);
+    expect_recording((struct weft_event){WEFT_EVENT_LOST, .node_id = 7}, 3660, "_line-node7-lost_");
+    expect_recording((struct weft_event){.kind = WEFT_EVENT_STALLED}, 3660, "_line-stall_");
+    weft_bus_close(bus);
+    weft_recorder_close(recorder);
+    CHECK(told.files == 10 && told.warnings == 0);
+}
+
+static void *keep_triggering(void *stop)
+{
+    while (!*(atomic_bool *)stop) {
+        weft_recorder_trigger(recorder, NULL, "thread");
+        pause_ms(7);
+    }
+    return NULL;
+}
+
+/* Rings are overwritten while they are copied, and buses come and go in mid-recording. */
+static void no_frame_is_torn_under_overload(bool is_fd)
+{
+    open_recorder(20, 1);
+    struct weft_bus *bus = open_bus("virtual:flood");
+    uint32_t frames = is_fd ? 60000 : 200000;
+    struct endpoint *sender = start_flood(is_fd, frames);
+    atomic_bool stop = false;
+    pthread_t threads[2];
+    for (int i = 0; i < 2; i++)
+        CHECK(pthread_create(&threads[i], NULL, keep_triggering, &stop) == 0);
+    while (received(bus) < frames || told.files < 3) {
+        struct weft_bus *guest = open_bus("virtual:guest");
+        weft_recorder_note(recorder, &(struct weft_event){WEFT_EVENT_STALLED, .bus = "guest"});
+        weft_bus_close(guest);
+        pause_ms(5);
+    }
+    stop = true;
+    for (int i = 0; i < 2; i++)
+        pthread_join(threads[i], NULL);
+    endpoint_close(sender);
+    weft_bus_close(bus);
+    weft_recorder_close(recorder);
+}
+
+int main(void)
+{
+    CHECK(mkdtemp(folder));
+    endpoint_stage_start();
+    a_ring_holds_its_seconds_of_a_full_bus_without_allocating();
+    a_ring_that_overflows_says_so();
+    only_new_faults_are_recorded();
+    no_frame_is_torn_under_overload(false);
+    no_frame_is_torn_under_overload(true);
+    stage_close();
+    CHECK(rmdir(folder) == 0);
+    return 0;
+}
