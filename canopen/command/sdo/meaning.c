@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include <weft/axis.h>
-#include <weft/decoder.h>
+#include <weft/indices.h>
+#include <weft/nmt.h>
 
 enum { DRIVE_PROFILE = 402, END_OF_SDO_CHANNELS = 0x1300 };
 enum { END_OF_AXES = WEFT_INDEX_PROFILE + WEFT_402_MAX_AXES * WEFT_402_AXIS_STEP };
@@ -28,18 +29,11 @@ static void say_bits(struct meaning *meaning, uint32_t value, const char *const 
             say(meaning, "%s", names[bit]);
 }
 
-/* The decoder knows the error codes, from the EMCY frames that carry them. */
 static void say_error_code(struct meaning *meaning, uint32_t code)
 {
-    struct weft_frame emcy = {
-        .id = WEFT_COB_EMCY + 1, .len = 8, .data = {(uint8_t)code, (uint8_t)(code >> 8)}};
-    struct weft_decoder *decoder;
-    struct weft_record record;
-    if (!(uint16_t)code || weft_decoder_open(NULL, &decoder, NULL) < 0)
-        return;
-    if (weft_decode(decoder, &emcy, &record) == 0 && record.meaning)
-        say(meaning, "%s", record.meaning);
-    weft_decoder_close(decoder);
+    const char *name = (uint16_t)code ? weft_emcy_name((uint16_t)code) : NULL;
+    if (name)
+        say(meaning, "%s", name);
 }
 
 static void say_identifier(struct meaning *meaning, uint32_t cob_id)
