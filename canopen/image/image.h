@@ -6,6 +6,7 @@
 #define WEFT_CANOPEN_IMAGE_IMAGE_H
 
 #include <weft/event.h>
+#include <weft/inspect.h>
 #include <weft/plan.h>
 
 struct image;
@@ -81,6 +82,16 @@ void weft__image_drop_views(struct image *image);
 
 /* From the first call on, inputs are timed even if no view waits for them. */
 void weft__image_timing(struct image *image, struct weft_timing *timing);
+
+struct pdo_list {
+    struct weft_pdo_status *pdos;
+    size_t capacity;
+    size_t count;
+};
+
+/* As weft_master_peek_timing() and weft_master_pdos(). */
+void weft__image_peek_timing(const struct image *image, struct weft_timing *timing);
+void weft__image_list_pdos(const struct image *image, struct pdo_list *list);
 
 /* Whether the node has RPDOs that views can set. */
 bool weft__image_has_outputs(const struct image *image, uint8_t node_id);

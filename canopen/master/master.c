@@ -82,6 +82,7 @@ static int assign(struct weft_master *master, uint8_t id, struct weft_error *err
         return status;
     weft_sdo_set_dict(master->clients[id], plan->config->dict);
     master->tried[id] = false;
+    weft__master_replanned(master);
     weft__driver_bind(master, id);
     weft__slave_assigned(slave, plan, master->clients[id]);
     return 0;
@@ -307,6 +308,7 @@ static int remove_on_strand(void *arg)
     weft__shutdown_withdraw(slave);
     weft__image_release(master->image, slave->id);
     weft_plan_remove(master->plan, slave->id);
+    weft__master_replanned(master);
     tell_budget(master);
     if (was_in_service)
         weft__shutdown_dismiss(master, slave->id);
@@ -354,6 +356,7 @@ static int status_on_strand(void *arg)
         .failed = master->phase == PHASE_FAILED || master->phase == PHASE_STOPPED,
         .link = master->link,
         .lost_calls = master->lost_calls,
+        .stalled = master->stalled,
     };
     struct image_counts counts = weft__image_counts(master->image);
     status->cycles = counts.cycles;

@@ -6,6 +6,7 @@
 #include <weft/driver.h>
 
 #include "canopen/image/image.h"
+#include "canopen/master/listener.h"
 #include "canopen/master/replacement.h"
 #include "canopen/master/slave.h"
 
@@ -82,6 +83,10 @@ struct weft_master {
     size_t report_capacity;
     struct hook report_hook;
     uint64_t lost_calls;
+
+    /* inspect.c */
+    uint64_t plan_version;
+    struct listener listener;
 
     /* driver.c */
     struct weft_driver *drivers;
@@ -220,6 +225,9 @@ void weft__drivers_event(struct weft_master *master, const struct weft_event *ev
 void weft__drivers_sync(struct weft_master *master, uint8_t counter);
 void weft__drivers_close(struct weft_master *master);
 void weft__drivers_sweep(struct hook *hook);
+
+/* inspect.c. A node has been added to the plan, or removed. */
+void weft__master_replanned(struct weft_master *master);
 
 /* exchange.c: the master's side of its process image. */
 int weft__exchange_open(struct weft_master *master, struct weft_error *error);

@@ -11,7 +11,7 @@ enum { REPORTS_KEPT = 4 };
 void weft__report_event(void *arg, const struct weft_event *event)
 {
     struct weft_master *master = arg;
-    if (master->closed || (!master->on_event && !master->drivers))
+    if (master->closed || (!master->on_event && !master->listener.on_event && !master->drivers))
         return;
     struct report *reports = weft_grow(master->reports, &master->report_capacity,
                                        master->report_count + 1, sizeof *reports);
@@ -35,6 +35,8 @@ void weft__report_deliver(struct hook *hook)
     for (size_t i = 0; i < master->report_count && !master->closed; i++) {
         struct report report = master->reports[i]; /* A callback may move the array. */
         report.event.message = report.text.message;
+        if (master->listener.on_event)
+            master->listener.on_event(master->listener.arg, &report.event);
         if (master->on_event)
             master->on_event(master->arg, &report.event);
         weft__drivers_event(master, &report.event);

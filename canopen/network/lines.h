@@ -4,12 +4,14 @@
 
 #include <weft/network.h>
 
+#include "canopen/master/listener.h"
 #include "canopen/simulation/simulation.h"
 #include "canopen/wire/list.h"
 
 /* One bus with its master and, in a simulation, its devices. */
 struct line {
     const struct weft_bus_config *config;
+    const char *name;
     struct weft_bus *bus;
     struct weft_master *master;
     struct simulation simulation;
@@ -24,6 +26,7 @@ struct weft_network {
     struct line *lines;
     struct list cycles; /* Under `changing`. */
     bool started;
+    struct listener listener; /* Under `changing`. */
 };
 
 /* A forked child that has not taken the loop over has no loop threads, and may find a lock held. */

@@ -69,6 +69,7 @@ static int open_line(struct weft_network *network, const struct weft_bus_config 
     if (!*line)
         return WEFT_NO_MEMORY(error);
     (*line)->config = config;
+    (*line)->name = name_of(config);
     struct weft_master_options master = {config, network->options.on_event, network->options.arg};
     if (network->options.recorder)
         master = (struct weft_master_options){config, on_recorded_event, &network->options};
@@ -127,6 +128,8 @@ static int add(struct weft_network *network, const struct weft_bus_config *confi
     int status = *link
                      ? WEFT_FAIL(error, -EEXIST, "there is a bus named %s already", name_of(config))
                      : open_line(network, config, address, &line, error);
+    if (status == 0 && network->listener.on_event)
+        weft__master_listen(line->master, network->listener);
     if (status == 0)
         relink(network, link, line);
     if (status == 0 && network->started)
@@ -150,6 +153,8 @@ int weft_network_remove(struct weft_network *network, const char *bus)
     struct line *line = *link;
     if (line)
         relink(network, link, line->next)->next = NULL;
+    if (line && network->listener.on_event)
+        weft__master_listen(line->master, (struct listener){0});
     pthread_mutex_unlock(&network->changing);
     int status = line ? 0 : -ENOENT;
     close_lines(line); /* It waits for the drivers, which may themselves change the network. */
@@ -170,8 +175,8 @@ int weft_network_open(struct weft_loop *loop, const struct weft_network_options 
     struct weft_network *made = weft_alloc(sizeof *made);
     if (!made)
         return WEFT_NO_MEMORY(error);
-    *made = (struct weft_network){
-        loop, *options, PTHREAD_MUTEX_INITIALIZER, PTHREAD_MUTEX_INITIALIZER, NULL, {0}, false};
+    *made = (struct weft_network){loop, *options, .changing = PTHREAD_MUTEX_INITIALIZER,
+                                  .lock = PTHREAD_MUTEX_INITIALIZER};
     int status = 0;
     for (size_t i = 0; i < config->bus_count && status == 0; i++)
         status = add(made, &config->buses[i], options->address, error);

@@ -68,7 +68,4 @@ void weft__decode_sdo(struct weft_decoder *decoder, const struct weft_frame *fra
 const char *weft__lss_command_name(uint8_t command);
 const char *weft__error_frame_class(uint32_t id);
 
-/* An entry's name, with its object's if it is a member. Free it with weft_free(). */
-char *weft__entry_name(const struct weft_dict *dict, const struct weft_entry *entry);
-
 #endif

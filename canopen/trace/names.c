@@ -79,7 +79,7 @@ const char *weft_record_name(enum weft_record_kind service)
     return names[service <= WEFT_RECORD_ERROR ? service : WEFT_RECORD_UNKNOWN];
 }
 
-char *weft__entry_name(const struct weft_dict *dict, const struct weft_entry *entry)
+char *weft_entry_name(const struct weft_dict *dict, const struct weft_entry *entry)
 {
     const char *object = entry->sub ? weft_dict_find_object(dict, entry->index)->name : "";
     if (entry->denotation || !*object || !*entry->name)

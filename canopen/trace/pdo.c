@@ -25,7 +25,7 @@ static int add_value(struct known_pdo *pdo, const struct weft_dict *dict, uint32
     struct weft_mapped mapped = weft_mapped_by(word);
     bool dummy = weft_type_info(mapped.index);
     const struct weft_entry *entry = dummy ? NULL : weft_dict_find(dict, mapped.index, mapped.sub);
-    char *name = entry ? weft__entry_name(dict, entry) : NULL;
+    char *name = entry ? weft_entry_name(dict, entry) : NULL;
     if (entry && !name)
         return -ENOMEM;
     if (!dummy && (!name || !*name || has_value_named(pdo, name))) {

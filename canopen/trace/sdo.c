@@ -48,7 +48,7 @@ static void report(struct step *step, enum weft_sdo_phase phase, bool with_value
     const struct weft_entry *entry =
         dict ? weft_dict_find(dict, sdo->object.index, sdo->object.sub) : NULL;
     weft_free(decoder->name);
-    sdo->name = decoder->name = entry ? weft__entry_name(dict, entry) : NULL;
+    sdo->name = decoder->name = entry ? weft_entry_name(dict, entry) : NULL;
     if (entry && !sdo->name)
         decoder->result = -ENOMEM;
     sdo->has_value = with_value;

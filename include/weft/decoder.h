@@ -116,6 +116,12 @@ WEFT_API int weft_decode(struct weft_decoder *decoder, const struct weft_frame *
 /* "nmt", "tpdo" and so on. Any thread. */
 WEFT_API const char *weft_record_name(enum weft_record_kind service);
 
+/*
+ * What a decoder calls an entry: its denotation, or its name, after its object's if it is a member.
+ * Free it with weft_free(). NULL for lack of memory. Any thread.
+ */
+WEFT_API char *weft_entry_name(const struct weft_dict *dict, const struct weft_entry *entry);
+
 WEFT_END_DECLS
 
 #endif

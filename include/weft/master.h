@@ -54,6 +54,7 @@ struct weft_master_status {
     uint64_t bad_pdos;   /* Shorter than their mapping. */
     uint64_t lost_calls; /* Events and driver callbacks for which there was no room. */
     struct weft_node_status node[WEFT_MAX_NODE_ID + 1];
+    bool stalled; /* A control thread has, and nobody has acknowledged that. */
 };
 
 /* Nothing is sent until weft_master_start(). Fails as weft_plan_open() does. Enters. */

@@ -73,6 +73,23 @@ WEFT_API struct weft_node *weft_network_device(struct weft_network *network, con
 WEFT_API int weft_network_stats(struct weft_network *network, const char *bus,
                                 struct weft_can_stats *stats);
 
+/*
+ * Passes the events of every bus, also of those added later, to a second callback, as to the
+ * options' `on_event`. NULL ends that. -EBUSY if another is set.
+ */
+WEFT_API int weft_network_listen(struct weft_network *network,
+                                 void (*on_event)(void *arg, const struct weft_event *event),
+                                 void *arg);
+
+/*
+ * Calls `fn` and returns its result. Meanwhile no bus is added or removed, so what it looks up
+ * stays valid. Of the network's functions it may call only those for any thread.
+ */
+WEFT_API int weft_network_hold(struct weft_network *network, int (*fn)(void *arg), void *arg);
+
+/* In the order in which the buses were added, from 0. NULL past the last. Any thread. */
+WEFT_API const char *weft_network_bus_name(struct weft_network *network, size_t number);
+
 WEFT_END_DECLS
 
 #endif

@@ -50,6 +50,7 @@
 #include <weft/gateway.h>
 #include <weft/gateway_client.h>
 #include <weft/indices.h>
+#include <weft/inspect.h>
 #include <weft/lss.h>
 #include <weft/master.h>
 #include <weft/network.h>

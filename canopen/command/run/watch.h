@@ -2,6 +2,8 @@
 #ifndef WEFT_CANOPEN_COMMAND_RUN_WATCH_H
 #define WEFT_CANOPEN_COMMAND_RUN_WATCH_H
 
+#include <weft/inspect.h>
+
 #include "snapshot.h"
 
 struct watch;
@@ -32,13 +34,13 @@ struct scene {
 
 /* How a node is shown in the grid, from the best to the worst. Each has a colour and a letter. */
 enum mark {
-    MARK_NONE,
-    MARK_OPERATIONAL,
-    MARK_PRE_OPERATIONAL,
-    MARK_STOPPED,
-    MARK_WAITING,
-    MARK_FAILED,
-    MARK_LOST,
+    MARK_NONE = WEFT_HEALTH_NONE,
+    MARK_OPERATIONAL = WEFT_HEALTH_OPERATIONAL,
+    MARK_PRE_OPERATIONAL = WEFT_HEALTH_PRE_OPERATIONAL,
+    MARK_STOPPED = WEFT_HEALTH_STOPPED,
+    MARK_WAITING = WEFT_HEALTH_ABSENT,
+    MARK_FAILED = WEFT_HEALTH_FAILED,
+    MARK_LOST = WEFT_HEALTH_LOST,
     MARKS,
 };
 

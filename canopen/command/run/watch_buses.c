@@ -137,17 +137,7 @@ static struct layout lay_out(const struct scene *scene, int rows)
 
 static enum mark mark_of(const struct weft_node_status *node)
 {
-    if (!node->assigned)
-        return MARK_NONE;
-    if (node->lost)
-        return MARK_LOST;
-    if (!node->booted && node->boot_status && node->boot_status != 'B')
-        return MARK_FAILED;
-    if (node->state == WEFT_OPERATIONAL)
-        return node->booted ? MARK_OPERATIONAL : MARK_PRE_OPERATIONAL;
-    if (node->state == WEFT_STATE_UNKNOWN)
-        return MARK_WAITING;
-    return node->state == WEFT_STOPPED ? MARK_STOPPED : MARK_PRE_OPERATIONAL;
+    return (enum mark)weft_node_health(node);
 }
 
 static void draw_grid(const struct layout *layout, const struct weft_master_status *master, int top,
