@@ -115,6 +115,20 @@ target_link_libraries(weft-canopen-shared PUBLIC weft-shared)
 target_sources(weft-canopen-shared PRIVATE "$<FILTER:${poll_objects},INCLUDE,/rcu[.]c[.]o$>"
                "$<FILTER:${devices_objects},INCLUDE,/stream/buffer[.]c[.]o$>")
 
+# The command needs the monitor. Another project gets it if it has what that needs.
+if(top_level)
+  pkg_check_modules(WEFT_HTTP REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.71 jansson>=2.13)
+else()
+  pkg_check_modules(WEFT_HTTP QUIET IMPORTED_TARGET libmicrohttpd>=0.9.71 jansson>=2.13)
+endif()
+if(WEFT_HTTP_FOUND)
+  set(monitor_needs Threads::Threads PkgConfig::WEFT_HTTP m)
+  add_subdirectory(canopen/monitor)
+  weft_library(weft-monitor monitor monitor_needs $<TARGET_OBJECTS:weft-monitor-objects>)
+  target_link_libraries(weft-monitor PUBLIC weft-canopen)
+  target_link_libraries(weft-monitor-shared PUBLIC weft-canopen-shared)
+endif()
+
 if(WEFT_INSTALL)
   include(include/install.cmake)
 endif()

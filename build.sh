@@ -8,7 +8,8 @@ usage() {
 usage: ./build.sh COMMAND
   demo          boot, home and move 2,016 simulated drives
   test [ARGS]   run the tests; ARGS go to ctest, as in '-R sdo'
-  check         run the linters, the sanitizers, and the tests on vcan and against python-canopen
+  check         run the linters, the sanitizers, and the tests on vcan, in Chromium and against
+                python-canopen
   coverage      run the tests and print the line coverage of the libraries
   bench [ARGS]  run the benchmarks; ARGS go to weft-bench, as in 'pdo-rx --buses 8'
   fuzz [SECS]   run each fuzz target for that long (600)
@@ -20,7 +21,7 @@ END
 }
 
 build_packages=(gcc libc6-dev cmake ninja-build pkg-config liburcu-dev libjemalloc-dev libinih-dev
-    libyaml-dev libexpat1-dev libmnl-dev libjansson-dev libncurses-dev libsystemd-dev)
+    libyaml-dev libexpat1-dev libmnl-dev libjansson-dev libmicrohttpd-dev libncurses-dev libsystemd-dev)
 test_packages=(g++ libcriterion-dev python3-pytest strace time)
 deb_packages=(dpkg-dev file)
 bench_packages=(libuv1-dev libevent-dev)
@@ -28,8 +29,9 @@ fuzz_packages=(clang libclang-rt-dev)
 arm_packages=(g++-aarch64-linux-gnu gcc-arm-linux-gnueabihf libc6-dev-armhf-cross qemu-user
     cmake ninja-build pkg-config python3-pytest)
 vcan_packages=(can-utils iproute2 qemu-system-x86 busybox-static cpio kmod xz-utils)
+browser_packages=(chromium chromium-driver python3-selenium eslint)
 check_packages=(clang-format clang-tidy shellcheck python3-venv git groff-base
-    "${vcan_packages[@]}")
+    "${vcan_packages[@]}" "${browser_packages[@]}")
 
 folders=(include poll exec devices canopen bench tests docs)
 jobs=$(nproc)
@@ -112,6 +114,18 @@ install_python_tools() {
     cp tests/requirements.txt build/venv/
 }
 
+# It is only unpacked, since installing Prometheus would start a server. Newer releases of Debian
+# and Ubuntu give it a package of its own.
+unpack_promtool() {
+    command -v promtool >/dev/null || [[ -x build/promtool/usr/bin/promtool ]] && return
+    say "unpacking promtool into build/promtool"
+    mkdir -p build/promtool
+    local package=prometheus
+    apt-cache show promtool &>/dev/null && package=promtool
+    (cd build/promtool && apt-get -qq download "$package" && dpkg-deb --extract ./*.deb . &&
+        rm ./*.deb) >&2
+}
+
 # It covers each file that the build compiles, so a peer that is not installed is left out. The
 # analyzer is a tenth faster with jemalloc.
 tidy() {
@@ -127,6 +141,8 @@ lint() {
         failed+=(clang-format)
     grep -rlZE '^#!.*\b(ba)?sh$' build.sh .ci "${folders[@]}" | xargs -0 shellcheck ||
         failed+=(shellcheck)
+    # A node that is not Debian's does not look where Debian keeps eslint's modules.
+    NODE_PATH=/usr/share/nodejs eslint --format unix canopen/monitor/page || failed+=(eslint)
     build/venv/bin/ruff check --quiet bench/report "${folders[@]}" || failed+=(ruff)
     find "${folders[@]}" -name '*.py' -exec build/venv/bin/mypy bench/report {} + || failed+=(mypy)
     ((${#failed[@]} == 0)) || fail "see above for the complaints of ${failed[*]}"
@@ -145,8 +161,9 @@ build_sanitized() {
     build_fuzzers
 }
 
-# Tests with these labels need packages from PyPI or a kernel with CAN, or build Weft once more.
-demanding='^(vcan|interop|package)$'
+# Tests with these labels need packages from PyPI, a browser or a kernel with CAN, or build Weft
+# once more.
+demanding='^(vcan|interop|browser|package)$'
 
 case ${1:-} in
 demo)
@@ -168,9 +185,10 @@ check)
     in_background build_sanitized
     in_background tidy
     install_python_tools
+    unpack_promtool
     lint
     run_tests build --label-regex '^vcan$'
-    run_tests build --label-regex '^(interop|package)$'
+    run_tests build --label-regex '^(interop|browser|package)$'
     await build_sanitized
     run_tests build-asan --label-exclude "$demanding"
     run_tests build-tsan --label-exclude "$demanding"

@@ -32,6 +32,16 @@ weft_pkg_config(weft "A multi-threaded event loop with CAN channels" "" ${loop_f
 weft_pkg_config(weft-canopen "A CANopen master and device stack" "weft = ${PROJECT_VERSION}"
                 ${canopen_flags})
 
+if(TARGET weft-monitor)
+  set(monitor_flags ${WEFT_HTTP_LDFLAGS})
+  target_link_libraries(weft-monitor INTERFACE "$<INSTALL_INTERFACE:${monitor_flags}>")
+  set_property(TARGET weft-monitor-shared APPEND PROPERTY INSTALL_RPATH $ORIGIN)
+  install(TARGETS weft-monitor weft-monitor-shared EXPORT weft
+          INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  weft_pkg_config(weft-monitor "A status page and metrics for a CANopen network"
+                  "weft-canopen = ${PROJECT_VERSION}" ${monitor_flags})
+endif()
+
 if(NOT top_level)
   return()
 endif()
@@ -50,5 +60,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # It also has ldconfig run.
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libc6-dev, pkg-config")
 # For linking statically.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "liburcu-dev, libmnl-dev, libinih-dev, libyaml-dev, libexpat1-dev")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS
+    "liburcu-dev, libmnl-dev, libinih-dev, libyaml-dev, libexpat1-dev, libmicrohttpd-dev, libjansson-dev")
 include(CPack)

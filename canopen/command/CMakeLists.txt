@@ -5,7 +5,7 @@ pkg_check_modules(NCURSES REQUIRED IMPORTED_TARGET ncursesw)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(weft-command ${sources})
 set_target_properties(weft-command PROPERTIES OUTPUT_NAME weft)
-target_link_libraries(weft-command PRIVATE weft-canopen weft-malloc PkgConfig::JANSSON
+target_link_libraries(weft-command PRIVATE weft-monitor weft-malloc PkgConfig::JANSSON
                       PkgConfig::NCURSES m)
 
 # Without libsystemd, `weft run` does not notify a service manager.

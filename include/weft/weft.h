@@ -66,4 +66,7 @@
 #include <weft/view.h>
 #include <weft/visit.h>
 
+/* libweft-monitor */
+#include <weft/monitor.h>
+
 #endif

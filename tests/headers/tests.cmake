@@ -10,7 +10,7 @@ weft_test(headers-c++ unit ${CMAKE_CXX_COMPILER} -x c++ -std=c++17 ${flags} ${he
 set(folders include poll exec devices canopen)
 list(TRANSFORM folders REPLACE ".+" "${PROJECT_SOURCE_DIR}/\\0/*.h")
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS ${folders})
-list(FILTER headers EXCLUDE REGEX "/canopen/command/")
+list(FILTER headers EXCLUDE REGEX "/canopen/(command|monitor)/")
 list(TRANSFORM headers PREPEND -include)
 weft_test(headers-together unit ${CMAKE_C_COMPILER} -x c -std=c11 -D_GNU_SOURCE ${flags}
           -I${PROJECT_SOURCE_DIR} ${headers} /dev/null)

@@ -55,6 +55,12 @@ def test_pkg_config_knows_what_the_static_libraries_need(consumer, compile_with,
     assert not consumer.needed(program) & {"weft", "weft-canopen"}
 
 
+def test_only_the_monitor_needs_libmicrohttpd(consumer, compile_with, lib):
+    assert "Open http://" in consumer.run(compile_with("monitor.c", "--libs weft-monitor"))
+    assert "microhttpd" in consumer.needed(lib / "libweft-monitor.so")
+    assert not re.search("microhttpd|jansson", consumer.run("ldd", lib / "libweft-canopen.so"))
+
+
 def test_a_loop_needs_nothing_of_canopen_even_with_the_umbrella(consumer, compile_with):
     query = "--libs --static weft"
     options = ("-include", "weft/weft.h", "-Wl,--no-as-needed")
@@ -65,6 +71,8 @@ def test_programs_build_with_find_package(consumer, usr):
     consumer.build(f"-DCMAKE_PREFIX_PATH={usr}")
     consumer.check_programs()
     assert "weft-canopen" in consumer.needed("build/controller")
+    for name in ("monitor", "monitor-static"):
+        assert "Open http://" in consumer.run(f"build/{name}")
 
 
 def test_the_libraries_load_with_dlopen(consumer, compile_with, lib):
@@ -80,7 +88,7 @@ def test_exactly_what_the_umbrella_declares_is_exported(consumer, usr, lib):
     text = "".join((headers / name).read_text() for name in included)
     declared = re.findall(r"^WEFT_API [^(;]*?(\w+)\(", text, re.M)
     exported = []
-    for library in (lib / "libweft.so", lib / "libweft-canopen.so"):
+    for library in lib.glob("libweft*.so"):
         assert re.search(rf"SONAME +{library.name}\.\d", consumer.run("objdump", "-p", library))
         symbols = consumer.run("nm", "--dynamic", "--defined-only", library)
         exported += [line.split()[-1] for line in symbols.splitlines()]
@@ -97,8 +105,8 @@ def test_the_static_libraries_keep_to_their_prefix(consumer, lib):
 def test_it_depends_on_every_library_that_it_loads(consumer, deb, usr, lib):
     depends = consumer.run("dpkg-deb", "--field", deb, "Depends")
     files = consumer.run("dpkg-query", "--listfiles", *(d.split()[0] for d in depends.split(",")))
-    provided = set(re.findall(r"/lib([^/\n]+?)\.so", files)) | {"weft"}
-    for path in (usr / "bin/weft", lib / "libweft.so", lib / "libweft-canopen.so"):
+    provided = set(re.findall(r"/lib([^/\n]+?)\.so", files)) | {"weft", "weft-canopen"}
+    for path in (usr / "bin/weft", *lib.glob("libweft*.so")):
         assert consumer.needed(path) <= provided
     assert "ldconfig" in (usr.parent / "DEBIAN/postinst").read_text()
 

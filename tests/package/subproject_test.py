@@ -28,9 +28,28 @@ def repository(consumer, tmp_path):
     return folder.as_uri()
 
 
+def test_only_the_monitor_is_missing_without_libmicrohttpd(consumer, repository, tmp_path):
+    def targets():
+        configure = ("cmake", "-G", "Ninja", "-B", "build", "-UWEFT_HTTP*", "-U*_WEFT_HTTP")
+        consumer.run(*configure, f"-DREPOSITORY={repository}")
+        listed = consumer.run("ninja", "-C", "build", "-t", "targets", "all")
+        return {line.partition(":")[0] for line in listed.splitlines()}
+
+    assert {"controller", "monitor"} <= targets()
+    modules = tmp_path / "pkgconfig"
+    modules.mkdir()
+    for folder in consumer.run("pkg-config", "--variable=pc_path", "pkg-config").strip().split(":"):
+        for module in Path(folder).glob("*.pc"):
+            shutil.copy(module, modules)
+    (modules / "libmicrohttpd.pc").unlink()
+    consumer.environment["PKG_CONFIG_LIBDIR"] = str(modules)
+    assert {"controller", "monitor"} & targets() == {"controller"}
+
+
 def test_fetchcontent_gives_the_libraries_and_changes_nothing_else(consumer, repository, tmp_path):
     consumer.build(f"-DREPOSITORY={repository}", "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
     consumer.check_programs()
+    assert "Open http://" in consumer.run("build/monitor")
 
     build = consumer.folder / "build"
     cache = (build / "CMakeCache.txt").read_text()
@@ -39,7 +58,7 @@ def test_fetchcontent_gives_the_libraries_and_changes_nothing_else(consumer, rep
     assert not re.search("CRITERION|PYTEST|JANSSON|NCURSES|JEMALLOC|\nCPACK_", cache)
 
     commands = json.loads((build / "compile_commands.json").read_text())
-    ours = [entry["file"] for entry in commands if "/weft-src/" in entry["file"]]
+    ours = [entry["file"] for entry in commands if "/_deps/weft-" in entry["file"]]
     assert len(ours) == len(set(ours)) > 0
     assert not [path for path in ours if re.search("/weft-src/(tests|bench|docs|.*command)/", path)]
     for entry in commands:

@@ -1,9 +1,12 @@
 /* `weft run`: the master of every bus in a network file. */
 #include <errno.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include <weft/monitor.h>
 
 #include "../command.h"
 #include "../output.h"
@@ -25,6 +28,7 @@ struct run {
     bool watching;
     bool timed;
     const char *address;
+    struct weft_monitor_options http;
     struct record_options record;
 
     struct weft_config *config;
@@ -32,8 +36,10 @@ struct run {
     struct notifier notifier;
     int64_t next_screen_ns;
     struct weft_network *network;
-    struct snapshot *last;       /* From the moment before the shutdown. */
-    struct weft_timing *timings; /* Likewise, for each bus. */
+    struct weft_monitor *monitor;
+    pthread_mutex_t monitor_lock; /* Against the recorder's threads, which outlast the monitor. */
+    struct snapshot *last;        /* From the moment before the shutdown. */
+    struct weft_timing *timings;  /* Likewise, for each bus. */
     atomic_bool failed;
     struct weft_error failure; /* What the first WEFT_EVENT_FAILED said. */
     atomic_bool ending;
@@ -75,7 +81,12 @@ static void on_event(void *arg, const struct weft_event *event)
 
 static void on_recorder_event(void *arg, const struct weft_event *event)
 {
-    events_post(((struct run *)arg)->events, event);
+    struct run *run = arg;
+    events_post(run->events, event);
+    pthread_mutex_lock(&run->monitor_lock);
+    if (run->monitor)
+        weft_monitor_note(run->monitor, event);
+    pthread_mutex_unlock(&run->monitor_lock);
 }
 
 static const char *address_of(const struct run *run, size_t bus)
@@ -125,6 +136,23 @@ static int open_gateway(struct run *run)
     int status = service_open_gateway(&run->service, options);
     free(masters);
     return status;
+}
+
+static int open_monitor(struct run *run)
+{
+    struct weft_error error;
+    pthread_mutex_lock(&run->monitor_lock);
+    int result = weft_monitor_open(run->network, &run->http, &run->monitor, &error);
+    pthread_mutex_unlock(&run->monitor_lock);
+    return result ? fail_to_open(result, &error) : EXIT_DONE;
+}
+
+static void close_monitor(struct run *run)
+{
+    pthread_mutex_lock(&run->monitor_lock);
+    weft_monitor_close(run->monitor);
+    run->monitor = NULL;
+    pthread_mutex_unlock(&run->monitor_lock);
 }
 
 static int share_buses(struct run *run)
@@ -222,6 +250,8 @@ static int operate(struct run *run)
 {
     if (run->service.gateway)
         announce(run, "gateway", weft_gateway_address(run->service.gateway));
+    if (run->monitor)
+        announce(run, "http", weft_monitor_address(run->monitor));
     if (run->service.socketcand)
         announce(run, "socketcand", weft_socketcand_address(run->service.socketcand));
     take_timings(run);
@@ -305,9 +335,12 @@ static int run_network(struct run *run)
         status = open_gateway(run);
     if (!status)
         status = share_buses(run);
+    if (!status && run->http.address)
+        status = open_monitor(run);
     if (!status)
         status = operate(run);
     atomic_store(&run->ending, true);
+    close_monitor(run);
     weft_gateway_close(run->service.gateway);
     weft_network_close(run->network);
     service_close(&run->service);
@@ -325,14 +358,20 @@ static int run_network(struct run *run)
 
 static int run(char **arguments)
 {
-    struct run run = {0};
+    struct run run = {.monitor_lock = PTHREAD_MUTEX_INITIALIZER};
     bool dry_run = false;
     const struct command_option options[] = {
-        {"simulate", .flag = &run.simulate}, {"instant", .flag = &run.instant},
-        {"bus", .text = &run.address},       {"json", .flag = &run.json},
-        {"dry-run", .flag = &dry_run},       {"watch", .flag = &run.watching},
-        {"timing", .flag = &run.timed},      RECORD_OPTIONS(&run.record),
-        SERVICE_OPTIONS(&run.service),       {0},
+        {"simulate", .flag = &run.simulate},
+        {"instant", .flag = &run.instant},
+        {"bus", .text = &run.address},
+        {"json", .flag = &run.json},
+        {"dry-run", .flag = &dry_run},
+        {"watch", .flag = &run.watching},
+        {"timing", .flag = &run.timed},
+        RECORD_OPTIONS(&run.record),
+        {"http", .text = &run.http.address},
+        SERVICE_OPTIONS(&run.service),
+        {0},
     };
     if (!take_options(arguments, options) || !check_operands(arguments, "NETWORK"))
         return EXIT_USAGE;
@@ -374,14 +413,15 @@ const struct command run_command = {
             "  --timing              At the end, say how late SYNC was and how long inputs took\n"
             "  --gateway ADDRESS     Serve the ASCII gateway of CiA 309-3\n"
             "  --socketcand ADDRESS  Let other programs join the buses, by name\n"
+            "  --http ADDRESS        Serve a read-only status page, and metrics\n"
             "  --record DIR          Save the frames round each fault, or SIGUSR1, in DIR\n"
             "  --record-before SECS  How long before the fault (default: 10)\n"
             "  --record-after SECS   How long after it (default: 2)\n"
             "  --record-limit MIB    The size of all recordings (default: 256)\n"
             "\n"
-            "An ADDRESS is PORT (on loopback), HOST:PORT or unix:PATH. Whoever can connect to it\n"
-            "can command the nodes. The exit status is 1 if a mandatory node does not boot,\n"
-            "or a firmware update fails.\n"
+            "An ADDRESS is PORT (on loopback), HOST:PORT or unix:PATH. Whoever can connect to\n"
+            "the gateway or to socketcand can command the nodes. The exit status is 1 if a\n"
+            "mandatory node does not boot, or a firmware update fails.\n"
             "\n"
             "Example:\n"
             "  weft run docs/examples/machine.yml --simulate --duration 3\n",

@@ -1,0 +1,252 @@
+#include "sampler.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <time.h>
+
+#include "inbox.h"
+#include "probe.h"
+
+/* A sample takes the loop 0.1 us for each node, so a large network is sampled half as often. */
+enum { LARGE_NETWORK = 1000 };
+
+struct sampler {
+    struct weft_network *network;
+    struct inbox *inbox;
+    bool listens;
+    bool has_thread;
+    pthread_t thread;
+    bool closing; /* Under the model's lock. */
+    pthread_cond_t closed;
+    struct model model; /* Only the sampler writes it, so it reads without the lock. */
+    size_t bus_capacity;
+    struct probes probes;
+};
+
+static void free_bus(struct bus_model *bus)
+{
+    for (unsigned id = 0; id <= WEFT_MAX_NODE_ID; id++)
+        weft_free(bus->past[id].boot_message);
+    weft__layout_free(bus->layout);
+    weft_free(bus->sample.pdos);
+    weft_free(bus->shown_name);
+    weft_free(bus->name);
+    weft_free(bus);
+}
+
+static struct bus_model *new_bus(const char *name)
+{
+    struct bus_model *bus = weft_alloc(sizeof *bus);
+    if (!bus)
+        return NULL;
+    bus->name = weft_strdup(name);
+    bus->shown_name = weft__shown_text(name);
+    if (bus->name && bus->shown_name)
+        return bus;
+    free_bus(bus);
+    return NULL;
+}
+
+/* The bus takes the sample and a changed layout, and the probe gets the old sample's memory. */
+static void store(struct model *model, struct bus_model *bus, struct probe *probe)
+{
+    struct sample old = bus->sample;
+    bus->sample = probe->sample;
+    probe->sample = old;
+    if (probe->changed) {
+        weft__layout_free(bus->layout);
+        bus->layout = probe->changed;
+        bus->history.time_ns = 0; /* It may have another master, whose counters began at 0. */
+        probe->changed = NULL;
+        model->changes++;
+    }
+    weft__history_add(&bus->history, &bus->sample);
+}
+
+/* Moves the bus of that name to `place` from further back, or makes one there. */
+static struct bus_model *place_bus(struct sampler *sampler, const char *name, size_t place)
+{
+    struct model *model = &sampler->model;
+    struct bus_model **buses = weft_grow(model->buses, &sampler->bus_capacity, model->bus_count + 1,
+                                         sizeof(struct bus_model *));
+    if (!buses)
+        return NULL;
+    model->buses = buses;
+    size_t at = place;
+    while (at < model->bus_count && strcmp(buses[at]->name, name) != 0)
+        at++;
+    struct bus_model *bus = at < model->bus_count ? buses[at] : new_bus(name);
+    if (!bus)
+        return NULL;
+    model->bus_count += at == model->bus_count;
+    buses[at] = buses[place];
+    return buses[place] = bus;
+}
+
+static void drop_buses(struct model *model, size_t kept)
+{
+    for (; model->bus_count > kept; model->changes++)
+        free_bus(model->buses[--model->bus_count]);
+}
+
+static int store_all(struct sampler *sampler)
+{
+    struct model *model = &sampler->model;
+    struct probes *probes = &sampler->probes;
+    for (size_t i = 0; i < probes->count; i++) {
+        struct bus_model *bus = place_bus(sampler, probes->items[i].name, i);
+        if (!bus)
+            return -ENOMEM;
+        store(model, bus, &probes->items[i]);
+    }
+    drop_buses(model, probes->count);
+    model->threads = probes->loop ? weft_loop_threads(probes->loop) : 0;
+    for (unsigned thread = 0; thread < model->threads; thread++) {
+        struct weft_loop_stats stats;
+        weft_loop_stats(probes->loop, thread, &stats);
+        model->busy_ns[thread] = stats.busy_ns;
+    }
+    model->sampled_ns = weft_now_ns();
+    return 0;
+}
+
+static void take_event(void *model, const struct weft_event *event)
+{
+    weft__journal_add(model, event);
+}
+
+/* After a round that has failed, the model's age tells its readers so. */
+static int sample_held(void *arg)
+{
+    struct sampler *sampler = arg;
+    struct model *model = &sampler->model;
+    int status = weft__probes_run(&sampler->probes, sampler->network, model);
+    pthread_mutex_lock(&model->lock);
+    if (status == 0)
+        status = store_all(sampler);
+    model->journal.lost += weft__inbox_drain(sampler->inbox, take_event, model);
+    pthread_mutex_unlock(&model->lock);
+    for (size_t i = 0; i < sampler->probes.count; i++)
+        weft__layout_free(sampler->probes.items[i].changed);
+    return status;
+}
+
+static int sample_all(struct sampler *sampler)
+{
+    return weft_network_hold(sampler->network, sample_held, sampler);
+}
+
+static int64_t period_ns(const struct model *model)
+{
+    unsigned nodes = 0;
+    for (size_t i = 0; i < model->bus_count; i++)
+        nodes += model->buses[i]->sample.master.nodes;
+    return nodes > LARGE_NETWORK ? 2 * SAMPLE_PERIOD_NS : SAMPLE_PERIOD_NS;
+}
+
+void weft__give_way(void)
+{
+    int policy;
+    struct sched_param priority;
+    pthread_getschedparam(pthread_self(), &policy, &priority);
+    if (priority.sched_priority > 0)
+        pthread_setschedparam(pthread_self(), SCHED_OTHER, &(struct sched_param){0});
+}
+
+static void *run(void *arg)
+{
+    struct sampler *sampler = arg;
+    pthread_setname_np(pthread_self(), "http-sampler");
+    weft__give_way();
+    for (;;) {
+        int64_t next_ns = weft_now_ns() + period_ns(&sampler->model);
+        struct timespec next = {(time_t)(next_ns / WEFT_SECOND), (long)(next_ns % WEFT_SECOND)};
+        pthread_mutex_lock(&sampler->model.lock);
+        while (!sampler->closing && pthread_cond_clockwait(&sampler->closed, &sampler->model.lock,
+                                                           CLOCK_MONOTONIC, &next) == 0)
+            continue;
+        bool closing = sampler->closing;
+        pthread_mutex_unlock(&sampler->model.lock);
+        if (closing)
+            return NULL;
+        sample_all(sampler);
+    }
+}
+
+/* The program's signals are for the program's threads. */
+static int start_thread(struct sampler *sampler)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int status = -pthread_create(&sampler->thread, NULL, run, sampler);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    sampler->has_thread = status == 0;
+    return status;
+}
+
+static int start(struct sampler *sampler)
+{
+    sampler->inbox = weft__inbox_open();
+    int status = sampler->inbox
+                     ? weft_network_listen(sampler->network, weft__inbox_post, sampler->inbox)
+                     : -ENOMEM;
+    sampler->listens = status == 0;
+    if (status == 0)
+        status = sample_all(sampler);
+    return status == 0 ? start_thread(sampler) : status;
+}
+
+int weft__sampler_open(struct weft_network *network, struct sampler **sampler,
+                       struct weft_error *error)
+{
+    struct sampler *made = weft_alloc(sizeof *made);
+    if (!made)
+        return WEFT_NO_MEMORY(error);
+    made->network = network;
+    made->model.opened_ns = weft_now_ns();
+    pthread_mutex_init(&made->model.lock, NULL);
+    weft__probes_init(&made->probes);
+    pthread_cond_init(&made->closed, NULL);
+    int status = start(made);
+    if (status == 0) {
+        *sampler = made;
+        return 0;
+    }
+    weft__sampler_close(made);
+    return WEFT_FAIL(error, status, "cannot monitor the network: %s",
+                     status == -EBUSY ? "it has a monitor or another listener already"
+                                      : strerror(-status));
+}
+
+void weft__sampler_close(struct sampler *sampler)
+{
+    if (!sampler)
+        return;
+    pthread_mutex_lock(&sampler->model.lock);
+    sampler->closing = true;
+    pthread_cond_signal(&sampler->closed);
+    pthread_mutex_unlock(&sampler->model.lock);
+    if (sampler->has_thread)
+        pthread_join(sampler->thread, NULL);
+    if (sampler->listens)
+        weft_network_listen(sampler->network, NULL, NULL);
+    drop_buses(&sampler->model, 0);
+    weft__journal_free(&sampler->model.journal);
+    weft_free(sampler->model.buses);
+    weft__probes_release(&sampler->probes);
+    weft_free(sampler->inbox);
+    weft_free(sampler);
+}
+
+void weft__sampler_note(struct sampler *sampler, const struct weft_event *event)
+{
+    weft__inbox_post(sampler->inbox, event);
+}
+
+struct model *weft__sampler_model(struct sampler *sampler)
+{
+    return &sampler->model;
+}
