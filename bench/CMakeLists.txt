@@ -2,7 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.c)
 # boot.c counts stuff bits as the model does.
 add_executable(weft-bench ${sources} ../devices/can/medium.c)
 target_include_directories(weft-bench PRIVATE . ..)
-target_link_libraries(weft-bench PRIVATE weft-canopen weft-malloc Threads::Threads)
+target_link_libraries(weft-bench PRIVATE weft-monitor weft-malloc Threads::Threads)
 target_compile_definitions(weft-bench PRIVATE EXAMPLES="${PROJECT_SOURCE_DIR}/docs/examples"
                            WEFT_COMMAND="$<TARGET_FILE:weft-command>")
 target_link_options(weft-bench PRIVATE LINKER:--wrap=pthread_mutex_lock) # For locks.c.

@@ -29,6 +29,8 @@ subject_fn nodes_weft, nodes_lely;
 subject_fn buses_weft;
 subject_fn echo_weft, echo_libuv;
 subject_fn gateway_weft;
+subject_fn monitor_weft, monitor_unwatched;
+subject_fn scrape_weft;
 subject_fn eds_weft, eds_lely;
 subject_fn dump_weft;
 

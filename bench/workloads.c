@@ -266,6 +266,27 @@ const struct workload workloads[] = {
         .subjects = {{"weft", gateway_weft, OURS}},
     },
     {
+        .name = "monitor",
+        .summary =
+            "the loop threads' time on the demo network, with 20 pages, scrapes and a recorder",
+        .op = "frame",
+        .basis = BY_CPU,
+        .notes = {"server_cpus", "answers_per_s"},
+        .shapes = {{2, 16}},
+        .subjects = {{"weft", monitor_weft, OURS},
+                     {"weft-http", monitor_weft, OURS | VARIANT},
+                     {"unwatched", monitor_unwatched, 0}},
+    },
+    {
+        .name = "scrape",
+        .summary = "fetch /metrics while the demo's buses of 126 drives run",
+        .op = "scrape",
+        .basis = BY_CPU,
+        .notes = {"megabytes"},
+        .shapes = {{2, 64}},
+        .subjects = {{"weft", scrape_weft, OURS}},
+    },
+    {
         .name = "eds",
         .summary = "load an EDS",
         .op = "file",

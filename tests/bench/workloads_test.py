@@ -30,6 +30,8 @@ WORKLOADS = {
     "buses": ({"weft"}, None),
     "echo": ({"weft"}, 0),
     "gateway": ({"weft"}, None),
+    "monitor": ({"weft", "weft-http", "unwatched"}, None),
+    "scrape": ({"weft"}, None),
     "eds": ({"weft"}, None),
     "dump": ({"weft", "weft-json"}, None),
 }
