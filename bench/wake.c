@@ -47,9 +47,9 @@ void measure_wake(const struct job *job, struct result *result, const struct sle
     size_t room = (size_t)(job->duration_ns / (PAUSE_US * WEFT_US));
     int64_t *latencies_ns = allocate(room, sizeof *latencies_ns);
     int64_t total_ns = posting_ns = 0;
-    int64_t own_cpu_ns = thread_cpu_ns();
     start_countdown(job);
     start_timing(result);
+    int64_t own_cpu_ns = thread_cpu_ns();
     do {
         latencies_ns[result->ops] = wake_once(sleeper, &posting_ns);
         total_ns += latencies_ns[result->ops++];
