@@ -21,7 +21,8 @@ END
 }
 
 build_packages=(gcc libc6-dev cmake ninja-build pkg-config liburcu-dev libjemalloc-dev libinih-dev
-    libyaml-dev libexpat1-dev libmnl-dev libjansson-dev libmicrohttpd-dev libncurses-dev libsystemd-dev)
+    libyaml-dev libexpat1-dev libmnl-dev libjansson-dev libmicrohttpd-dev libncurses-dev
+    libpcap-dev zlib1g-dev libsystemd-dev)
 test_packages=(g++ libcriterion-dev python3-pytest strace time)
 deb_packages=(dpkg-dev file)
 bench_packages=(libuv1-dev libevent-dev)

@@ -46,6 +46,8 @@ _weft() {
         help=$("$weft" "$command" --help 2>/dev/null)
         if [[ $previous == --bus ]]; then
             words=$(_weft_buses)
+        elif [[ $previous == --service ]]; then
+            words="nmt sync time emcy pdo tpdo rpdo sdo heartbeat guard lss error unknown"
         elif [[ $previous == --behaviour ]]; then
             words="auto none"
         elif _weft_takes_value "$help" "$previous"; then

@@ -3,6 +3,8 @@
 
 #include <weft/decoder.h>
 
+enum { ID_BUCKETS = 1024 };
+
 struct known_pdo {
     uint32_t id; /* As in a frame. No frame has that of a PDO that is disabled. */
     uint32_t cob_id;
@@ -12,6 +14,7 @@ struct known_pdo {
     size_t value_count;
     struct weft_pdo_value *values; /* Each frame overwrites their `raw`. */
     struct pdo_history *history;   /* NULL until an SDO transfer concerns it. */
+    uint32_t next;                 /* In its bucket: a place in `pdos` from 1, or 0. */
 };
 
 enum stage { IDLE, ASKED, IN_SEGMENTS, IN_BLOCKS, BLOCKS_ENDING, CONFIRMING };
@@ -34,9 +37,10 @@ struct heard_transfer {
 
 struct weft_decoder {
     const struct weft_dict *dicts[WEFT_MAX_NODE_ID + 1];
-    struct known_pdo *pdos; /* By identifier. */
+    struct known_pdo *pdos;
     size_t pdo_count;
     size_t pdo_capacity;
+    uint32_t buckets[ID_BUCKETS]; /* The PDOs by identifier, each chain in the order of rank. */
     struct heard_transfer transfers[WEFT_MAX_NODE_ID + 1];
     char *name; /* Of the object in the latest SDO record. */
     int result; /* Of the current call: 0 or -ENOMEM. */
@@ -49,12 +53,12 @@ void weft__decoder_forget(struct weft_decoder *decoder);
 bool weft__decode_pdo(struct weft_decoder *decoder, const struct weft_frame *frame,
                       struct weft_record *record);
 
-/* Appends a PDO that is disabled, or returns NULL. After its identifier changes, sort them all. */
+/* Appends a PDO that is disabled, or returns NULL. After its identifier changes, index them all. */
 struct known_pdo *weft__decoder_add_pdo(struct weft_decoder *decoder, uint8_t node_id,
                                         uint16_t index);
 int weft__decoder_set_pdo(const struct weft_decoder *decoder, struct known_pdo *pdo,
                           uint32_t cob_id, const uint32_t *mapping, size_t count);
-void weft__decoder_sort(struct weft_decoder *decoder);
+void weft__decoder_index(struct weft_decoder *decoder);
 
 /* remap.c. The first takes any SDO record, and the second is for a boot-up message. */
 void weft__decoder_follow(struct weft_decoder *decoder, const struct weft_record *record);

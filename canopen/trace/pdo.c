@@ -1,6 +1,6 @@
 /* What a configuration tells a decoder: each node's dictionary, and the layout of each PDO. */
 #include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include <weft/alloc.h>
 #include <weft/plan.h>
@@ -24,7 +24,8 @@ static int add_value(struct known_pdo *pdo, const struct weft_dict *dict, uint32
 {
     struct weft_mapped mapped = weft_mapped_by(word);
     bool dummy = weft_type_info(mapped.index);
-    const struct weft_entry *entry = dummy ? NULL : weft_dict_find(dict, mapped.index, mapped.sub);
+    const struct weft_entry *entry =
+        dummy || !dict ? NULL : weft_dict_find(dict, mapped.index, mapped.sub);
     char *name = entry ? weft_entry_name(dict, entry) : NULL;
     if (entry && !name)
         return -ENOMEM;
@@ -96,21 +97,25 @@ static int add_planned(struct weft_decoder *decoder, uint8_t node_id,
                : -ENOMEM;
 }
 
-/* Of several PDOs on one identifier, the transmitter comes first, and then the lowest node-ID. */
-static uint64_t rank_of(const struct known_pdo *pdo)
+/* Of several PDOs on one identifier, the transmitter counts, and then the lowest node-ID. */
+static unsigned rank_of(const struct known_pdo *pdo)
 {
-    return (uint64_t)pdo->id << 16 | (weft_is_tpdo(pdo->index) ? 0 : 0x100U) | pdo->node_id;
+    return (weft_is_tpdo(pdo->index) ? 0 : 0x100U) | pdo->node_id;
 }
 
-static int by_rank(const void *left, const void *right)
+void weft__decoder_index(struct weft_decoder *decoder)
 {
-    return (rank_of(left) > rank_of(right)) - (rank_of(left) < rank_of(right));
-}
-
-void weft__decoder_sort(struct weft_decoder *decoder)
-{
-    if (decoder->pdo_count)
-        qsort(decoder->pdos, decoder->pdo_count, sizeof *decoder->pdos, by_rank);
+    memset(decoder->buckets, 0, sizeof decoder->buckets);
+    for (uint32_t i = 0; i < decoder->pdo_count; i++) {
+        struct known_pdo *pdo = &decoder->pdos[i];
+        if (pdo->id == NO_ID)
+            continue;
+        uint32_t *link = &decoder->buckets[pdo->id % ID_BUCKETS];
+        while (*link && rank_of(&decoder->pdos[*link - 1]) < rank_of(pdo))
+            link = &decoder->pdos[*link - 1].next;
+        pdo->next = *link;
+        *link = i + 1;
+    }
 }
 
 int weft__decoder_learn(struct weft_decoder *decoder, const struct weft_bus_config *config,
@@ -128,7 +133,7 @@ int weft__decoder_learn(struct weft_decoder *decoder, const struct weft_bus_conf
                 result = WEFT_NO_MEMORY(error);
     }
     weft_plan_close(plan);
-    weft__decoder_sort(decoder);
+    weft__decoder_index(decoder);
     return result;
 }
 
@@ -143,15 +148,10 @@ void weft__decoder_forget(struct weft_decoder *decoder)
 
 static struct known_pdo *first_with_id(const struct weft_decoder *decoder, uint32_t id)
 {
-    size_t low = 0;
-    for (size_t high = decoder->pdo_count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (decoder->pdos[middle].id < id)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < decoder->pdo_count && decoder->pdos[low].id == id ? &decoder->pdos[low] : NULL;
+    uint32_t place = decoder->buckets[id % ID_BUCKETS];
+    while (place && decoder->pdos[place - 1].id != id)
+        place = decoder->pdos[place - 1].next;
+    return place ? &decoder->pdos[place - 1] : NULL;
 }
 
 bool weft__decode_pdo(struct weft_decoder *decoder, const struct weft_frame *frame,
@@ -172,6 +172,7 @@ bool weft__decode_pdo(struct weft_decoder *decoder, const struct weft_frame *fra
         pdo->values[i].raw = payload >> offset & weft__mask(pdo->values[i].mapped.bits);
     record->pdo.values = pdo->values;
     record->pdo.value_count = pdo->value_count;
-    record->rest_size = 0;
+    record->rest += (pdo->bits + 7) / 8;
+    record->rest_size -= (pdo->bits + 7) / 8;
     return true;
 }

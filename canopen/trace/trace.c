@@ -1,24 +1,26 @@
-/* A log as lines of text, and the buses that they name. */
+/* Tells a trace's format, has its reader find the frames, and numbers their buses. */
 #include <inttypes.h>
-#include <string.h>
 
 #include <weft/alloc.h>
-#include <weft/clock.h>
 
-#include "canopen/trace/candump.h"
+#include "canopen/trace/input.h"
+#include "canopen/trace/text_format.h"
 
-#define BEGINS_WITH(text, literal) (strncmp(text, literal, sizeof(literal) - 1) == 0)
-
-enum { SLOTS = 2 * WEFT_TRACE_MAX_BUSES };
+enum { SLOTS = 2 * WEFT_TRACE_MAX_BUSES, REMEMBERED_CHANNELS = 64, MAX_UNKNOWN_LINES = 1000 };
 
 /* A time above this is a date, not the interval between two frames. */
 #define LONGEST_INTERVAL_NS (1000000 * WEFT_SECOND)
 
+static const struct text_format *const text_formats[] = {
+    &weft__candump, &weft__asc, &weft__trc, &weft__ixxat, &weft__python_csv, NULL};
+
 struct weft_trace {
-    struct weft_trace_options options;
-    uint64_t line_number;
-    int line_end; /* The byte that ended the last line, or EOF. */
-    struct candump candump;
+    int (*read)(struct weft_trace *trace, struct weft_trace_frame *next, struct weft_error *error);
+    const struct weft_trace_format *binary_format;
+    void *reader;                          /* The binary format's. */
+    const struct text_format *text_format; /* NULL until a line has shown it. */
+    struct text text;
+    unsigned unknown_lines;
     int64_t time_ns; /* Of the last frame that had one. */
     uint64_t timed_frames;
     uint64_t steps_back;
@@ -27,7 +29,113 @@ struct weft_trace {
         char *name; /* NULL in a free slot. */
         unsigned number;
     } buses[SLOTS]; /* A hash table by name. */
+    const struct bus *by_channel[REMEMBERED_CHANNELS];
+    struct trace_input input;
 };
+
+/* In parts: for the whole, compilers choose an instruction that is slow to start. */
+static void clear(struct weft_trace_frame *next)
+{
+    next->frame = (struct weft_frame){0};
+    next->bus = NULL;
+    next->bus_number = next->channel = 0;
+}
+
+static enum line_kind parse_line(struct weft_trace *trace, char *line)
+{
+    const char *first = line;
+    take_prefix(&first, "\xEF\xBB\xBF");
+    line += first - line;
+    while (*line == ' ' || *line == '\t')
+        line++;
+    if (!*line || *line == '#')
+        return LINE_OTHER;
+    for (size_t i = 0; !trace->text_format && text_formats[i]; i++)
+        if (text_formats[i]->recognises(line))
+            trace->text_format = text_formats[i];
+    if (*line == ';' && (!trace->text_format || trace->text_format == &weft__candump))
+        return LINE_OTHER;
+    return trace->text_format ? trace->text_format->parse(&trace->text, line) : LINE_BAD;
+}
+
+static int explain_bad_line(struct weft_trace *trace, struct weft_error *error)
+{
+    const char *name = trace->input.options.name;
+    uint64_t number = trace->input.line_number;
+    if (!trace->text_format && ++trace->unknown_lines > MAX_UNKNOWN_LINES)
+        return WEFT_FAIL(error, -EINVAL,
+                         "%s is no trace: its first %d lines are of no known format", name,
+                         MAX_UNKNOWN_LINES);
+    if (!trace->text_format)
+        return WEFT_FAIL(error, -EBADMSG, "%s:%" PRIu64 ": not a frame in any known format", name,
+                         number);
+    if (trace->input.unterminated)
+        return WEFT_FAIL(error, -ENODATA, "%s is cut short: it ends within line %" PRIu64, name,
+                         number);
+    if (trace->text.problem)
+        return WEFT_FAIL(error, -EBADMSG, "%s:%" PRIu64 ": %s", name, number, trace->text.problem);
+    return WEFT_FAIL(error, -EBADMSG, "%s:%" PRIu64 ": not a frame of %s", name, number,
+                     trace->text_format->name);
+}
+
+static int read_text(struct weft_trace *trace, struct weft_trace_frame *next,
+                     struct weft_error *error)
+{
+    struct text *text = &trace->text;
+    char *line;
+    int result;
+    while ((result = weft__input_line(&trace->input, &line, error)) > 0) {
+        text->next = next;
+        text->unterminated = trace->input.unterminated;
+        text->problem = NULL;
+        enum line_kind kind = parse_line(trace, line);
+        if (kind != LINE_OTHER)
+            return kind == LINE_FRAME ? 1 : explain_bad_line(trace, error);
+        clear(next);
+    }
+    if (!result && text->awaited)
+        return WEFT_FAIL(error, -ENODATA,
+                         "%s is cut short: it ends at line %" PRIu64 ", without %s",
+                         trace->input.options.name, trace->input.line_number, text->awaited);
+    return result;
+}
+
+static int read_binary(struct weft_trace *trace, struct weft_trace_frame *next,
+                       struct weft_error *error)
+{
+    return trace->binary_format->read(trace->reader, next, error);
+}
+
+static int open_binary(struct weft_trace *trace, const struct weft_trace_format *format,
+                       struct weft_error *error)
+{
+    FILE *stream = weft__input_stream(&trace->input);
+    if (!stream)
+        return WEFT_NO_MEMORY(error);
+    int result = format->open(stream, trace->input.options.name, &trace->reader, error);
+    trace->binary_format = result ? NULL : format;
+    trace->read = read_binary;
+    return result;
+}
+
+static int read_first(struct weft_trace *trace, struct weft_trace_frame *next,
+                      struct weft_error *error)
+{
+    const struct weft_trace_options *options = &trace->input.options;
+    uint8_t magic[WEFT_TRACE_MAGIC_SIZE];
+    int result = weft__input_magic(&trace->input, magic, error);
+    if (result)
+        return result;
+    if (!memcmp(magic, "\xFF\xFE", 2) || !memcmp(magic, "\xFE\xFF", 2))
+        return WEFT_FAIL(error, -EINVAL, "%s is UTF-16; save it as UTF-8", options->name);
+    if (!memcmp(magic, "\x1F\x8B", 2))
+        return WEFT_FAIL(error, -EINVAL, "%s is compressed; pipe it through zcat", options->name);
+    trace->read = read_text;
+    for (size_t i = 0; options->formats && options->formats[i] && trace->read == read_text; i++)
+        if (options->formats[i]->recognises(magic))
+            result = open_binary(trace, options->formats[i], error);
+    return result ? result : trace->read(trace, next, error);
+}
 
 int weft_trace_open(const struct weft_trace_options *options, struct weft_trace **trace,
                     struct weft_error *error)
@@ -35,73 +143,74 @@ int weft_trace_open(const struct weft_trace_options *options, struct weft_trace 
     *trace = weft_alloc(sizeof **trace);
     if (!*trace)
         return WEFT_NO_MEMORY(error);
-    (*trace)->options = *options;
+    (*trace)->input.options = *options;
+    (*trace)->read = read_first;
     return 0;
 }
 
 void weft_trace_close(struct weft_trace *trace)
 {
-    for (size_t i = 0; trace && i < SLOTS; i++)
+    if (!trace)
+        return;
+    if (trace->binary_format)
+        trace->binary_format->close(trace->reader);
+    for (size_t i = 0; i < SLOTS; i++)
         weft_free(trace->buses[i].name);
     weft_free(trace);
 }
 
-/* Lines end in LF, CRLF or CR. */
-static int read_line(struct weft_trace *trace, char line[WEFT_TRACE_MAX_LINE + 1],
-                     struct weft_error *error)
+static int find_by_name(struct weft_trace *trace, const char *name, const struct bus **found,
+                        struct weft_error *error)
 {
-    FILE *stream = trace->options.stream;
-    const char *name = trace->options.name;
-    size_t length = 0;
-    int c = getc_unlocked(stream);
-    if (c == '\n' && trace->line_end == '\r')
-        c = getc_unlocked(stream);
-    for (; c > 0 && c != '\n' && c != '\r' && length < WEFT_TRACE_MAX_LINE;
-         c = getc_unlocked(stream))
-        line[length++] = (char)c;
-    line[length] = '\0';
-    trace->line_end = c;
-    int cause = c == EOF && ferror(stream) ? errno : 0;
-    if (cause)
-        return WEFT_FAIL(error, -cause, "cannot read %s: %s", name, strerror(cause));
-    bool first = ++trace->line_number == 1;
-    if (first && (BEGINS_WITH(line, "\xFF\xFE") || BEGINS_WITH(line, "\xFE\xFF")))
-        return WEFT_FAIL(error, -EINVAL, "%s is UTF-16; save it as UTF-8", name);
-    if (first && BEGINS_WITH(line, "\x1F\x8B"))
-        return WEFT_FAIL(error, -EINVAL, "%s is compressed; pipe it through zcat", name);
-    if (c != EOF && c != '\n' && c != '\r')
-        return WEFT_FAIL(error, -EINVAL,
-                         "%s:%" PRIu64
-                         ": the line is binary or over %d bytes long; is this a candump log?",
-                         name, trace->line_number, WEFT_TRACE_MAX_LINE);
-    return 0;
-}
-
-static int find_bus(struct weft_trace *trace, const char *name, struct weft_trace_frame *next,
-                    struct weft_error *error)
-{
+    const char *file = trace->input.options.name;
     unsigned hash = 0;
     for (const char *c = name; *c; c++)
         hash = hash * 131 + (unsigned char)*c;
     struct bus *bus = &trace->buses[hash % SLOTS];
     while (bus->name && strcmp(bus->name, name) != 0)
         bus = &trace->buses[++hash % SLOTS];
-    if (!bus->name && trace->bus_count == WEFT_TRACE_MAX_BUSES)
-        return WEFT_FAIL(error, -EINVAL, "%s has more than the limit of %d buses",
-                         trace->options.name, WEFT_TRACE_MAX_BUSES);
-    if (!bus->name && (bus->name = weft_strdup(name)))
+    if (!bus->name) {
+        if (trace->bus_count == WEFT_TRACE_MAX_BUSES)
+            return WEFT_FAIL(error, -EINVAL, "%s has more than the limit of %d buses", file,
+                             WEFT_TRACE_MAX_BUSES);
+        if (strlen(name) > WEFT_TRACE_MAX_BUS_NAME)
+            return WEFT_FAIL(error, -EINVAL, "%s has a bus's name of over %d bytes", file,
+                             WEFT_TRACE_MAX_BUS_NAME);
+        if (!(bus->name = weft_strdup(name)))
+            return WEFT_NO_MEMORY(error);
         bus->number = trace->bus_count++;
-    next->bus = bus->name;
-    next->bus_number = bus->number;
-    return bus->name ? 1 : WEFT_NO_MEMORY(error);
+    }
+    *found = bus;
+    return 0;
+}
+
+/* Channels are named as can-utils and python-can name them when they convert a trace. */
+static int find_bus(struct weft_trace *trace, struct weft_trace_frame *next,
+                    struct weft_error *error)
+{
+    const struct bus *unremembered = NULL;
+    const struct bus **bus = !next->bus && next->channel < REMEMBERED_CHANNELS
+                                 ? &trace->by_channel[next->channel]
+                                 : &unremembered;
+    if (!*bus) {
+        char numbered[sizeof "can4294967295"] = "";
+        if (next->channel)
+            snprintf(numbered, sizeof numbered, "can%u", next->channel - 1);
+        int result = find_by_name(trace, next->bus ? next->bus : numbered, bus, error);
+        if (result)
+            return result;
+    }
+    next->bus = (*bus)->name;
+    next->bus_number = (*bus)->number;
+    return 1;
 }
 
 static void place_in_time(struct weft_trace *trace, int64_t *time_ns)
 {
     if (*time_ns == WEFT_TRACE_NO_TIME)
         return;
-    if (trace->options.intervals && __builtin_add_overflow(*time_ns, trace->time_ns, time_ns))
-        *time_ns = INT64_MAX;
+    if (trace->input.options.intervals)
+        *time_ns = time_sum(trace->time_ns, *time_ns);
     trace->timed_frames++;
     trace->steps_back += *time_ns < trace->time_ns && trace->time_ns < LONGEST_INTERVAL_NS;
     trace->time_ns = *time_ns;
@@ -118,20 +227,16 @@ bool weft_trace_seems_intervals(const struct weft_trace *trace)
 int weft_trace_read(struct weft_trace *trace, struct weft_trace_frame *next,
                     struct weft_error *error)
 {
-    while (trace->line_end != EOF) {
-        char line[WEFT_TRACE_MAX_LINE + 1];
-        char bus[WEFT_TRACE_MAX_BUS_NAME + 1];
-        int result = read_line(trace, line, error);
-        if (result)
-            return result;
-        const char *text = line + (BEGINS_WITH(line, "\xEF\xBB\xBF") ? 3 : 0);
-        if (weft__candump_parse(&trace->candump, text, bus, &next->frame)) {
-            place_in_time(trace, &next->frame.time_ns);
-            return find_bus(trace, bus, next, error);
-        }
-        if (!strchr("#;", text[strspn(text, " \t")])) /* Neither a comment nor blank. */
-            return WEFT_FAIL(error, -EBADMSG, "%s:%" PRIu64 ": not a frame as candump writes it",
-                             trace->options.name, trace->line_number);
+    clear(next);
+    int result = trace->read ? trace->read(trace, next, error) : 0;
+    if (result > 0) {
+        uint32_t *id = &next->frame.id;
+        if (!(*id & WEFT_ID_ERROR) && (*id & WEFT_ID_MASK) > WEFT_ID_STANDARD_MASK)
+            *id |= WEFT_ID_EXTENDED; /* Not every writer marks an identifier of 29 bits. */
+        place_in_time(trace, &next->frame.time_ns);
+        result = find_bus(trace, next, error);
     }
-    return 0;
+    if (result <= 0 && result != -EBADMSG)
+        trace->read = NULL;
+    return result;
 }

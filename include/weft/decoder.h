@@ -13,7 +13,10 @@ WEFT_BEGIN_DECLS
 
 struct weft_decoder;
 
-enum { WEFT_DECODER_MAX_VALUE = 1 << 20 }; /* The bytes that are kept of an SDO transfer. */
+enum {
+    WEFT_DECODER_MAX_VALUE = 1 << 20, /* The bytes that are kept of an SDO transfer. */
+    WEFT_DECODER_MAX_PDOS = 4096,     /* Beyond these, only PDOs in a dictionary are followed. */
+};
 
 enum weft_record_kind {
     WEFT_RECORD_UNKNOWN,
@@ -33,7 +36,7 @@ enum weft_record_kind {
 struct weft_pdo_value {
     const char *name; /* Unique in its PDO, else "6041:00". NULL for a dummy entry. */
     struct weft_mapped mapped;
-    enum weft_type type; /* WEFT_U64 if only a part of the entry is mapped. */
+    enum weft_type type; /* WEFT_U64 if the entry is unknown, or only partly mapped. */
     uint64_t raw;
 };
 
@@ -102,12 +105,19 @@ struct weft_record {
 
 /*
  * Identifiers are those of the predefined connection set. `config`, which is optional and borrowed,
- * adds its PDOs and the names and types of objects; it fails as in weft_plan_open(). Those PDOs
- * then follow what SDO transfers show of them.
+ * adds its PDOs and the names and types of objects; it fails as in weft_plan_open(). The PDOs of
+ * every node then follow what SDO transfers show of them.
  */
 WEFT_API int weft_decoder_open(const struct weft_bus_config *config, struct weft_decoder **decoder,
                                struct weft_error *error);
 WEFT_API void weft_decoder_close(struct weft_decoder *decoder);
+
+/*
+ * Before the first frame: adds a node whose PDOs are as `dict`, which is borrowed, describes them.
+ * Returns 0, -ENOMEM, or -EINVAL if the node-ID is none or the decoder knows the node already.
+ */
+WEFT_API int weft_decoder_add_node(struct weft_decoder *decoder, uint8_t node_id,
+                                   const struct weft_dict *dict);
 
 /* Every frame gives one record. Pass them in order, so that SDO transfers can be put together. */
 WEFT_API int weft_decode(struct weft_decoder *decoder, const struct weft_frame *frame,

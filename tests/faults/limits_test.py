@@ -99,7 +99,7 @@ TOO_MUCH = {
     "tags": ("yml", lambda: each(300_000, "%TAG !t{}! x\n"), "64 %TAG"),
     "tags in UTF-16": ("yml", lambda: each(300_000, "%TAG !t{}! x\n").encode("utf-16"), "64 %TAG"),
     "writes": ("yml", lambda: writes(8193), "8192"),
-    "a line": ("log", lambda: "x" * MIB, "over 1024 bytes"),
+    "a line": ("log", lambda: "x" * MIB, "over 65536 bytes"),
     "buses in a log": ("log", lambda: each(100_000, "(1.0) can{} 080#\n"), "limit of 1024 buses"),
 }
 

@@ -22,6 +22,9 @@ struct weft_dict *fuzz_drive(void);
 /* Aborts if the text is empty or has a control character. */
 void fuzz_check_text(const char *text);
 
+/* trace.c, for the readers of traces. The file is `beginning` and then the data. */
+void fuzz_trace(const char *beginning, const uint8_t *data, size_t size);
+
 /* A core in virtual time that checks what it sends, and that it always comes to rest. */
 struct fuzz_core {
     struct weft_core *core;

@@ -1,8 +1,9 @@
 # Every build replays inputs/NAME/ through each target: its seeds, and all that ever made it fail.
 # With the sanitizer 'fuzzer-no-link' (clang) the targets are libFuzzer's instead: see ./run.
 get_target_property(command_sources weft-command SOURCES)
-list(FILTER command_sources INCLUDE REGEX "/(dump/line|output|progress)\\.c$")
+list(FILTER command_sources INCLUDE REGEX "/(dump/(blf|blf_file|csv|line|pcap|pcapng|put)|output|progress)\\.c$")
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(TRACE_READERS REQUIRED IMPORTED_TARGET libpcap zlib)
 
 add_library(fuzz-support STATIC fuzz/fuzz.c)
 target_link_libraries(fuzz-support PUBLIC test-support)
@@ -22,5 +23,8 @@ foreach(source ${sources})
   endif()
 endforeach()
 
-target_sources(fuzz-candump_fuzz PRIVATE ${command_sources})
-target_link_libraries(fuzz-candump_fuzz PRIVATE PkgConfig::JANSSON m)
+add_library(fuzz-trace STATIC fuzz/trace.c ${command_sources})
+target_link_libraries(fuzz-trace PRIVATE test-support PkgConfig::JANSSON PkgConfig::TRACE_READERS m)
+foreach(format asc blf candump csv ixxat pcap trc)
+  target_link_libraries(fuzz-${format}_fuzz PRIVATE fuzz-trace)
+endforeach()

@@ -55,7 +55,7 @@ def test_fetchcontent_gives_the_libraries_and_changes_nothing_else(consumer, rep
     cache = (build / "CMakeCache.txt").read_text()
     assert "\nCMAKE_BUILD_TYPE:STRING=\n" in cache
     assert "\nCMAKE_C_FLAGS:STRING=\n" in cache
-    assert not re.search("CRITERION|PYTEST|JANSSON|NCURSES|JEMALLOC|\nCPACK_", cache)
+    assert not re.search("CRITERION|PYTEST|JANSSON|NCURSES|TRACE_READERS|JEMALLOC|\nCPACK_", cache)
 
     commands = json.loads((build / "compile_commands.json").read_text())
     ours = [entry["file"] for entry in commands if "/_deps/weft-" in entry["file"]]

@@ -1,10 +1,16 @@
+/* The forms of a dump. They print through put.h, and `bus` must be safe to print. */
 #ifndef WEFT_CANOPEN_COMMAND_DUMP_DUMP_H
 #define WEFT_CANOPEN_COMMAND_DUMP_DUMP_H
 
 #include <weft/decoder.h>
 
-/* Prints one line to stdout. `bus` must be safe to print. One thread at a time. */
+/* line.c. Prints one line. The text at `bus` must be the same whenever that address is given. */
 void print_record(const char *bus, const struct weft_frame *frame, const struct weft_record *record,
                   bool as_json);
+
+/* csv.c. Prints a row for each value of a PDO, and nothing for any other record. */
+void print_csv_heading(void);
+void print_csv_rows(const char *bus, const struct weft_frame *frame,
+                    const struct weft_record *record);
 
 #endif

@@ -1,8 +1,4 @@
-/*
- * One line of a dump, as text or as JSON. A log has millions of them, so this goes straight into
- * stdout's buffer, past printf() and the JSON library. One thread prints at a time.
- */
-#include <math.h>
+/* One line of a dump, as text or as JSON. */
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -14,62 +10,39 @@
 #include "../command.h"
 #include "../output.h"
 #include "dump.h"
+#include "put.h"
 
-enum { MAX_SHOWN_BYTES = 64 };
+enum { MAX_SHOWN_BYTES = 64, HEADS = 2048, LABELS = 1021 };
 
 static bool json;
-static bool group_is_empty; /* The next key is the first of a JSON object, so it needs no comma. */
 
-static void put(const char *text)
+static inline void put_quoted(const char *text)
 {
-    while (*text)
-        putchar_unlocked(*text++);
-}
-
-static void put_decimal(uint64_t number, int least_digits)
-{
-    char text[sizeof "18446744073709551615"];
-    char *first = text + sizeof text - 1;
-    *first = '\0';
-    for (; number || least_digits > 0; number /= 10, least_digits--)
-        *--first = (char)('0' + number % 10);
-    put(first);
-}
-
-static void put_hex(uint32_t number, int digits)
-{
-    while (digits-- > 0)
-        putchar_unlocked("0123456789ABCDEF"[number >> 4 * digits & 0xF]);
-}
-
-static void put_quoted(const char *text)
-{
-    putchar_unlocked('"');
-    for (; *text; text++) {
+    put_char('"');
+    for (size_t length; *text; text += length) {
+        length = 1 + (size_t)(strcspn(text + 1, "\"\\"));
         if (*text == '"' || (json && *text == '\\'))
-            putchar_unlocked('\\');
-        putchar_unlocked(*text);
+            put_char('\\');
+        put_bytes(text, length);
     }
-    putchar_unlocked('"');
+    put_char('"');
 }
 
-static void put_key(const char *key)
+/* For a text of the program's own, which needs no escapes. */
+static inline void put_plain(const char *text, bool quoted)
 {
-    if (!group_is_empty)
-        putchar_unlocked(json ? ',' : ' ');
-    group_is_empty = false;
-    if (json || strchr(key, ' '))
-        put_quoted(key);
-    else
-        put(key);
-    putchar_unlocked(json ? ':' : '=');
+    if (quoted)
+        put_char('"');
+    put(text);
+    if (quoted)
+        put_char('"');
 }
 
-static void put_time(int64_t time_ns)
+static inline void put_key(const char *key)
 {
-    put_decimal((uint64_t)(time_ns / WEFT_SECOND), 1);
-    putchar_unlocked('.');
-    put_decimal((uint64_t)(time_ns % WEFT_SECOND / WEFT_US), 6);
+    put_char(json ? ',' : ' ');
+    put_plain(key, json);
+    put_char(json ? ':' : '=');
 }
 
 /* Members of a line. As text, these two have no key, and the first has quotes. NULL is left out. */
@@ -80,21 +53,22 @@ static void line_text(const char *key, const char *text)
     if (json)
         put_key(key);
     else
-        putchar_unlocked(' ');
+        put_char(' ');
     put_quoted(text);
 }
 
-static void line_word(const char *key, const char *word)
+static inline void line_word(const char *key, const char *word)
 {
-    if (json || !word) {
-        line_text(key, word);
+    if (!word)
         return;
-    }
-    putchar_unlocked(' ');
-    put(word);
+    if (json)
+        put_key(key);
+    else
+        put_char(' ');
+    put_plain(word, json);
 }
 
-static void line_flag(const char *key, bool set)
+static inline void line_flag(const char *key, bool set)
 {
     if (set && json) {
         put_key(key);
@@ -104,13 +78,13 @@ static void line_flag(const char *key, bool set)
     }
 }
 
-static void line_number(const char *key, uint64_t number)
+static inline void line_number(const char *key, uint64_t number)
 {
     put_key(key);
-    put_decimal(number, 1);
+    put_decimal(number);
 }
 
-static void line_code(const char *key, uint32_t code, int hex_digits)
+static void line_code(const char *key, uint32_t code, size_t hex_digits)
 {
     if (json) {
         line_number(key, code);
@@ -121,25 +95,11 @@ static void line_code(const char *key, uint32_t code, int hex_digits)
     put_hex(code, hex_digits);
 }
 
-static void line_raw(const char *key, enum weft_type type, uint64_t raw)
-{
-    enum weft_kind kind = weft_type_info(type)->kind;
-    put_key(key);
-    if (kind == WEFT_UNSIGNED || kind == WEFT_SIGNED) {
-        bool negative = kind == WEFT_SIGNED && weft_raw_to_int(type, raw) < 0;
-        put(negative ? "-" : "");
-        put_decimal(negative ? -(uint64_t)weft_raw_to_int(type, raw) : raw, 1);
-        return;
-    }
-    char *text = format_raw(type, raw);
-    (kind == WEFT_REAL && isfinite(weft_raw_to_real(type, raw)) ? put : put_quoted)(text);
-    weft_free(text);
-}
-
 static void line_value(const char *key, enum weft_type type, const uint8_t *data, size_t size)
 {
     if (size && size == weft_type_info(type)->size) {
-        line_raw(key, type, little_endian(data, size));
+        put_key(key);
+        put_raw(type, little_endian(data, size), put_quoted);
         return;
     }
     size_t shown = json || size < MAX_SHOWN_BYTES ? size : MAX_SHOWN_BYTES;
@@ -150,35 +110,78 @@ static void line_value(const char *key, enum weft_type type, const uint8_t *data
     weft_free(text);
 }
 
-static void begin_json(const char *bus, const struct weft_frame *frame, uint8_t node_id)
+static void show_origin_as_json(const char *bus, const struct weft_frame *frame, uint8_t node_id)
 {
-    put("{\"time\":");
-    if (frame->time_ns == WEFT_TRACE_NO_TIME)
-        put("null");
-    else
-        put_time(frame->time_ns);
     line_text("bus", bus);
     line_number("id", frame->id & WEFT_ID_MASK);
     line_flag("extended", frame->id & WEFT_ID_EXTENDED);
-    put(",\"data\":\"");
-    for (size_t i = 0; i < frame->len && !(frame->id & WEFT_ID_REMOTE); i++)
-        put_hex(frame->data[i], 2);
-    putchar_unlocked('"');
+    line_flag("brs", frame->flags & WEFT_FRAME_BRS);
+    line_flag("esi", frame->flags & WEFT_FRAME_ESI);
     if (node_id)
         line_number("node", node_id);
 }
 
-static void begin_text(const char *bus, const struct weft_frame *frame, uint8_t node_id)
+static void show_origin_as_text(const char *bus, const struct weft_frame *frame, uint8_t node_id)
 {
-    if (frame->time_ns != WEFT_TRACE_NO_TIME) {
-        put_time(frame->time_ns);
-        putchar_unlocked(' ');
-    }
     put(bus);
-    putchar_unlocked(' ');
+    put_char(' ');
     put_hex(frame->id & WEFT_ID_MASK, frame->id & (WEFT_ID_EXTENDED | WEFT_ID_ERROR) ? 8 : 3);
     put(!node_id ? "         " : node_id < 10 ? " node   " : node_id < 100 ? " node  " : " node ");
-    put_decimal(node_id, 0);
+    if (node_id)
+        put_decimal(node_id);
+}
+
+/* What follows the time is the same for most frames of an identifier, so it is remembered. */
+static void show_head(const char *bus, const struct weft_frame *frame,
+                      const struct weft_record *record)
+{
+    static struct head {
+        const char *bus;
+        uint64_t key;
+        struct put_memo memo;
+    } heads[HEADS];
+    bool is_pdo = record->service == WEFT_RECORD_TPDO || record->service == WEFT_RECORD_RPDO;
+    uint64_t key = (uint64_t)frame->id << 32 | (is_pdo ? (uint32_t)record->pdo.number << 20 : 0) |
+                   (uint32_t)record->service << 16 | (uint32_t)frame->flags << 8 |
+                   (uint32_t)record->node_id << 1 | json;
+    struct head *head = &heads[(frame->id + (uintptr_t)bus) % HEADS];
+    if (head->key == key && head->bus == bus && head->memo.size) {
+        put_again(&head->memo);
+        return;
+    }
+    uint64_t position = put_position();
+    (json ? show_origin_as_json : show_origin_as_text)(bus, frame, record->node_id);
+    line_word("service", weft_record_name(record->service));
+    line_flag("remote", frame->id & WEFT_ID_REMOTE);
+    line_flag("fd", frame->flags & WEFT_FRAME_FD);
+    if (is_pdo)
+        line_number("pdo", record->pdo.number);
+    head->bus = bus;
+    head->key = key;
+    put_remember(&head->memo, position);
+}
+
+/* The name of a PDO's value, up to its value. After a remapping, another may have its address. */
+static void show_label(const char *name)
+{
+    static struct label {
+        char name[55];
+        bool json;
+        struct put_memo memo;
+    } labels[LABELS];
+    struct label *label = &labels[(uintptr_t)name / 8 % LABELS];
+    if (label->memo.size && label->json == json && !strcmp(label->name, name)) {
+        put_again(&label->memo);
+        return;
+    }
+    uint64_t position = put_position();
+    (json || strchr(name, ' ') ? put_quoted : put)(name);
+    put_char(json ? ':' : '=');
+    if (strlen(name) < sizeof label->name) {
+        memccpy(label->name, name, '\0', sizeof label->name);
+        label->json = json;
+        put_remember(&label->memo, position);
+    }
 }
 
 static void show_date(int64_t unix_ns)
@@ -193,16 +196,24 @@ static void show_date(int64_t unix_ns)
 
 static void show_pdo(const struct weft_pdo_record *pdo)
 {
-    line_number("pdo", pdo->number);
     line_flag("too_short", pdo->too_short);
-    group_is_empty = json && pdo->values;
-    put(group_is_empty ? ",\"values\":{" : "");
-    for (const struct weft_pdo_value *value = pdo->values;
-         value && value < pdo->values + pdo->value_count; value++)
-        if (value->name)
-            line_raw(value->name, value->type, value->raw);
-    put(json && pdo->values ? "}" : "");
-    group_is_empty = false;
+    if (!pdo->values)
+        return;
+    if (json)
+        put(",\"values\":{");
+    bool first = true;
+    for (const struct weft_pdo_value *value = pdo->values; value < pdo->values + pdo->value_count;
+         value++) {
+        if (!value->name)
+            continue;
+        if (!json || !first)
+            put_char(json ? ',' : ' ');
+        first = false;
+        show_label(value->name);
+        put_raw(value->type, value->raw, put_quoted);
+    }
+    if (json)
+        put_char('}');
 }
 
 static void show_sdo(const struct weft_sdo_record *sdo, const char *meaning)
@@ -212,8 +223,9 @@ static void show_sdo(const struct weft_sdo_record *sdo, const char *meaning)
     line_word("phase", phases[sdo->phase]);
     if (sdo->phase >= WEFT_SDO_PHASE_SEGMENT)
         return;
-    char object[sizeof "1018:01"];
-    snprintf(object, sizeof object, "%04X:%02X", sdo->object.index, sdo->object.sub);
+    char object[] = "1018:01";
+    write_hex(object, sdo->object.index, 4);
+    write_hex(object + sizeof "1018", sdo->object.sub, 2);
     line_word("object", object);
     line_text("name", sdo->name);
     if (sdo->phase == WEFT_SDO_PHASE_ABORT) {
@@ -267,14 +279,23 @@ void print_record(const char *bus, const struct weft_frame *frame, const struct 
                   bool as_json)
 {
     json = as_json;
-    (json ? begin_json : begin_text)(bus, frame, record->node_id);
-    line_word("service", weft_record_name(record->service));
-    line_flag("remote", frame->id & WEFT_ID_REMOTE);
-    line_flag("fd", frame->flags & WEFT_FRAME_FD);
-    show_details(record);
-    for (size_t i = 0; i < record->rest_size && !json; i++) { /* JSON has all bytes in `data`. */
-        putchar_unlocked(' ');
-        put_hex(record->rest[i], 2);
+    if (json)
+        put("{\"time\":");
+    if (frame->time_ns != WEFT_TRACE_NO_TIME) {
+        put_time(frame->time_ns);
+        if (!json)
+            put_char(' ');
+    } else if (json) {
+        put("null");
     }
-    put(json ? "}\n" : "\n");
+    show_head(bus, frame, record);
+    show_details(record);
+    if (json) {
+        put(",\"data\":\"");
+        put_hex_bytes(frame->data, frame->id & WEFT_ID_REMOTE ? 0 : frame->len, false);
+        put("\"}");
+    } else if (record->rest_size) {
+        put_hex_bytes(record->rest, record->rest_size, true);
+    }
+    put_char('\n');
 }

@@ -1,5 +1,6 @@
 """`weft dump`, on logs whose bytes are written out, and live."""
 
+import csv
 import json
 import os
 import random
@@ -160,6 +161,7 @@ REMAP = written(
     (0x1800, 1, 4, 0x190),
 )
 SAVE = written((0x1010, 1, 4, 0x65766173))
+RESTORE = written((0x1011, 1, 4, 0x64616F6C))
 AS_PLANNED = ['node 2 tpdo pdo=1 Statusword=1 "Position actual value"=0', "node 16 tpdo pdo=1 07"]
 REMAPPED = ["node 2 tpdo pdo=1 01 00 00 00 00 00", "node 2 tpdo pdo=1 too_short 07"]
 
@@ -171,10 +173,11 @@ REMAPPED = ["node 2 tpdo pdo=1 01 00 00 00 00 00", "node 2 tpdo pdo=1 too_short 
         (f"{REMAP} 703#00", REMAPPED),
         (f"{REMAP} 702#00", AS_PLANNED),
         (f"{REMAP} {SAVE} 702#00", REMAPPED),
+        (f"{REMAP} {SAVE} {RESTORE} 702#00", AS_PLANNED),
         ("602#2300180190010000 582#8000180130000906", AS_PLANNED),  # The node refuses.
         ("602#4000180100000000 582#4300180190010000", REMAPPED),  # A read shows it.
     ],
-    ids=["written", "another restarts", "restarted", "saved", "refused", "read"],
+    ids=["written", "another restarts", "restarted", "saved", "restored", "refused", "read"],
 )
 def test_a_pdo_is_followed_to_its_new_identifier(decode, examples, frames, lines):
     network = "--network", examples / "machine.yml"
@@ -193,6 +196,73 @@ def test_values_are_named_by_the_mapping_that_the_log_has_written(decode, exampl
     for impossible in (0x1A00, 0, 1, 200), (0x1A00, 2, 4, 0x60640040), (0x1A00, 1, 4, 0):
         assert last(f"{written(impossible)} 182#3702") == "node 2 tpdo pdo=1 37 02"
     assert last(f"{written((0x1800, 1, 4, 0))} 000#0102") == "node 2 nmt start"
+
+
+def test_remapping_is_followed_without_a_dictionary(decode):
+    assert decode(f"{REMAP} 190#01000100")[-1] == "node 2 tpdo pdo=1 6064:00=65537"
+    mapped = written((0x1601, 1, 4, 0x60400010), (0x1601, 0, 1, 1))
+    assert decode(f"{mapped} 302#0F00AA")[-1] == "node 2 rpdo pdo=2 6040:00=15 AA"
+    half_heard = written((0x1601, 2, 4, 0x60400010), (0x1601, 0, 1, 2))
+    assert decode(f"{half_heard} 302#0F00AA")[-1] == "node 2 rpdo pdo=2 0F 00 AA"
+
+
+def test_numbers_of_every_length_are_printed(decode):
+    numbers = [0, 2**64 - 1, *(10**power + step for power in range(20) for step in (-1, 0, 2345))]
+    mapped = written((0x1A00, 1, 4, 0x20000040), (0x1A00, 0, 1, 1))
+    frames = " ".join(f"182#{number.to_bytes(8, 'little').hex()}" for number in numbers)
+    assert [x.split("=")[-1] for x in decode(f"{mapped} {frames}")[4:]] == list(map(str, numbers))
+
+
+def test_filters_choose_nodes_and_services(weft, decode):
+    frames = "080# 000#0103 182#01 203#02 703#05 704#05 083#0010"
+    assert decode(frames, "--nodes", "2,4-9") == [
+        "node 2 tpdo pdo=1 01",
+        "node 4 heartbeat operational",
+    ]
+    assert decode(frames, "--service", "PDO,sync") == [
+        "sync",
+        "node 2 tpdo pdo=1 01",
+        "node 3 rpdo pdo=1 02",
+    ]
+    assert decode(frames, "--nodes", 3, "--service", "nmt") == ["node 3 nmt start"]
+    assert "'sod'; choose from pdo, " in weft("dump", "-", "--service", "sdo,sod", status=2).stderr
+    assert "--nodes" in weft("dump", "-", "--nodes", 128, status=2).stderr
+
+
+def test_an_eds_names_the_values_of_its_nodes(decode, examples, tmp_path):
+    named = 'tpdo pdo=1 Statusword=567 "Position actual value"=-2000'
+    frames = "182#370230F8FFFF 1FF#370230F8FFFF"
+    eds = (examples / "drive.eds").read_text()
+    (tmp_path / "fixed.eds").write_text(eds.replace("$NODEID+0x180", "0x181"))
+    for path in examples / "drive.eds", tmp_path / "fixed.eds":
+        assert decode(frames, "--eds", path) == [f"node 2 {named}", f"node 127 {named}"]
+    (tmp_path / "own.dcf").write_text(eds + "\n[DeviceComissioning]\nNodeID=2\n")
+    raw = "node 127 tpdo pdo=1 37 02 30 F8 FF FF"
+    assert decode(frames, "--eds", tmp_path / "own.dcf") == [f"node 2 {named}", raw]
+    assert decode(frames, "--eds", tmp_path / "own.dcf", "--nodes", 127) == [f"node 127 {named}"]
+    moved = decode(f"{REMAP} 190#30F8FFFF", "--eds", examples / "drive.eds", "--service", "pdo")
+    assert moved == ['node 2 tpdo pdo=1 "Position actual value"=-2000']
+
+
+def test_csv_has_a_row_for_each_value(weft, examples):
+    log = "(1.5) can0 080#\n(2.5) can0 182#370230F8FFFF\n289#07"
+    assert weft("dump", "-", "--csv", "--eds", examples / "drive.eds", input=log).stdout == (
+        "time,bus,node,service,pdo,index,sub,name,value\n"
+        '2.500000,"can0",2,tpdo,1,0x6041,0,"Statusword",567\n'
+        '2.500000,"can0",2,tpdo,1,0x6064,0,"Position actual value",-2000\n'
+        ',"",9,tpdo,2,,,"byte 0",7\n'
+    )
+    assert "--csv" in weft("dump", "-", "--csv", "--json", status=2).stderr
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+1", "-A1", "@SUM(A1)", '=A("x",1)'])
+def test_text_in_csv_cannot_become_a_formula(weft, examples, tmp_path, text):
+    eds = (examples / "drive.eds").read_text().replace("=Statusword", f"={text}")
+    (tmp_path / "drive.eds").write_text(eds)
+    log = f"a;{text} 182#370230F8FFFF"
+    result = weft("dump", "-", "--csv", "--eds", tmp_path / "drive.eds", input=log)
+    first, second = csv.DictReader(result.stdout.splitlines())
+    assert (first["bus"], first["name"], second["value"]) == (f"a;'{text}", f"'{text}", "-2000")
 
 
 def times(weft, stamps, *options, **more):
@@ -264,7 +334,8 @@ def test_a_bad_line_is_named_and_the_rest_decoded(weft):
         ("705#05\n".encode("utf-16"), "UTF-16"),
         (b"\x1f\x8b\x08\x00", "compressed"),
         (b"705#05\0 706#05\n", "bad.log:1: the line is binary"),
-        (b"x" * 5000, "over 1024 bytes"),
+        (b"x" * 70000, "over 65536 bytes"),
+        (b"words\n" * 1001, "its first 1000 lines"),
         ("".join(f"can{n} 080#\n" for n in range(1025)).encode(), "limit of 1024 buses"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

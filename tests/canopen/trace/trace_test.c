@@ -1,5 +1,6 @@
 #include <criterion/criterion.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <weft/decoder.h>
 #include <weft/trace.h>
@@ -9,17 +10,17 @@
 static struct weft_config *config;
 static struct weft_decoder *decoder;
 static struct weft_trace *trace;
-static FILE *stream;
+static int ends[2]; /* Of a pipe. */
 static struct weft_trace_frame next;
 
 static void open_log(const char *text)
 {
     leaks_begin();
-    stream = fmemopen((void *)text, strlen(text), "r");
+    cr_assert(pipe(ends) == 0 && write(ends[1], text, strlen(text)) > 0 && close(ends[1]) == 0);
     cr_assert_eq(weft_config_load(WEFT_SOURCE_DIR "/docs/examples/machine.yml", &config, NULL), 0);
     cr_assert_eq(weft_decoder_open(config->buses, &decoder, NULL), 0);
-    cr_assert_eq(weft_trace_open(&(struct weft_trace_options){stream, .name = "log"}, &trace, NULL),
-                 0);
+    cr_assert_eq(
+        weft_trace_open(&(struct weft_trace_options){ends[0], .name = "log"}, &trace, NULL), 0);
 }
 
 static void close_log(void)
@@ -28,7 +29,7 @@ static void close_log(void)
     weft_trace_close(trace);
     weft_decoder_close(decoder);
     weft_config_close(config);
-    fclose(stream);
+    close(ends[0]);
     leaks_end();
 }
 
@@ -81,5 +82,35 @@ Test(trace, every_frame_of_a_transfer_gives_a_record)
     cr_assert(done.type == WEFT_VISIBLE_STRING && done.value_size == 2);
     cr_assert_arr_eq(done.value, "hi", 2);
     cr_assert_eq(next_record().sdo.phase, WEFT_SDO_PHASE_STRAY);
+    close_log();
+}
+
+Test(trace, a_trace_that_is_cut_short_says_so_once_and_ends)
+{
+    open_log(";$FILEVERSION=1.2\n1) 1.5 2 Rx 0705 1 05\n2) 2.5 2 Rx 0705 1 0");
+    cr_assert_eq(next_record().service, WEFT_RECORD_HEARTBEAT);
+    cr_assert(next.channel == 2 && !strcmp(next.bus, "can1") && next.frame.time_ns == 1500000);
+    struct weft_error error;
+    cr_assert_eq(weft_trace_read(trace, &next, &error), -ENODATA);
+    cr_assert(strstr(error.message, "line 3"));
+    close_log();
+}
+
+Test(trace, a_remote_frame_has_the_length_that_it_asks_for)
+{
+    open_log("705#R1\ncan0 185 [6] remote request");
+    cr_assert(next_record().service == WEFT_RECORD_GUARD && next.frame.len == 1);
+    cr_assert(next_record().rest_size == 0 && next.frame.len == 6);
+    close_log();
+}
+
+Test(trace, a_node_is_added_by_its_dictionary_once)
+{
+    open_log("189#370230F8FFFF");
+    const struct weft_dict *dict = config->buses->nodes->dict;
+    cr_assert_eq(weft_decoder_add_node(decoder, 9, dict), 0);
+    cr_assert_eq(weft_decoder_add_node(decoder, 9, dict), -EINVAL);
+    cr_assert_eq(weft_decoder_add_node(decoder, 128, dict), -EINVAL);
+    cr_assert_str_eq(next_record().pdo.values[0].name, "Statusword");
     close_log();
 }

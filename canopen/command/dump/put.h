@@ -1,0 +1,96 @@
+/*
+ * The output of a dump. A trace has millions of lines, so they are put together in a buffer, past
+ * printf() and the JSON library, and go to stdout in large pieces. One thread prints at a time.
+ */
+#ifndef WEFT_CANOPEN_COMMAND_DUMP_PUT_H
+#define WEFT_CANOPEN_COMMAND_DUMP_PUT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <weft/value.h>
+
+extern struct put_buffer {
+    size_t used;
+    uint64_t flushed; /* All the bytes before these. */
+    char bytes[1 << 16];
+} put_buffer;
+
+/* Hands what has been put to stdout. Call it before anything else is printed. */
+void put_flush(void);
+
+/* Appends `size` bytes, no more than the buffer holds, for the caller to fill in. */
+static inline char *put_room(size_t size)
+{
+    if (size > sizeof put_buffer.bytes - put_buffer.used)
+        put_flush();
+    char *room = put_buffer.bytes + put_buffer.used;
+    put_buffer.used += size;
+    return room;
+}
+
+static inline void put_char(char c)
+{
+    *put_room(1) = c;
+}
+
+void put_long(const char *bytes, size_t size);
+
+static inline void put_bytes(const char *bytes, size_t size)
+{
+    if (size > sizeof put_buffer.bytes)
+        put_long(bytes, size);
+    else
+        memcpy(put_room(size), bytes, size);
+}
+
+static inline void put(const char *text)
+{
+    put_bytes(text, strlen(text));
+}
+
+static inline void write_hex(char *text, uint32_t number, size_t digits)
+{
+    for (; digits > 0; number >>= 4)
+        text[--digits] = "0123456789ABCDEF"[number & 0xF];
+}
+
+static inline void put_hex(uint32_t number, size_t digits)
+{
+    write_hex(put_room(digits), number, digits);
+}
+
+/* The data of a frame, perhaps with a blank before each byte. */
+void put_hex_bytes(const uint8_t *bytes, size_t count, bool spaced);
+
+/* A piece of output that recurs, and is quicker to copy than to make again. */
+struct put_memo {
+    size_t size; /* 0 if nothing is kept. */
+    char bytes[88];
+};
+
+static inline uint64_t put_position(void)
+{
+    return put_buffer.flushed + put_buffer.used;
+}
+
+/* Keeps what has been put since `position`, if it fits. */
+void put_remember(struct put_memo *memo, uint64_t position);
+
+static inline void put_again(const struct put_memo *memo)
+{
+    size_t unused = sizeof memo->bytes - memo->size;
+    memcpy(put_room(sizeof memo->bytes), memo->bytes, sizeof memo->bytes);
+    put_buffer.used -= unused;
+}
+
+void put_decimal(uint64_t number);
+
+/* In seconds, to the microsecond. */
+void put_time(int64_t time_ns);
+
+/* A value of fixed size as a number. One that is none, such as NaN, goes to `put_text`. */
+void put_raw(enum weft_type type, uint64_t raw, void (*put_text)(const char *text));
+
+#endif

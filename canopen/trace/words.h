@@ -1,0 +1,165 @@
+/*
+ * The words and numbers of a line in a trace. A take_x() that succeeds moves `*at` past what it has
+ * read, and one that fails leaves it. None of it depends on the locale.
+ */
+#ifndef WEFT_CANOPEN_TRACE_WORDS_H
+#define WEFT_CANOPEN_TRACE_WORDS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+#include <time.h>
+
+#include <weft/clock.h>
+
+enum { DECIMAL = 10, HEX = 16 };
+
+/* One more than a hexadecimal digit's value, and 0 for any other character. */
+extern const uint8_t weft__digits[256];
+
+/* At least HEX if it is no digit. */
+static inline unsigned digit_value(char c)
+{
+    return weft__digits[(unsigned char)c] - 1U;
+}
+
+static inline bool is_digit(char c)
+{
+    return c >= '0' && c <= '9';
+}
+
+static inline bool ends_word(char c)
+{
+    return (unsigned char)c <= ' ';
+}
+
+static inline const char *skip_blanks(const char *at)
+{
+    while (*at && ends_word(*at))
+        at++;
+    return at;
+}
+
+static inline const char *end_of_word(const char *at)
+{
+    while (!ends_word(*at))
+        at++;
+    return at;
+}
+
+static inline const char *next_word(const char *at)
+{
+    return skip_blanks(end_of_word(at));
+}
+
+/* In either case. `prefix` is in lower case. */
+static inline bool take_prefix(const char **at, const char *prefix)
+{
+    const char *c = *at;
+    for (; *prefix; prefix++, c++)
+        if (*c != *prefix && !(*c >= 'A' && *c <= 'Z' && *c - 'A' + 'a' == *prefix))
+            return false;
+    *at = c;
+    return true;
+}
+
+static inline bool begins_with(const char *at, const char *prefix)
+{
+    return take_prefix(&at, prefix);
+}
+
+/* If a word ends at `end`, moves on to the next one. */
+static inline bool finish_word(const char **at, const char *end)
+{
+    if (ends_word(*end))
+        *at = skip_blanks(end);
+    return ends_word(*end);
+}
+
+/* A whole word, and the blanks after it. */
+static inline bool take_word(const char **at, const char *word)
+{
+    const char *c = *at;
+    return take_prefix(&c, word) && finish_word(at, c);
+}
+
+static inline bool take_digits(const char **at, unsigned base, uint32_t *number)
+{
+    const char *c = *at;
+    uint64_t sum = 0;
+    for (unsigned digit; (digit = digit_value(*c)) < base && sum <= UINT32_MAX; c++)
+        sum = sum * base + digit;
+    if (c == *at || sum > UINT32_MAX)
+        return false;
+    *number = (uint32_t)sum;
+    *at = c;
+    return true;
+}
+
+/* A whole word, and the blanks after it. */
+static inline bool take_number(const char **at, unsigned base, uint32_t *number)
+{
+    const char *c = *at;
+    return take_digits(&c, base, number) && finish_word(at, c);
+}
+
+static inline bool take_hex_pair(const char **at, uint8_t *byte)
+{
+    unsigned high = digit_value((*at)[0]);
+    unsigned low = high < HEX ? digit_value((*at)[1]) : HEX;
+    if (low >= HEX)
+        return false;
+    *byte = (uint8_t)(high << 4 | low);
+    *at += 2;
+    return true;
+}
+
+/* Takes up to `most` words of two hexadecimal digits each, and returns how many there were. */
+static inline uint8_t take_hex_bytes(const char **at, uint8_t *bytes, size_t most)
+{
+    const char *word = *at;
+    uint8_t count = 0;
+    for (const char *c = word; count < most && take_hex_pair(&c, &bytes[count]) && ends_word(*c);
+         count++)
+        word = c = skip_blanks(c);
+    *at = word;
+    return count;
+}
+
+/* A number of `unit_ns`, perhaps with a fraction after a point or a comma. */
+static inline bool take_duration(const char **at, int64_t unit_ns, int64_t *duration_ns)
+{
+    const char *c = *at;
+    int64_t whole = 0;
+    for (; is_digit(*c) && whole < INT64_MAX / DECIMAL; c++)
+        whole = whole * DECIMAL + (*c - '0');
+    int64_t sum_ns;
+    if (c == *at || __builtin_mul_overflow(whole, unit_ns, &sum_ns) || sum_ns > INT64_MAX - unit_ns)
+        return false;
+    if (*c == '.' || *c == ',') {
+        int64_t fraction = 0;
+        int64_t scale = 1;
+        for (c++; is_digit(*c) && scale < unit_ns; c++, scale *= DECIMAL)
+            fraction = fraction * DECIMAL + (*c - '0');
+        while (is_digit(*c))
+            c++;
+        sum_ns += (int64_t)((double)fraction * ((double)unit_ns / (double)scale));
+    }
+    *duration_ns = sum_ns;
+    *at = c;
+    return true;
+}
+
+/* Of two times that are not negative. It stops at the latest time that there is. */
+static inline int64_t time_sum(int64_t first_ns, int64_t second_ns)
+{
+    return first_ns > INT64_MAX - second_ns ? INT64_MAX : first_ns + second_ns;
+}
+
+/* "14:05:09.25" as the time since midnight. The hours may be more than a day's. */
+bool weft__take_clock(const char **at, int64_t *time_ns);
+
+/* A time on a day of the local calendar, since 1970. 0 if 64 bits cannot hold that. */
+int64_t weft__local_time_ns(struct tm day, int64_t since_midnight_ns);
+
+#endif

@@ -1,0 +1,8 @@
+/* IXXAT's CSV, after its first line. */
+#include "fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fuzz_trace("ASCII Trace IXXAT\n", data, size);
+    return 0;
+}

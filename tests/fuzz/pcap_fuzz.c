@@ -1,0 +1,8 @@
+/* pcap and pcapng. */
+#include "fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    fuzz_trace("", data, size);
+    return 0;
+}
