@@ -137,7 +137,8 @@ static void note_no_match(struct match *match, const struct device *device)
     else if (!device->told[WEFT_DEVICE_TYPE] && !device->told[WEFT_VENDOR_ID])
         weft_error_set(&match->note, "1000 and 1018 could not be read; the wire may be overloaded");
     else if (!actual[WEFT_VENDOR_ID] && !actual[WEFT_PRODUCT_CODE])
-        weft_error_set(&match->note, "there is neither a vendor-ID nor a product code to go by");
+        weft_error_set(&match->note, "there is neither a vendor-ID nor a product code to go by%s%s",
+                       near ? "; one file that may suit is " : "", near ? near->name : "");
     else
         weft_error_set(&match->note,
                        "no file is for vendor 0x%08" PRIX32 ", product 0x%08" PRIX32 "%s%s%s",
