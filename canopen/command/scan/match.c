@@ -211,6 +211,11 @@ struct match *match_devices(const struct survey *survey, struct catalog *catalog
         if (!file || device->is_duplicated || device->id == WEFT_UNCONFIGURED ||
             (!file->dict && weft_dict_load(file->path, &file->dict, &match->note) < 0))
             continue;
+        const struct weft_dict_info *info = weft_dict_info(file->dict);
+        match->lacks_modules = info->module_types && !info->modules;
+        if (match->lacks_modules && !*match->note.message)
+            weft_error_set(&match->note, "%s is modular, so list what is plugged in as `modules`",
+                           file->name);
         nodes[i] = (struct weft_node_config){file->name, device->id, file->dict,
                                              .skip_parameters = file->is_dcf};
         match->runs = weft_plan_add(plan, &nodes[i], &match->note) == 0;

@@ -10,6 +10,7 @@ struct match {
     const struct description *near; /* Without one: what the user may want to try, or NULL. */
     bool runs;                      /* It belongs in the network file. */
     bool other_revision;
+    bool lacks_modules;     /* Its file is modular, and does not say what is in the slots. */
     struct weft_error note; /* Why it does not run, or what is doubtful of its file; or empty. */
     size_t axis_count;      /* That can be planned for it, the first in `mode`. */
     enum weft_402_mode mode;

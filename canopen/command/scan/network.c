@@ -160,6 +160,8 @@ static void put_node(const struct writer *writer, const struct device *device,
     if (match->other_revision)
         fprintf(out, "%s  revision_number: 0x%08" PRIX32 "  # the device's; 0 accepts any\n",
                 margin, device->identity[WEFT_REVISION_NUMBER]);
+    if (match->lacks_modules)
+        fprintf(out, "%s  # modules: []  # slot by slot; weft eds lists the types\n", margin);
     if (match->axis_count)
         put_axes(out, match);
     if (match->runs && weft_dict_info(match->file->dict)->lss_supported)

@@ -201,6 +201,8 @@ def test_each_node_gets_the_file_that_suits_it_best(keeper, tmp_path):
     describe(tmp_path / "one.eds", product=3)
     describe(tmp_path / "two.eds", product=3)
     describe(tmp_path / "family.eds", product=0, name="Fam")
+    modules = "[SupportedModules]\nNrOfEntries=1\n[M1ModuleInfo]\nProductName=DI\n"
+    describe(tmp_path / "rack.eds", product=4, extra=modules)
     describe(tmp_path / "anonymous.eds", vendor=0, product=0)
     describe(tmp_path / ".trash/old.eds", vendor=8)
     (tmp_path / "broken.eds").write_text("<html>")
@@ -218,6 +220,7 @@ def test_each_node_gets_the_file_that_suits_it_best(keeper, tmp_path):
         (Device(10, vendor=8), None, "no file is for vendor 0x00000008"),
         (Device(11, vendor=0, product=0), "anonymous.eds", "no identity either"),
         (Device(12, vendor=0, product=0, kind=0), None, "neither a vendor-ID"),
+        (Device(13, product=4), "rack.eds", "is modular"),
     ]
     out, err = scan(keeper, [case[0] for case in cases], "--eds-dir", tmp_path, "--json")
     for line, (_, file, note) in zip(out.splitlines(), cases, strict=True):
