@@ -4,13 +4,25 @@ file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/examples/*.c
 if(WEFT_SANITIZE) # A sanitizer cannot keep up with 2,016 drives in real time.
   list(FILTER sources EXCLUDE REGEX "/demo[.]c$")
 endif()
-foreach(source ${sources})
+
+# The examples of version 0.1.0 must keep working. Before you change one that unchanged.sha256 lists,
+# take it off that list and copy it to released/.
+file(GLOB released CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/released/*.c*)
+weft_test(example-released program ${CMAKE_COMMAND} -E chdir ${PROJECT_SOURCE_DIR}/docs/examples
+          sha256sum --check ${CMAKE_CURRENT_LIST_DIR}/released/unchanged.sha256)
+
+foreach(source ${sources} ${released})
+  get_filename_component(name ${source} NAME_WE)
+  if(source IN_LIST released)
+    set(name released-${name})
+    add_executable(example-${name} ${source})
+    target_link_libraries(example-${name} PRIVATE weft-canopen)
+  endif()
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
   file(READ ${source} text)
   string(FIND "${text}" "*/" comment_end)
   string(SUBSTRING "${text}" 0 ${comment_end} comment)
   if(comment MATCHES "Prints: ([^\n]*[^\n ])")
-    get_filename_component(name ${source} NAME_WE)
     set(expected ${CMAKE_CURRENT_BINARY_DIR}/example-${name}.txt)
     file(WRITE ${expected} "${CMAKE_MATCH_1}")
     weft_test(example-${name} program ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:example-${name}>
