@@ -264,6 +264,17 @@ static void on_abort(struct weft_sdo *sdo, const struct weft_frame *frame)
     }
 }
 
+/*
+ * A server that speaks between two segments, while ours waits for the budget, has answered another
+ * client. The next segment would then be read from, or written to, that client's object.
+ */
+static bool is_out_of_turn(struct transfer *transfer)
+{
+    const struct weft_sdo_request *request = request_of(transfer);
+    return transfer->claim.list && !client_of(transfer)->initiating &&
+           (!request->block || request->fell_back);
+}
+
 static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
 {
     struct transfer *transfer = WEFT_CONTAINER_OF(receiver, struct transfer, receiver);
@@ -281,6 +292,8 @@ static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
         count_deviation(transfer);
     if (weft__transfer_is_abort(transfer, frame))
         on_abort(sdo, frame);
+    else if (is_out_of_turn(transfer))
+        weft__transfer_fail(transfer, WEFT_ABORT_COMMAND);
     else
         transfer->state(transfer, frame);
 }

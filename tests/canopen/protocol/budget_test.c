@@ -251,6 +251,19 @@ Test(budget, a_short_read_does_not_wait_for_a_long_write)
     cr_assert_eq(open_requests, 1);
 }
 
+/* A segment does not name its object, and each of the other client's requests changes that. */
+Test(budget, another_clients_request_between_two_segments_ends_the_transfer)
+{
+    enum { READERS = 20 };
+    power_on(READERS);
+    struct client *reader = ask(0, (struct weft_sdo_request){.index = DOMAIN});
+    keep_reading(tool, 1, READERS);
+    WIRE_RIG_AWAIT(requests_heard[FIRST] == 3, WEFT_SECOND);
+    wire_rig_send(&rig, "602#4000200000000000");
+    WIRE_RIG_AWAIT(reader->request.status != 0, WEFT_SECOND);
+    cr_assert_eq(reader->request.abort, WEFT_ABORT_COMMAND);
+}
+
 Test(budget, a_timeout_runs_from_when_the_request_leaves)
 {
     power_on(CLIENTS);
