@@ -9,10 +9,10 @@ enum {
     ANY_PROFILE = 0,
     PROFILE_IO = 401,
     PROFILE_DRIVE = 402,
+    PROFILE_ENCODER = 406,
     PROFILE_END = 0xA000,
     LOGICAL_DEVICE_SIZE = 0x800, /* The second axis has its controlword at 6840. */
     INDEX_CONTROLWORD = 0x6040,
-    INDEX_MODE = 0x6060,
     INDEX_LOGICAL_TYPE = 0x67FF,
     NAME_SIZE = 256,
 };
@@ -32,18 +32,19 @@ static const struct rule {
     {0x1008, 0x100A, WHOLE, ANY_PROFILE, ROLE_IDENTITY}, /* Name and versions. */
     {0x1010, 0x1011, WHOLE, ANY_PROFILE, ROLE_COMMAND},  /* Save and restore. */
     {0x1018, 0x1018, WHOLE, ANY_PROFILE, ROLE_IDENTITY},
-    {0x1023, 0x1026, WHOLE, ANY_PROFILE, ROLE_COMMAND},        /* Operating system commands. */
-    {0x1200, 0x1200, WHOLE, ANY_PROFILE, ROLE_ADDRESS},        /* The default SDO server. */
-    {0x1F50, 0x1F57, WHOLE, ANY_PROFILE, ROLE_COMMAND},        /* Program download. */
-    {0x1F82, 0x1F82, WHOLE, ANY_PROFILE, ROLE_COMMAND},        /* Request NMT. */
-    {0x6003, 0x6003, VARIABLE, ANY_PROFILE, ROLE_CALIBRATION}, /* An encoder's preset. */
-    {0x607C, 0x607C, VARIABLE, ANY_PROFILE, ROLE_CALIBRATION}, /* Home offset. */
-    {0x6040, 0x6040, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},  /* Controlword. */
-    {0x6042, 0x6042, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},  /* Target velocity of vl mode. */
-    {0x6071, 0x6071, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},  /* Target torque. */
-    {0x607A, 0x607A, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},  /* Target position. */
-    {0x60B0, 0x60B2, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},  /* Offsets added to the targets. */
-    {0x60C1, 0x60C1, MEMBERS, PROFILE_DRIVE, ROLE_SETPOINT},   /* Interpolation data. */
+    {0x1023, 0x1026, WHOLE, ANY_PROFILE, ROLE_COMMAND},           /* Operating system commands. */
+    {0x1200, 0x1200, WHOLE, ANY_PROFILE, ROLE_ADDRESS},           /* The default SDO server. */
+    {0x1F50, 0x1F57, WHOLE, ANY_PROFILE, ROLE_COMMAND},           /* Program download. */
+    {0x1F82, 0x1F82, WHOLE, ANY_PROFILE, ROLE_COMMAND},           /* Request NMT. */
+    {0x6003, 0x6003, VARIABLE, ANY_PROFILE, ROLE_CALIBRATION},    /* An encoder's preset. */
+    {0x6010, 0x6010, MEMBERS, PROFILE_ENCODER, ROLE_CALIBRATION}, /* Those of its channels. */
+    {0x607C, 0x607C, VARIABLE, ANY_PROFILE, ROLE_CALIBRATION},    /* Home offset. */
+    {0x6040, 0x6040, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},     /* Controlword. */
+    {0x6042, 0x6042, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},     /* Target velocity of vl mode. */
+    {0x6071, 0x6071, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},     /* Target torque. */
+    {0x607A, 0x607A, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},     /* Target position. */
+    {0x60B0, 0x60B2, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT}, /* Offsets added to the targets. */
+    {0x60C1, 0x60C1, MEMBERS, PROFILE_DRIVE, ROLE_SETPOINT},  /* Interpolation data. */
     {0x60FE, 0x60FE, FIRST_MEMBER, PROFILE_DRIVE, ROLE_SETPOINT}, /* Outputs; 02 is their mask. */
     {0x60FF, 0x60FF, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},     /* Target velocity. */
     {0x6200, 0x6200, MEMBERS, PROFILE_IO, ROLE_SETPOINT},     /* Digital outputs, 8 at a time, */
@@ -79,16 +80,17 @@ static const char *const calibration_words[] = {
     "homeoffset",       "homingoffset",      "absolutehome",          "absolutepositionoffset",
     "calibration",      "commutationoffset", "commutationangle",      "encoderoffset",
     "encoderalignment", "phieoffset",        "encodersettingsoffset", NULL};
-static const char *const command_words[] = {"saveall",        "storeall",      "restoreall",
-                                            "restoredefault", "rebootcommand", NULL};
+static const char *const command_words[] = {
+    "saveall", "storeall", "restoreall", "restoredefault", "rebootcommand", "enterbootmode", NULL};
+/* How far homing travels, and which sensor gives the commutation angle, hold for a spare too. */
+static const char *const design_words[] = {"distance", "source", NULL};
 /* These must end the name, since a "target position window" is a parameter. */
 static const char *const setpoint_endings[] = {
-    "controlword",       "targetposition",      "targetvelocity",
-    "targettorque",      "targetvoltage",       "modesettingvalue",
-    "demandvalue",       "fastreference",       "physicaloutputs",
-    "setactualposition", "actualmotorposition", "pdicommand",
-    "macrocommand",      "firmwarecommand",     "nanojcontrol",
-    "resetdevice",       "startbraketest",      NULL};
+    "controlword",     "targetposition",    "targetvelocity",      "targettorque",
+    "targetvoltage",   "modesettingvalue",  "demandvalue",         "fastreference",
+    "physicaloutputs", "setactualposition", "actualmotorposition", "pdicommand",
+    "macrocommand",    "firmwarecommand",   "nanojcontrol",        "resetdevice",
+    "startbraketest",  "onlinereference",   "writedigitaloutputs", NULL};
 static const char *const measured_endings[] = {"statusword", "actualvalue", NULL};
 
 static bool is_part(const struct weft_dict_object *object, uint8_t sub, enum part part)
@@ -160,9 +162,8 @@ static enum role role_by_name(const struct weft_dict_object *object, const struc
         return ROLE_VENDOR_SETPOINT;
     if (ends_with_any(name, measured_endings))
         return ROLE_MEASURED;
-    /* A "home offset move distance" is how far homing travels, which a spare must do too. */
-    return has_any(name, calibration_words) && !strstr(name, "distance") ? ROLE_CALIBRATION
-                                                                         : ROLE_PARAMETER;
+    return has_any(name, calibration_words) && !has_any(name, design_words) ? ROLE_CALIBRATION
+                                                                            : ROLE_PARAMETER;
 }
 
 /* From an index to the same object of the first logical device. */
@@ -178,7 +179,7 @@ bool weft__is_drive_setting(const struct weft_dict *dict, const struct weft_entr
     unsigned offset = offset_of(entry->index);
     char name[NAME_SIZE] = "";
     squeeze(name, entry->name);
-    if (profile_of(dict, offset) != PROFILE_DRIVE || entry->index - offset == INDEX_MODE)
+    if (profile_of(dict, offset) != PROFILE_DRIVE)
         return false;
     return (entry->index >= WEFT_INDEX_PROFILE && entry->index < PROFILE_END) ||
            strstr(name, "submodeselect");

@@ -109,6 +109,27 @@ Test(parameters, a_vendors_homing_distance_is_written_but_not_its_commands_or_it
     cr_assert_str_eq(files.writes, "5/3001:00=7");
 }
 
+Test(parameters, the_choice_of_a_commutation_sensor_is_written_but_no_boot_mode_or_reference)
+{
+    commission(VARIABLE("3001", "Actual commutation angle source", 5, "rw", "0") VALUE("3001", "7")
+                   VARIABLE("3002", "Enter Boot Mode", 7, "rw", "0") VALUE("3002", "1") VARIABLE(
+                       "3003", "External online reference", 7, "rw", "0") VALUE("3003", "1")
+                       VARIABLE("3004", "Write digital outputs", 7, "rw", "0") VALUE("3004", "1"));
+    file_rig_run(NODE(""));
+    cr_assert_str_eq(files.writes, "5/3001:00=7");
+}
+
+Test(parameters, the_presets_of_an_encoders_channels_are_calibration)
+{
+    commission(VARIABLE("6FFF", "Type of the second logical device", 7, "ro",
+                        "406") "[6810]\nParameterName=Presets\nObjectType=8\n" VARIABLE("6810sub0",
+                                                                                        "Count", 5,
+                                                                                        "ro", "1")
+                   VARIABLE("6810sub1", "Preset", 7, "rw", "0") VALUE("6810sub1", "7"));
+    file_rig_run(NODE(""));
+    ASSERT_SAID("6810:01 (Preset) is 0, not 7, and is left so: it is calibration");
+}
+
 Test(parameters, the_network_file_wins_and_may_leave_values_out)
 {
     commission(LIMIT VALUE("3001", "1") SPEED VALUE("3002", "2") VALUE("1017", "50")
