@@ -104,13 +104,24 @@ static void go_on(struct boot *boot)
     compare_next(boot);
 }
 
+/* Some devices come with a value that is outside their own limits. */
+static const char *advice_on_refusal(const struct boot *boot)
+{
+    const struct weft_entry *entry = parameter_of(boot)->entry;
+    bool is_default =
+        entry->size && entry->default_value.present && entry->default_value.raw == entry->value.raw;
+    return is_default && boot->request.write
+               ? "that is its default, which it may get back from 1011:01 and a reset"
+               : NULL;
+}
+
 /* The failure stands unless a later pass overcomes it. */
 static void note_failure(struct boot *boot, struct weft_boot_result failure)
 {
     if (!boot->parameters.failure.index)
         boot->parameters.failure = failure;
     if (boot->parameters.lists_refusals)
-        weft__boot_refuse(boot, failure, NULL, go_on);
+        weft__boot_refuse(boot, failure, advice_on_refusal(boot), go_on);
     else
         go_on(boot);
 }

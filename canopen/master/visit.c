@@ -5,6 +5,8 @@
 
 #include <weft/alloc.h>
 
+#include "canopen/dictionary/roles.h"
+#include "canopen/protocol/sdo/transfer.h"
 #include "canopen/wire/text.h"
 
 /* An NMT command claims the time of this many frames, which keeps two of them over 1 ms apart. */
@@ -46,6 +48,7 @@ static const struct boot_step restoring_steps[] = {
     {"parameter set-up", 'J', weft__boot_write_parameters},
     {"PDO set-up", 'J', weft__boot_set_up_pdos},
     {"PDO set-up", 'J', end_if_refused},
+    {"reading", 'J', weft__visit_read},
     {"saving", 'J', weft__visit_save},
     {"end", 'J', succeed},
 };
@@ -54,6 +57,7 @@ static void stop(struct weft_visit *visit)
 {
     weft__boot_cancel(&visit->boot);
     weft__monitor_stop(&visit->restarts);
+    weft__core_unlisten(visit->boot.core, &visit->requests);
     weft__budget_release(visit->boot.core, &visit->turn);
     visit->standstill.then = NULL;
     weft_sdo_cancel(visit->boot.sdo, NULL);
@@ -118,7 +122,30 @@ static void on_news(struct monitor *monitor, enum monitor_news news)
 {
     struct boot *boot = &WEFT_CONTAINER_OF(monitor, struct weft_visit, restarts)->boot;
     if (news == MONITOR_BOOT_UP && boot->step > 0)
-        weft__visit_fail(boot, "it has restarted meanwhile; try again");
+        weft__visit_fail(boot, "it has restarted or been booted meanwhile; try again");
+}
+
+/*
+ * Another client's write may be part of a boot, in which PDOs are disabled and unmapped. A setpoint
+ * does not spoil what is read, but during a restore it could enable the drive.
+ */
+static void on_request(struct receiver *receiver, const struct weft_frame *frame)
+{
+    struct weft_visit *visit = WEFT_CONTAINER_OF(receiver, struct weft_visit, requests);
+    if (frame->flags & WEFT_FRAME_OWN || frame->len < SDO_HEADER_BYTES ||
+        (frame->data[0] & SDO_COMMAND_MASK) != SDO_DOWNLOAD)
+        return;
+    uint32_t object = weft__sdo_object(frame);
+    const struct weft_dict *dict = visit->plan.config->dict;
+    const struct weft_entry *entry =
+        weft_dict_find(dict, (uint16_t)object, (uint8_t)(object >> 16));
+    enum role role = entry ? weft__role_of(dict, entry) : ROLE_PARAMETER;
+    if (visit->options.purpose > WEFT_VISIT_COMPARE ||
+        (role != ROLE_SETPOINT && role != ROLE_VENDOR_SETPOINT))
+        weft__visit_fail(&visit->boot,
+                         "another SDO client has written its %04X:%02X meanwhile; stop that "
+                         "master, or go through its gateway",
+                         (uint16_t)object, object >> 16);
 }
 
 static int begin(void *arg)
@@ -127,6 +154,9 @@ static int begin(void *arg)
     visit->turn.resume = on_turn;
     visit->restarts.tell = on_news;
     weft__monitor_start(&visit->restarts, visit->boot.core, visit->plan.config->id, 0, 0);
+    visit->requests.on_frame = on_request;
+    weft__core_listen(visit->boot.core, &visit->requests,
+                      WEFT_COB_SDO_REQUEST + visit->plan.config->id);
     weft__boot_run(&visit->boot);
     return 0;
 }

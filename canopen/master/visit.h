@@ -12,7 +12,8 @@ struct weft_visit {
     struct weft_node_plan plan; /* The caller's, with the identity that this purpose expects. */
     struct watch watch;
     struct monitor restarts;
-    struct claim turn; /* On the wire, for an NMT command. */
+    struct receiver requests; /* To the node's SDO server. */
+    struct claim turn;        /* On the wire, for an NMT command. */
     bool held;
     size_t done;
     struct weft_reading *readings;

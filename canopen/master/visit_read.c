@@ -36,6 +36,21 @@ bool weft_parameter_is_compared(const struct weft_parameter *parameter)
            (parameter->use <= WEFT_PARAMETER_CALIBRATION || tells_product(parameter->entry));
 }
 
+bool weft_parameter_is_passed_over(const struct weft_parameter *parameter)
+{
+    return parameter->entry->value.present && !why_unreadable(parameter->entry) &&
+           parameter->use >= WEFT_PARAMETER_SETPOINT && parameter->use <= WEFT_PARAMETER_EXCEPTED;
+}
+
+static bool is_wanted(const struct weft_visit *visit, const struct weft_parameter *parameter)
+{
+    enum weft_visit_purpose purpose = visit->options.purpose;
+    if (purpose == WEFT_VISIT_BACK_UP)
+        return is_backed_up(visit->plan.config->dict, parameter->entry);
+    return weft_parameter_is_passed_over(parameter) ||
+           (purpose == WEFT_VISIT_COMPARE && weft_parameter_is_compared(parameter));
+}
+
 static const char *trouble_of(const struct weft_sdo_request *request)
 {
     if (request->status == -ETIMEDOUT)
@@ -104,11 +119,9 @@ static bool has_withheld_all(const struct weft_visit *visit)
 void weft__visit_read(struct boot *boot)
 {
     const struct weft_visit *visit = weft__visit_of(boot);
-    bool backs_up = visit->options.purpose == WEFT_VISIT_BACK_UP;
     for (; boot->item < boot->plan->parameter_count; boot->item++) {
         const struct weft_parameter *parameter = &boot->plan->parameters[boot->item];
-        if (backs_up ? !is_backed_up(boot->plan->config->dict, parameter->entry)
-                     : !weft_parameter_is_compared(parameter))
+        if (!is_wanted(visit, parameter))
             continue;
         if (!(visit->readings[boot->item].trouble = why_unreadable(parameter->entry))) {
             weft__boot_read_entry(boot, parameter->entry, WEFT_VISIT_MAX_VALUE,
@@ -116,7 +129,7 @@ void weft__visit_read(struct boot *boot)
             return;
         }
     }
-    if (backs_up && has_withheld_all(visit))
+    if (visit->options.purpose == WEFT_VISIT_BACK_UP && has_withheld_all(visit))
         weft__visit_fail(boot, "none of its parameters could be read; check that the file is its "
                                "own, and that it is not in its boot loader");
     else

@@ -1,7 +1,7 @@
 /*
  * A visit to one node without a master: it reads the node's values, or gives it those of a DCF by
- * the steps of a boot. Nobody else may use the node's SDO channel meanwhile, so beside a running
- * master a visit takes the core of a gateway client.
+ * the steps of a boot. It fails if another SDO client configures the node meanwhile, so beside a
+ * running master a visit takes the core of a gateway client.
  */
 #ifndef WEFT_VISIT_H
 #define WEFT_VISIT_H
@@ -25,7 +25,7 @@ enum weft_visit_purpose {
      * and commands and setpoints, which another program might write back.
      */
     WEFT_VISIT_BACK_UP,
-    /* Reads each entry for which weft_parameter_is_compared(), whoever the node is. */
+    /* Reads each entry that is compared or passed over, whoever the node is. */
     WEFT_VISIT_COMPARE,
     /* Finds out whether a restore would refuse the node: as another product, or an enabled drive.
      */
@@ -33,7 +33,7 @@ enum weft_visit_purpose {
     /*
      * That check, and then each value that differs is written and read back. The node is commanded
      * to pre-operational before the first write, and left so. A value that it refuses fails the
-     * visit, after all others have been written.
+     * visit, after all others have been written. The entries that are passed over are read.
      */
     WEFT_VISIT_RESTORE,
     /* The same, and if that succeeds the node is told to save all its parameters (1010:01). */
@@ -81,6 +81,12 @@ WEFT_API const struct weft_reading *weft_visit_readings(const struct weft_visit 
 
 /* Whether a restore writes the file's value, or that value tells the product. Any thread. */
 WEFT_API bool weft_parameter_is_compared(const struct weft_parameter *parameter);
+
+/*
+ * Whether a restore leaves out a DCF's value that the node could take and that may matter: as a
+ * setpoint or an address, for its ObjFlags, or since it is excepted. Any thread.
+ */
+WEFT_API bool weft_parameter_is_passed_over(const struct weft_parameter *parameter);
 
 WEFT_END_DECLS
 

@@ -15,6 +15,7 @@ struct backup {
     struct weft_write *values;
     size_t count;
     json_t *unreadable;
+    json_t *passed_over;
 };
 
 /* The DCF as text that the caller frees, or NULL. */
@@ -49,6 +50,14 @@ static bool fits_a_dcf(const struct weft_entry *entry, const struct weft_write *
     return fits;
 }
 
+/* A vendor's setpoints and commands are known only by their names, which could mislead. */
+static bool is_left_out_by_name(const struct weft_parameter *parameter)
+{
+    return parameter->entry->index >= WEFT_INDEX_MANUFACTURER &&
+           parameter->entry->index < WEFT_INDEX_PROFILE &&
+           parameter->use != WEFT_PARAMETER_READ_ONLY;
+}
+
 static void collect(const struct member *member, struct backup *backup)
 {
     const struct weft_reading *readings = weft_visit_readings(member->visit);
@@ -65,6 +74,10 @@ static void collect(const struct member *member, struct backup *backup)
             append_json(backup->unreadable, json);
         } else if (readings[i].value.data) {
             backup->values[backup->count++] = readings[i].value;
+        } else if (is_left_out_by_name(&member->node->parameters[i])) {
+            json_t *json = entry_json(member->config.dict, entry);
+            set_json(json, "reason", json_string("it is named like a setpoint or a command"));
+            append_json(backup->passed_over, json);
         }
     }
 }
@@ -92,15 +105,21 @@ static bool write_dcf(struct member *member, const struct backup *backup)
     return written;
 }
 
+static void print_left_out(FILE *stream, const struct member *member, const json_t *entries)
+{
+    for (size_t i = 0; i < json_array_size(entries); i++) {
+        const json_t *entry = json_array_get(entries, i);
+        print_entry(stream, member->label, entry);
+        fprintf(stream, "is left out: %s\n", json_string_value(json_object_get(entry, "reason")));
+    }
+}
+
 static void print_result(const struct member *member, const struct backup *backup)
 {
     FILE *stream = strcmp(member->path, "-") != 0 ? stdout : stderr;
     size_t missing = json_array_size(backup->unreadable);
-    for (size_t i = 0; i < missing; i++) {
-        const json_t *entry = json_array_get(backup->unreadable, i);
-        print_entry(stream, member->label, entry);
-        fprintf(stream, "is left out: %s\n", json_string_value(json_object_get(entry, "reason")));
-    }
+    print_left_out(stream, member, backup->passed_over);
+    print_left_out(stream, member, backup->unreadable);
     char *path = safe_text(member->path);
     fprintf(stream, "%s: %zu values are in %s", member->label, backup->count, path);
     weft_free(path);
@@ -117,11 +136,13 @@ static int report(struct member *member, void *arg)
         return member_fail(member, json);
     struct backup backup = {
         .values = need(weft_alloc((member->node->parameter_count + 1) * sizeof *backup.values)),
-        .unreadable = need(json_array())};
+        .unreadable = need(json_array()),
+        .passed_over = need(json_array())};
     collect(member, &backup);
     bool written = write_dcf(member, &backup);
     weft_free(backup.values);
     set_json(json, "unreadable", backup.unreadable);
+    set_json(json, "passed_over", backup.passed_over);
     if (!written)
         return member_fail(member, json);
     set_json(json, "status", json_string("ok"));

@@ -6,16 +6,18 @@
 
 enum { EXIT_DIFFERENT = 1, EXIT_TROUBLE = 2 };
 
-/* Takes both references. */
-static int conclude(bool as_json, const char *label, json_t *json, json_t *differences)
+/* Takes the references. */
+static int conclude(bool as_json, const char *label, json_t *json, struct comparison found)
 {
-    bool same = json_array_size(differences) == 0;
+    bool same = json_array_size(found.differences) == 0;
     set_json(json, "status", json_string(same ? "same" : "different"));
-    set_json(json, "differences", differences);
+    set_json(json, "differences", found.differences);
+    set_json(json, "ignored", found.ignored);
     if (as_json) {
         print_json(json);
     } else {
-        print_differences(label, differences);
+        tell_ignored(label, found.ignored);
+        print_differences(label, found.differences);
         json_decref(json);
     }
     return same ? EXIT_DONE : EXIT_DIFFERENT;
@@ -27,7 +29,7 @@ static int report(struct member *member, void *arg)
     if (*member->failure.message)
         return member_fail(member, member_json(member));
     *differs |= conclude(member->machine->json, member->label, member_json(member),
-                         node_differences(member)) == EXIT_DIFFERENT;
+                         compare_node(member)) == EXIT_DIFFERENT;
     return EXIT_DONE;
 }
 
@@ -58,10 +60,11 @@ static int compare_files(const struct machine *machine, char **paths)
     for (size_t i = 0; !result && i < 2; i++)
         result = weft_plan_open_verbatim(&(struct weft_node_config){.id = id, .dict = dicts[i]},
                                          &plans[i], &error);
-    int status = result ? fail(EXIT_TROUBLE, "%s", error.message)
-                        : conclude(machine->json, NULL, need(json_object()),
-                                   file_differences(weft_plan_node(plans[0], id),
-                                                    weft_plan_node(plans[1], id)));
+    int status =
+        result
+            ? fail(EXIT_TROUBLE, "%s", error.message)
+            : conclude(machine->json, NULL, need(json_object()),
+                       compare_plans(weft_plan_node(plans[0], id), weft_plan_node(plans[1], id)));
     for (size_t i = 0; i < 2; i++) {
         weft_plan_close(plans[i]);
         weft_dict_close(dicts[i]);

@@ -84,19 +84,34 @@ static struct side side_of(const struct weft_parameter *parameter)
     return parameter ? (struct side){parameter->entry, &parameter->value, NULL} : (struct side){0};
 }
 
-json_t *node_differences(const struct member *member)
+/* Adds a difference that does not count, because `parameter` is passed over. */
+static void compare_passed_over(json_t *ignored, const struct weft_dict *dict,
+                                const struct weft_parameter *parameter, struct side left,
+                                struct side right, const char *const places[2])
+{
+    size_t count = json_array_size(ignored);
+    if (has_value(left) && has_value(right))
+        compare(ignored, dict, parameter->entry, left, right, places);
+    if (json_array_size(ignored) > count)
+        set_json(json_array_get(ignored, count), "reason",
+                 json_string(weft_parameter_use_name(parameter->use)));
+}
+
+struct comparison compare_node(const struct member *member)
 {
     static const char *const places[] = {"on the node", "in the file"};
     const struct weft_reading *readings = weft_visit_readings(member->visit);
-    json_t *differences = need(json_array());
+    const struct weft_dict *dict = member->config.dict;
+    struct comparison result = {need(json_array()), need(json_array())};
     for (size_t i = 0; i < member->node->parameter_count; i++) {
         const struct weft_parameter *parameter = &member->node->parameters[i];
-        struct side stated = {parameter->entry, &parameter->value, NULL};
         struct side found = {parameter->entry, &readings[i].value, readings[i].trouble};
-        if (weft_parameter_is_compared(parameter))
-            compare(differences, member->config.dict, parameter->entry, found, stated, places);
+        if (weft_parameter_is_passed_over(parameter))
+            compare_passed_over(result.ignored, dict, parameter, found, side_of(parameter), places);
+        else if (has_value(found) || found.trouble)
+            compare(result.differences, dict, parameter->entry, found, side_of(parameter), places);
     }
-    return differences;
+    return result;
 }
 
 /* The same entry in another file, or NULL. */
@@ -116,25 +131,43 @@ static bool is_live(const struct weft_parameter *parameter)
 }
 
 /* Where only one file has a value to be compared, the other's default stands in. */
-json_t *file_differences(const struct weft_node_plan *left, const struct weft_node_plan *right)
+struct comparison compare_plans(const struct weft_node_plan *left,
+                                const struct weft_node_plan *right)
 {
     static const char *const places[] = {"in the first file", "in the second"};
-    json_t *differences = need(json_array());
+    struct comparison result = {need(json_array()), need(json_array())};
     for (size_t i = 0; i < left->parameter_count; i++) {
         const struct weft_parameter *first = &left->parameters[i];
         const struct weft_parameter *second = counterpart(first, right);
         if ((weft_parameter_is_compared(first) || (second && weft_parameter_is_compared(second))) &&
             !is_live(first) && !is_live(second))
-            compare(differences, left->config->dict, first->entry, side_of(first), side_of(second),
-                    places);
+            compare(result.differences, left->config->dict, first->entry, side_of(first),
+                    side_of(second), places);
+        else if (weft_parameter_is_passed_over(first))
+            compare_passed_over(result.ignored, left->config->dict, first, side_of(first),
+                                side_of(second), places);
+        else if (second && weft_parameter_is_passed_over(second))
+            compare_passed_over(result.ignored, right->config->dict, second, side_of(first),
+                                side_of(second), places);
     }
     for (size_t i = 0; i < right->parameter_count; i++) {
         const struct weft_parameter *second = &right->parameters[i];
         if (weft_parameter_is_compared(second) && !counterpart(second, left))
-            compare(differences, right->config->dict, second->entry, side_of(NULL), side_of(second),
-                    places);
+            compare(result.differences, right->config->dict, second->entry, side_of(NULL),
+                    side_of(second), places);
     }
-    return differences;
+    return result;
+}
+
+void tell_ignored(const char *label, const json_t *ignored)
+{
+    for (size_t i = 0; i < json_array_size(ignored); i++) {
+        const json_t *difference = json_array_get(ignored, i);
+        print_entry(stderr, label, difference);
+        fprintf(stderr, "is passed over (%s): %s\n",
+                json_string_value(json_object_get(difference, "reason")),
+                json_string_value(json_object_get(difference, "message")));
+    }
 }
 
 void print_differences(const char *label, const json_t *differences)

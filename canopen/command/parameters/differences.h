@@ -8,10 +8,17 @@
  * Arrays of entry_json() with "left" and "right", each a value or null, and "message". An entry
  * that the node did not give has a "reason" too.
  */
-json_t *node_differences(const struct member *member); /* After WEFT_VISIT_COMPARE. */
-json_t *file_differences(const struct weft_node_plan *left, const struct weft_node_plan *right);
+struct comparison {
+    json_t *differences;
+    json_t *ignored; /* Among the values that are passed over, for each one's "reason". */
+};
 
-/* One line for each. `label` may be NULL. */
+struct comparison compare_node(const struct member *member); /* By what its visit has read. */
+struct comparison compare_plans(const struct weft_node_plan *left,
+                                const struct weft_node_plan *right);
+
+/* One line for each, on stdout and on stderr. `label` may be NULL. */
 void print_differences(const char *label, const json_t *differences);
+void tell_ignored(const char *label, const json_t *ignored);
 
 #endif

@@ -61,9 +61,19 @@ static void yield_to_writes(struct member *member, const struct weft_write *writ
     }
 }
 
+/* With a heartbeat that is too slow for its timeout, the master would take the node for lost. */
+static void keep_heartbeat(struct member *member, const struct weft_node_plan *boot)
+{
+    const struct weft_write *file = stated(member, WEFT_INDEX_HEARTBEAT, 0);
+    if (file && file->size <= sizeof(uint32_t) && boot->timeout_ms &&
+        2 * little_endian(file->data, file->size) > boot->timeout_ms)
+        pass_over(member, WEFT_INDEX_HEARTBEAT, 0);
+}
+
 /* Excepting a part of a PDO excepts the PDO. */
 static void yield_to_boot(struct member *member, const struct weft_node_plan *boot)
 {
+    keep_heartbeat(member, boot);
     yield_to_writes(member, boot->settings, boot->setting_count);
     yield_to_writes(member, boot->config->writes, boot->config->write_count);
     for (size_t i = 0; i < boot->pdo_count; i++) {

@@ -49,15 +49,16 @@ static int report_dry_run(struct member *member, void *arg)
     if (*member->failure.message)
         return report_check(member, arg);
     json_t *json = member_json(member);
-    json_t *differences = node_differences(member);
+    struct comparison found = compare_node(member);
     json_t *passed = passed_over(member);
     set_json(json, "status", json_string("ok"));
-    set_json(json, "differences", differences);
+    set_json(json, "differences", found.differences);
+    set_json(json, "ignored", found.ignored);
     set_json(json, "passed_over", passed);
     if (member->machine->json) {
         print_json(json);
     } else {
-        print_plan(member, differences, passed);
+        print_plan(member, found.differences, passed);
         json_decref(json);
     }
     return EXIT_DONE;
@@ -90,11 +91,15 @@ static int report(struct member *member, void *arg)
                                    : EXIT_FAILED;
     }
     restore->held |= member->status.held;
+    struct comparison left = compare_node(member);
+    json_decref(left.differences);
+    set_json(json, "ignored", left.ignored);
     set_json(json, "status", json_string("ok"));
     if (restore->machine.json) {
         print_json(json);
         return EXIT_DONE;
     }
+    tell_ignored(member->label, left.ignored);
     json_decref(json);
     size_t count = json_array_size(member->changes);
     printf("%s: %zu value%s changed, %s%s\n", member->label, count, count == 1 ? "" : "s",
@@ -152,7 +157,8 @@ static int run(char **arguments)
         status = perform(&restore);
     if (restore.held && machine->gateway)
         notice("to have the master boot and start a restored node, send 'NET NODE reset comm' to "
-               "its gateway");
+               "its gateway%s",
+               restore.save ? "" : "; without --save that undoes the changes to 1000 to 1FFF");
     machine_close(machine);
     return status;
 }

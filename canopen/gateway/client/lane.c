@@ -83,12 +83,13 @@ void weft__lane_carry(struct lane *lane, struct parcel *parcel)
 
 /* Receiving */
 
-/* "NET NODE BOOT_UP" becomes that node's boot-up message. Other notices are of no use here. */
+/* A node's restart, or the master's set-up of it, becomes the node's boot-up message. */
 static void on_notice(const struct weft_gateway_client *client, char *line)
 {
     unsigned long network = strtoul(line, &line, 10);
     unsigned long id = strtoul(line, &line, 10);
-    if (network == client->options.network && id <= WEFT_MAX_NODE_ID && !strcmp(line, " BOOT_UP"))
+    bool is_new = !strcmp(line, " BOOT_UP") || !strcmp(line, " USER BOOT OK");
+    if (network == client->options.network && id <= WEFT_MAX_NODE_ID && is_new)
         weft__core_frame(client->core, WEFT_COB_HEARTBEAT + (uint32_t)id, HEARTBEAT_BYTES,
                          WEFT_FRAME_URGENT);
 }

@@ -248,6 +248,62 @@ def test_what_could_move_or_readdress_a_node_is_neither_stored_nor_written(pair,
     assert pair.run("diff", "BUS", 9, "a.dcf").stdout == ""
 
 
+def test_what_is_passed_over_is_named_if_it_differs(weft, pair, tmp_path):
+    assert "2102:00 (Velocity mode setting value) is left out" in pair.run(*BACKUP).stdout
+    assert pair.run("diff", "BUS", 5, "a.dcf").stderr == ""
+    (tmp_path / "b.dcf").write_text((tmp_path / "a.dcf").read_text())
+    edit(tmp_path / "a.dcf", _2101=5, _6081=2, _1600sub1=0x60810020, _1600sub0=1)
+    expected = [("2101:00", "address", 0, 5), ("6081:00", "setpoint", 1000, 2)]
+    for command in (RESTORE, ("diff", "BUS", 9, "a.dcf"), ("diff", "b.dcf", "a.dcf")):
+        status = int(command[1] == "b.dcf")
+        [result] = pair.json(*command, status=status)
+        ignored = [(d["object"], d["reason"], d["left"], d["right"]) for d in result["ignored"]]
+        assert ignored == expected
+        told = pair.run(*command, status=status).stderr
+        assert "6081:00 (Profile velocity) is passed over (setpoint): 1000 " in told
+
+
+def test_a_mode_that_an_rpdo_maps_from_the_factory_is_restored(line, shared, tmp_path):
+    path = shared / "eds" / "maxon-epos2.eds"
+    bus = line("BUS", path, "--nodes", "5,9", "--factory")
+    assert bus.write(5, 0x6060, 0, 3, "b")
+    bus.run("backup", "BUS", 5, "--eds", path, "--output", tmp_path / "a.dcf")
+    bus.run("restore", "BUS", 9, tmp_path / "a.dcf")
+    assert bus.read(9, 0x6060, 0, "b") == 3
+
+
+@pytest.mark.parametrize(
+    ("command", "written", "status"), [(BACKUP, 0x1A00, 1), (BACKUP, 0x6040, 0), (RESTORE, 0x6040, 1)]
+)
+def test_another_clients_write_is_noticed(pair, command, written, status):
+    pair.run(*BACKUP)
+    node = command[2]
+
+    def intrude(_command, index, sub):
+        if index != 0x6081:
+            return None
+        write = FRAME.pack(0x600 + node, 8, struct.pack("<BHBI", 0x22, written, 0, 0))
+        return [write, FRAME.pack(0x580 + node, 8, struct.pack("<BHBI", 0x43, index, sub, 1000))]
+
+    _, err, orders = pair.relay(*command, meddle=intrude, status=status)
+    assert (f"another SDO client has written its {written:04X}:00" in err) == bool(status)
+    assert orders == []
+
+
+def test_a_boot_behind_the_gateway_ends_a_backup(weft, eds):
+    with socket.create_server("gateway", family=socket.AF_UNIX) as server:
+        backup = weft.start("backup", 1, *BACKUP[2:], "--gateway", "unix:gateway")
+        with server.accept()[0] as client, contextlib.suppress(ConnectionError):
+            while request := client.recv(4096).decode():
+                answer = "ERROR:0x06020000" if "read" in request else "OK"
+                if "0x1018" in request:
+                    answer = "54 46 45 57" if "0x1018 1" in request else "02 04 00 00"
+                notice = "1 5 USER BOOT OK\r\n" if "0x1001" in request else ""
+                client.sendall(f"{notice}{request.split()[0]} {answer}\r\n".encode())
+    assert "been booted meanwhile" in backup.communicate(timeout=PATIENCE_S)[1]
+    assert (backup.returncode, os.path.exists("a.dcf")) == (1, False)
+
+
 def test_an_enabled_drive_is_refused_also_if_it_is_enabled_after_the_check(pair):
     assert pair.write(5, 0x6081, 0, 7)
     pair.run(*BACKUP)
@@ -288,6 +344,14 @@ def test_each_refused_value_is_named_the_rest_is_written_and_nothing_is_saved(pa
     assert [change["object"] for change in json.loads(out)["changed"]] == ["6081:00", "1801:05"]
     assert not any(order.startswith("1010") for order in orders)
     assert pair.read(9, 0x1800, 1) == 0x189
+
+
+def test_a_refused_default_is_called_one(pair):
+    pair.run(*BACKUP)
+    assert pair.write(9, 0x6081, 0, 7)
+    refusal = {(0x23, 0x6081, 0): abort(9, 0x6081, 0, 0x06090032)}
+    _, err, _ = pair.relay(*RESTORE, meddle=lambda *asked: refusal.get(asked), status=1)
+    assert "that is its default" in err
 
 
 def test_a_value_that_is_confirmed_and_not_kept_fails_the_restore(pair, tmp_path):
@@ -458,8 +522,10 @@ def test_what_a_running_master_has_set_up_is_left_to_it(weft, pair, tmp_path):
     [alone] = weft.json("diff", 1, 5, "all/node-5.dcf", *gateway, status=1)
     differing = [entry["object"] for entry in alone["differences"]]
     assert differing == ["1400:02", "1600:00", "607C:00", "6081:00"]
+    edit(tmp_path / "all" / "node-5.dcf", _1017=60000)
     [result] = weft.json("restore", "m.yml", "all", *gateway)
     assert [entry["object"] for entry in result["changed"]] == ["607C:00"]
+    assert {"1016:01", "1017:00", "6081:00"} <= {entry["object"] for entry in result["ignored"]}
     weft("diff", "m.yml", "all", *gateway)
 
 
