@@ -1,6 +1,4 @@
 /* `weft diff`: compares parameters. As with diff(1), 1 means a difference and 2 any trouble. */
-#include <sys/stat.h>
-
 #include "../output.h"
 #include "differences.h"
 
@@ -45,8 +43,6 @@ static int compare_nodes(struct machine *machine)
 /* Both files are taken for one node, so COB-IDs that follow the node-ID are no difference. */
 static int compare_files(const struct machine *machine, char **paths)
 {
-    if (machine->bus || machine->gateway || machine->nodes)
-        return fail_usage("--bus, --gateway and --nodes are not for two files");
     struct weft_dict *dicts[2] = {NULL};
     struct weft_plan *plans[2] = {NULL};
     struct weft_error error;
@@ -72,12 +68,6 @@ static int compare_files(const struct machine *machine, char **paths)
     return status;
 }
 
-static bool is_folder(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
-}
-
 static int run(char **arguments)
 {
     struct machine machine = {0};
@@ -87,7 +77,7 @@ static int run(char **arguments)
     bool has_node = arguments[0] && arguments[1] && arguments[2];
     if (!check_operands(arguments, has_node ? "BUS NODE FILE" : "FILE FILE"))
         return EXIT_USAGE;
-    if (!has_node && !is_folder(arguments[1]))
+    if (!has_node && !machine_is_meant(&machine, arguments[1]))
         return compare_files(&machine, arguments);
     int status = has_node ? machine_of_node(&machine, arguments[0], arguments[1], arguments[2])
                           : machine_of_network(&machine, arguments[0], arguments[1]);

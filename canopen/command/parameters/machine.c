@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <weft/alloc.h>
@@ -36,6 +37,13 @@ static struct member *add_member(struct machine *machine, struct way *way,
     if (machine->timeout_ms)
         member->config.sdo_timeout_ms = machine->timeout_ms;
     return member;
+}
+
+bool machine_is_meant(const struct machine *machine, const char *second)
+{
+    struct stat status;
+    return machine->bus || machine->gateway || machine->nodes ||
+           (stat(second, &status) == 0 && S_ISDIR(status.st_mode));
 }
 
 int machine_of_node(struct machine *machine, const char *bus, const char *node, const char *path)

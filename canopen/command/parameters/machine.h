@@ -84,6 +84,9 @@ struct machine {
 
 /* machine.c */
 
+/* Whether the options, or the second of two operands, show that these are NETWORK and DIR. */
+bool machine_is_meant(const struct machine *machine, const char *second);
+
 /* Each fills a zeroed machine, which is to be closed either way. `path` is the node's DCF. */
 int machine_of_node(struct machine *machine, const char *bus, const char *node, const char *path);
 int machine_of_network(struct machine *machine, const char *network, const char *folder);

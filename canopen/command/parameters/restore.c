@@ -112,8 +112,9 @@ static int check_saving(const struct machine *machine)
 {
     for (size_t i = 0; i < machine->count; i++)
         if (!weft_dict_find(machine->members[i].config.dict, WEFT_INDEX_STORE, 1))
-            return fail(EXIT_USAGE, "--save needs 1010:01, which %s does not have",
-                        machine->members[i].path);
+            return fail(EXIT_USAGE, "--save needs 1010:01, which %s does not have%s",
+                        machine->members[i].path,
+                        machine->count > 1 ? "; choose the others with --nodes" : "");
     return EXIT_DONE;
 }
 
@@ -148,7 +149,8 @@ static int run(char **arguments)
     if (!take_options(arguments, options))
         return EXIT_USAGE;
     bool is_whole = arguments[0] && arguments[1] && !arguments[2] &&
-                    arguments[1][strspn(arguments[1], "0123456789")];
+                    (arguments[1][strspn(arguments[1], "0123456789")] ||
+                     machine_is_meant(machine, arguments[1]));
     if (!check_operands(arguments, is_whole ? "NETWORK DIR" : "BUS NODE FILE"))
         return EXIT_USAGE;
     int status = is_whole ? machine_of_network(machine, arguments[0], arguments[1])

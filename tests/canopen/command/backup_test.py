@@ -478,6 +478,9 @@ def test_a_machine_is_restored_only_if_every_node_passes(line, eds, tmp_path):
     assert orders == []
     assert bus.relay("restore", *machine, "--nodes", "2-4")[2] == ["nmt 8003", "6081:00=7"]
     bus.run("diff", *machine)
+    os.rename("all", "20270102")
+    assert "there is no all/node-2.dcf" in bus.run("diff", *machine, status=2).stderr
+    bus.run("restore", "m.yml", "20270102", "--bus", "BUS", "--nodes", 3)
 
 
 @pytest.mark.parametrize("connections", [1, 2])
