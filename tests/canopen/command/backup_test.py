@@ -273,7 +273,8 @@ def test_a_mode_that_an_rpdo_maps_from_the_factory_is_restored(line, shared, tmp
 
 
 @pytest.mark.parametrize(
-    ("command", "written", "status"), [(BACKUP, 0x1A00, 1), (BACKUP, 0x6040, 0), (RESTORE, 0x6040, 1)]
+    ("command", "written", "status"),
+    [(BACKUP, 0x1A00, 1), (BACKUP, 0x6040, 0), (RESTORE, 0x6040, 1)],
 )
 def test_another_clients_write_is_noticed(pair, command, written, status):
     pair.run(*BACKUP)
