@@ -97,8 +97,7 @@ static bool is_enabled(const struct weft_node_config *node, uint16_t index)
 bool weft__amendment_maps(const struct amendment *amendment, struct weft_object object, bool input)
 {
     const struct weft_node_config *node = &amendment->config;
-    FOR_EACH_CANDIDATE(pdo, amendment)
-    {
+    FOR_EACH_CANDIDATE (pdo, amendment) {
         if (weft_is_tpdo(pdo->index) != input)
             continue;
         bool as_described = pdo->given ? is_enabled(node, pdo->index) : pdo->used && pdo->fixed;
@@ -169,8 +168,7 @@ bool weft__amend_mapping(struct amendment *amendment, unsigned channel, struct w
     if (weft__pdo_refusal(entry, input))
         return false;
     struct candidate *best = NULL;
-    FOR_EACH_CANDIDATE(pdo, amendment)
-    {
+    FOR_EACH_CANDIDATE (pdo, amendment) {
         if (weft_is_tpdo(pdo->index) == input && !pdo->given &&
             can_take(node, pdo, channel, entry) &&
             (!best || rank_of(pdo, channel) < rank_of(best, channel)))
@@ -224,8 +222,7 @@ static size_t list_pdos(const struct amendment *amendment, bool input, size_t ax
     size_t count = input ? node->tpdo_count : node->rpdo_count;
     for (size_t i = 0; i < count; i++)
         pdos[i] = (input ? node->tpdos : node->rpdos)[i];
-    FOR_EACH_CANDIDATE(pdo, amendment)
-    {
+    FOR_EACH_CANDIDATE (pdo, amendment) {
         if (weft_is_tpdo(pdo->index) == input && !pdo->given &&
             (pdo->used || is_in_the_way(amendment, pdo->index, axis_count)))
             pdos[count++] = config_of(node, pdo);

@@ -76,8 +76,7 @@ static bool read_input(const struct image_node *node, const struct weft_axis_pla
 /* The controlword that the axis is being sent, or -1. */
 static int control_of(const struct image_node *node, const struct weft_axis_plan *axis)
 {
-    FOR_EACH_OUTPUT_OF(output, node)
-    {
+    FOR_EACH_OUTPUT_OF (output, node) {
         uint64_t bits = bits_of(output->plan, axis, WEFT_402_CONTROLWORD);
         if (bits && output->set == output->required)
             return (int)extract(output->payload, bits);
@@ -94,8 +93,7 @@ bool weft__image_enables(const struct image *image, uint8_t node_id, size_t axis
 
 static void command(struct image_node *node, const struct weft_axis_plan *axis, uint16_t control)
 {
-    FOR_EACH_OUTPUT_OF(output, node)
-    {
+    FOR_EACH_OUTPUT_OF (output, node) {
         uint64_t bits = bits_of(output->plan, axis, WEFT_402_CONTROLWORD);
         if (!output->seized)
             continue;
@@ -139,8 +137,8 @@ static bool lead_node(struct image_node *node)
 void weft__stops_drop(struct image_node *node)
 {
     node->stopping = false;
-    FOR_EACH_OUTPUT_OF(output, node)
-    output->seized = false;
+    FOR_EACH_OUTPUT_OF (output, node)
+        output->seized = false;
 }
 
 static void release(struct image_node *node)
@@ -201,8 +199,8 @@ void weft__stops_seize(struct image_node *node, bool disables)
     bool enabled = false;
     for (size_t i = 0; i < node->plan->axis_count; i++)
         enabled |= weft__image_enables(image, node->id, i);
-    FOR_EACH_OUTPUT_OF(output, node)
-    output->seized = output->drives_axis && output->set == output->required;
+    FOR_EACH_OUTPUT_OF (output, node)
+        output->seized = output->drives_axis && output->set == output->required;
     node->disables = disables || (was_stopping && node->disables);
     node->stopping = true;
     if (was_stopping)

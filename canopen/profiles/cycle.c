@@ -182,10 +182,9 @@ static void on_snapshot(struct cycle_client *client, int missed)
     axes->count++;
     axes->period_ns = axes->cycle->period_us * WEFT_US;
     axes->missed_ns = missed * axes->period_ns;
-    FOR_EACH_LINE(line, axes)
-    take_line(line);
-    FOR_EACH_LINE(line, axes)
-    {
+    FOR_EACH_LINE (line, axes)
+        take_line(line);
+    FOR_EACH_LINE (line, axes) {
         if (!line->unsteady)
             continue;
         FOR_EACH_AXIS (axis, line) {
@@ -199,8 +198,7 @@ static void on_snapshot(struct cycle_client *client, int missed)
 static void on_commit(struct cycle_client *client)
 {
     struct axes *axes = WEFT_CONTAINER_OF(client, struct axes, client);
-    FOR_EACH_LINE(line, axes)
-    {
+    FOR_EACH_LINE (line, axes) {
         if (!line->view->begun)
             weft__view_begin(line->view);
         take_stall(line, line->view->stalled);
@@ -212,8 +210,7 @@ static void on_commit(struct cycle_client *client)
                 weft__motion_advance(axis, line->committed ? 0 : axis->period_ns);
         }
     }
-    FOR_EACH_LINE(line, axes)
-    {
+    FOR_EACH_LINE (line, axes) {
         line->committed = true;
         if (!line->unsteady)
             continue;
@@ -232,8 +229,7 @@ static void on_commit(struct cycle_client *client)
 /* The program may acknowledge a stall that no snapshot has shown its axes yet. */
 static void on_resume(struct cycle_client *client)
 {
-    FOR_EACH_LINE(line, WEFT_CONTAINER_OF(client, struct axes, client))
-    {
+    FOR_EACH_LINE (line, WEFT_CONTAINER_OF(client, struct axes, client)) {
         take_stall(line, line->view->stalled);
         line->resumed = line->stalled;
     }
@@ -242,8 +238,7 @@ static void on_resume(struct cycle_client *client)
 /* A steady axis points into its view's tables. */
 static void on_move(struct cycle_client *client)
 {
-    FOR_EACH_LINE(line, WEFT_CONTAINER_OF(client, struct axes, client))
-    {
+    FOR_EACH_LINE (line, WEFT_CONTAINER_OF(client, struct axes, client)) {
         FOR_EACH_AXIS (axis, line)
             weft__axis_unsettle(axis);
     }

@@ -4,8 +4,7 @@
 /* Were the call taken during a stall, acknowledging that would enable the axis. */
 static bool is_stalled(const struct weft_axis *axis)
 {
-    FOR_EACH_MATE(member, axis)
-    {
+    FOR_EACH_MATE (member, axis) {
         if (member->line->view->stalled && !member->line->resumed)
             return true;
     }
@@ -23,8 +22,8 @@ int weft_axis_enable(struct weft_axis *axis)
     bool is_new = weft__call_is_new(&group->enabled, axis);
     if (group->trial && group->trial != now) {
         group->trial = 0;
-        FOR_EACH_MATE(member, axis)
-        weft__power_enter(member, AXIS_TRIPPED);
+        FOR_EACH_MATE (member, axis)
+            weft__power_enter(member, AXIS_TRIPPED);
         return -ECANCELED;
     }
     if (axis->phase >= AXIS_WAITING)
@@ -32,8 +31,7 @@ int weft_axis_enable(struct weft_axis *axis)
     if (!is_new || is_stalled(axis))
         return -ECANCELED;
     group->trial = axis->phase == AXIS_TRIPPED ? now : 0;
-    FOR_EACH_MATE(member, axis)
-    {
+    FOR_EACH_MATE (member, axis) {
         member->joined = member->engaged = false;
         weft__power_enter(member, AXIS_WAITING);
     }
@@ -47,8 +45,7 @@ void weft_axis_disable(struct weft_axis *axis)
         return;
     if (axis->phase != AXIS_TRIPPED) /* Enabling it again at once is then a new wish. */
         axis->group->enabled = (struct call_mark){0};
-    FOR_EACH_MATE(member, axis)
-    {
+    FOR_EACH_MATE (member, axis) {
         member->trip.cause = WEFT_TRIP_NONE;
         weft__power_enter(member, AXIS_OFF);
     }
@@ -62,13 +59,12 @@ void weft_axis_quick_stop(struct weft_axis *axis)
 /* No member moves before all are enabled and in their modes. */
 static void engage(struct weft_axis *axis)
 {
-    FOR_EACH_MATE(member, axis)
-    {
+    FOR_EACH_MATE (member, axis) {
         if (member->phase < AXIS_RUNNING)
             return;
     }
-    FOR_EACH_MATE(member, axis)
-    member->engaged = true;
+    FOR_EACH_MATE (member, axis)
+        member->engaged = true;
 }
 
 /* An axis that comes back to Switched on for a change of mode goes on by itself. */
@@ -78,14 +74,12 @@ void weft__group_step(struct weft_axis *axis)
         engage(axis);
     if (!weft__axis_is_switched_on(axis))
         return;
-    FOR_EACH_MATE(member, axis)
-    {
+    FOR_EACH_MATE (member, axis) {
         if (!member->joined && !weft__axis_is_switched_on(member))
             return;
     }
     axis->group->trial = 0;
-    FOR_EACH_MATE(member, axis)
-    {
+    FOR_EACH_MATE (member, axis) {
         member->joined = true;
         member->trip.cause = WEFT_TRIP_NONE;
         if (weft__axis_is_switched_on(member))
@@ -124,14 +118,13 @@ void weft_group_quick_stop(struct weft_group *group)
 
 void weft_group_reset(struct weft_group *group)
 {
-    FOR_EACH_MATE(member, first_of(group))
-    weft_axis_reset(member);
+    FOR_EACH_MATE (member, first_of(group))
+        weft_axis_reset(member);
 }
 
 bool weft_group_ready(const struct weft_group *group)
 {
-    FOR_EACH_MATE(member, first_of(group))
-    {
+    FOR_EACH_MATE (member, first_of(group)) {
         if (!weft_axis_ready(member))
             return false;
     }
@@ -140,8 +133,7 @@ bool weft_group_ready(const struct weft_group *group)
 
 bool weft_group_busy(const struct weft_group *group)
 {
-    FOR_EACH_MATE(member, first_of(group))
-    {
+    FOR_EACH_MATE (member, first_of(group)) {
         if (weft_axis_busy(member))
             return true;
     }
@@ -154,8 +146,7 @@ int weft_group_check(const struct weft_group *group, struct weft_error *why)
     if (first->phase == AXIS_TRIPPED)
         return weft_axis_check(first->group->culprit, why);
     const struct weft_axis *slowest = first;
-    FOR_EACH_MATE(member, first)
-    {
+    FOR_EACH_MATE (member, first) {
         if (!weft_axis_ready(member) &&
             (member->phase < slowest->phase || weft_axis_ready(slowest)))
             slowest = member;

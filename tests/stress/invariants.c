@@ -55,15 +55,13 @@ static void set_goal(struct known *node, enum weft_nmt_command command)
 static void on_heard(const struct weft_frame *frame)
 {
     if (frame->id == WEFT_COB_NMT) {
-        FOR_EACH_ADDRESSED(node, frame->data[1])
-        {
+        FOR_EACH_ADDRESSED (node, frame->data[1]) {
             set_goal(node, frame->data[0]);
             if (is_reset(frame->data[0]))
                 end_epoch(node);
         }
     } else if (frame->id > WEFT_COB_HEARTBEAT && frame->id < WEFT_COB_HEARTBEAT + 0x80) {
-        FOR_EACH_ADDRESSED(node, frame->id - WEFT_COB_HEARTBEAT)
-        {
+        FOR_EACH_ADDRESSED (node, frame->id - WEFT_COB_HEARTBEAT) {
             node->watched_ns = line->now_ns;
             node->has_beaten |= frame->data[0] != WEFT_BOOT_UP;
             if (frame->data[0] == WEFT_BOOT_UP)
@@ -94,16 +92,15 @@ static void check_output(const struct known *node, const struct weft_frame *fram
 static void on_sent(const struct weft_frame *frame)
 {
     if (frame->id == WEFT_COB_NMT) {
-        FOR_EACH_ADDRESSED(node, frame->data[1])
-        {
+        FOR_EACH_ADDRESSED (node, frame->data[1]) {
             if (frame->data[0] == WEFT_NMT_START)
                 check_start(node);
             else if (is_reset(frame->data[0]))
                 end_epoch(node);
         }
     } else if (frame->id > WEFT_COB_RPDO && frame->id < WEFT_COB_RPDO + 0x80) {
-        FOR_EACH_ADDRESSED(node, frame->id - WEFT_COB_RPDO)
-        check_output(node, frame);
+        FOR_EACH_ADDRESSED (node, frame->id - WEFT_COB_RPDO)
+            check_output(node, frame);
     }
 }
 
@@ -129,8 +126,7 @@ static void on_ran(void)
 {
     bool was_stalled = line->stalled_ns > last_run_ns;
     last_run_ns = line->now_ns;
-    FOR_EACH_ADDRESSED(node, WEFT_ALL_NODES)
-    {
+    FOR_EACH_ADDRESSED (node, WEFT_ALL_NODES) {
         require(!node->unproven, node, "started a node before it was configured");
         node->unproven = false;
         if (was_stalled)
@@ -145,8 +141,7 @@ void invariants_event(const struct weft_event *event)
         event->kind == WEFT_EVENT_BOOT && (!event->boot.status || event->boot.status == 'L');
     bool resumed = event->kind == WEFT_EVENT_RESUMED;
     control_stalled = (control_stalled || event->kind == WEFT_EVENT_STALLED) && !resumed;
-    FOR_EACH_ADDRESSED(node, event->node_id)
-    {
+    FOR_EACH_ADDRESSED (node, event->node_id) {
         if (event->kind == WEFT_EVENT_LOST)
             end_epoch(node);
         if (event->code == WEFT_CODE_LEFT_RUNNING && event->parameter.index == WEFT_INDEX_HEARTBEAT)
@@ -161,8 +156,7 @@ void invariants_event(const struct weft_event *event)
 
 void invariants_command(enum weft_nmt_command command, uint8_t node_id)
 {
-    FOR_EACH_ADDRESSED(node, node_id)
-    {
+    FOR_EACH_ADDRESSED (node, node_id) {
         set_goal(node, command);
         node->start_owed = command == WEFT_NMT_START;
     }
