@@ -21,6 +21,7 @@ static const struct key axis_keys[] = {
     KEY("speed"),
     KEY("acceleration"),
     KEY("max_speed"),
+    KEY("following_error"),
     KEY("switching_state"),
     KEY("ip_target"),
     KEY_NUMBER("homing_timeout", homing_timeout_ms, INT32_MAX, "ms"),
@@ -146,6 +147,11 @@ static size_t read_ros_axes(const struct section *node, struct weft_axis_config 
     return count ? count : 1;
 }
 
+static bool is_word(const struct branch *branch, const char *word)
+{
+    return branch->value->kind == TREE_SCALAR && strcmp(branch->value->text, word) == 0;
+}
+
 static void read_units(const struct section *section, struct weft_axis_config *axis)
 {
     if (weft__section_find(section, "counts_per_unit"))
@@ -163,6 +169,11 @@ static void read_units(const struct section *section, struct weft_axis_config *a
     read_real(section, "speed", POSITIVE, &axis->speed);
     read_real(section, "acceleration", POSITIVE, &axis->acceleration);
     read_real(section, "max_speed", POSITIVE, &axis->max_speed);
+    const struct branch *following = weft__section_find(section, "following_error");
+    if (following && (is_word(following, "off") || is_word(following, "false")))
+        axis->following_error = INFINITY;
+    else
+        read_real(section, "following_error", POSITIVE, &axis->following_error);
 }
 
 static void read_axis(const struct section *node, const struct branch *branch,
@@ -194,7 +205,7 @@ void weft__read_axes(const struct section *section, struct weft_node_config *nod
     const struct branch *key = weft__section_find(section, "axis");
     const struct branch *driver = section->ros ? weft__section_find(section, "driver") : NULL;
     bool by_ros = driver && strstr(driver->value->text, "Cia402Driver");
-    if (key ? key->value->kind == TREE_SCALAR && strcmp(key->value->text, "false") == 0 : !by_ros)
+    if (key ? is_word(key, "false") : !by_ros)
         return;
     struct weft_axis_config axes[WEFT_402_MAX_AXES] = {0};
     size_t count = by_ros ? read_ros_axes(section, axes) : 0;

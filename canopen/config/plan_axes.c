@@ -92,7 +92,7 @@ static bool is_sound(const struct weft_axis_config *axis)
         if (!isfinite(reals[i]))
             return false;
     }
-    return axis->channel < WEFT_402_MAX_AXES &&
+    return axis->channel < WEFT_402_MAX_AXES && axis->following_error >= 0 &&
            (!axis->mode || weft__mode_in(axis->mode, TARGET_MODES)) &&
            (!axis->switching_state || (axis->switching_state >= WEFT_SWITCHING_DISABLED &&
                                        axis->switching_state <= WEFT_SWITCHING_ENABLED));

@@ -3,7 +3,7 @@
  *
  *     feedback.c  takes the snapshot's values, and sends errands for the objects that no PDO has
  *     power.c     leads the drive through its states and modes, and trips the axis
- *     motion.c    carries out the command, with pp.c and homing.c
+ *     motion.c    carries out the command, with pp.c, homing.c and following.c
  *     cycle.c     calls these at each snapshot and commit, and stages the outputs
  *
  * Positions are in the drive's units here, unwrapped. Time is counted in the cycles that the axis
@@ -137,6 +137,11 @@ struct weft_axis {
     double max_step;    /* Between those two. */
     double demand_step; /* In the cycle before. */
     double to_counts, to_offset, from_counts, from_offset;
+    struct allowance {
+        double counts; /* How far the position may be from `sent`. Each step adds to it, */
+        float decay;   /* and each sample multiplies it by this */
+        float refill;  /* and adds this, so that it comes to rest at the axis's tolerance. */
+    } allowance;
 
     /* Fixed. */
     struct axis_line *line;
@@ -152,6 +157,7 @@ struct weft_axis {
     unsigned cyclic;    /* A bit for each input that comes by SYNC. */
     int64_t lag_ns;     /* After which a statusword reflects the controlword. */
     int64_t period_ns;  /* Of its bus's SYNC. */
+    int64_t sample_ns;  /* Between two of its positions. */
     bool can_be_steady; /* Its PDOs are cyclic, and one has the statusword and the position. */
     struct weft_group own_group;
     struct weft_group *group;
@@ -209,10 +215,9 @@ struct weft_axis {
     enum axis_command command;
     bool relative; /* `goal` is a distance until the axis is ready. */
     bool arrived;
-    bool followed; /* Bit 12 has been high in this mode. Some drives never set it in csp. */
-    bool latched;  /* The drive follows `demand`, and has not been seen to leave off. */
-    double goal;   /* A position, a velocity or a torque. */
-    double rate;   /* The demand in a velocity or torque mode. */
+    bool latched; /* The drive follows `demand`, and has not been seen to leave off. */
+    double goal;  /* A position, a velocity or a torque. */
+    double rate;  /* The demand in a velocity or torque mode. */
     int64_t command_ns;
     enum handshake handshake;
     int64_t handshake_ns;
@@ -224,6 +229,11 @@ struct weft_axis {
     struct limits {
         double speed, acceleration, max_speed; /* In the axis's units. */
     } limits;
+
+    /* following.c */
+    bool followed; /* Bit 12 has been high in this mode. Some drives never set it in csp. */
+    bool tethered; /* A limit holds the drive back, so it is sent `tether` and not `demand`. */
+    double tether;
 
     /* homing.c */
     enum homing homing;
@@ -293,6 +303,23 @@ static inline void weft__axis_stage_target(struct weft_axis *axis)
                          target << axis->target_shift;
 }
 
+/* A drive lags behind its path by what that has lately travelled. */
+static inline void weft__following_note_step(struct weft_axis *axis)
+{
+    axis->allowance.counts += 2 * __builtin_fabs(axis->demand_step);
+}
+
+static inline bool weft__following_holds(const struct weft_axis *axis, int64_t position)
+{
+    return __builtin_fabs(axis->sent - (double)position) <= axis->allowance.counts;
+}
+
+static inline void weft__following_note_sample(struct weft_axis *axis)
+{
+    struct allowance *allowance = &axis->allowance;
+    allowance->counts = allowance->counts * allowance->decay + allowance->refill;
+}
+
 /* open.c */
 void weft__axis_free(struct weft_axis *axis);
 
@@ -344,13 +371,19 @@ void weft__motion_command(struct weft_axis *axis, enum axis_command command, dou
 /* At a snapshot, and at a commit. */
 void weft__motion_observe(struct weft_axis *axis);
 void weft__motion_advance(struct weft_axis *axis, int64_t elapsed_ns);
-/* Whether a drive in csp says that it has ceased to follow, and not that it is at a limit. */
-bool weft__motion_is_ignored(const struct weft_axis *axis);
 bool weft__motion_halts(const struct weft_axis *axis);
 bool weft__motion_is_in_window(const struct weft_axis *axis);
 bool weft__motion_has_stopped(const struct weft_axis *axis);
 /* The controlword's bits that belong to the mode. */
 uint16_t weft__motion_bits(const struct weft_axis *axis);
+
+/* following.c. `speed` is the axis's usual one, in counts per second. */
+void weft__following_set_tolerance(struct weft_axis *axis, double speed);
+void weft__following_begin(struct weft_axis *axis);
+/* At a snapshot, in csp and ip. It may trip the axis. */
+void weft__following_observe(struct weft_axis *axis);
+/* Whether a drive in csp says that it has ceased to follow, and not that it is at a limit. */
+bool weft__following_is_refused(const struct weft_axis *axis);
 
 /* pp.c. `halted`: a halt has brought the axis to a standstill. `moves`: a move is in force. */
 void weft__pp_observe(struct weft_axis *axis, bool halted);

@@ -75,6 +75,8 @@ static void bind_timing(struct weft_axis *axis, const struct image_node *node)
         repeated &= !var->is_output || (var->places == 1 && cycles_of(node, var));
     }
     axis->period_ns = node->image->config->sync_period_us * WEFT_US;
+    unsigned position = cycles_of(node, &axis->inputs[IN_POSITION]);
+    axis->sample_ns = axis->period_ns * (position ? position : 1);
     axis->lag_ns = axis->period_ns * LAG_CYCLES * slowest;
     int64_t timeout_ms = axis->config.feedback_timeout_ms;
     int64_t least_ms = (timeout_ms ? axis->lag_ns / LAG_CYCLES : axis->lag_ns) / WEFT_MS;

@@ -70,7 +70,9 @@ static void stage(struct weft_axis *axis)
     bool holds = holds_target(axis) && (!leads || weft__mode_in(axis->sent_mode, POSITION_MODES));
     if (!holds)
         axis->demand = axis->sent = (double)axis->position;
-    int64_t target = weft__axis_wrap(axis, weft__round(axis->demand));
+    axis->tethered &= holds;
+    int64_t target =
+        weft__axis_wrap(axis, weft__round(axis->tethered ? axis->tether : axis->demand));
     enum axis_output active = leads ? weft__target_of(axis->sent_mode) : OUTPUTS;
     if (axis->phase <= AXIS_WAITING && !weft__drive_is_powered(axis->state))
         axis->sent_mode = axis->mode;
@@ -97,9 +99,10 @@ static void settle(struct weft_axis *axis)
     const struct weft_var *target = &axis->outputs[weft__target_of(axis->sent_mode)];
     bool idle = axis->command == COMMAND_SETPOINT || axis->command == COMMAND_HOLD;
     if (!axis->can_be_steady || !idle || !weft_axis_ready(axis) || axis->pending ||
-        weft__motion_is_ignored(axis) || !weft__mode_in(axis->sent_mode, PATH_MODES) ||
-        target->places != 1 || target->mask != UINT32_MAX || axis->span <= UINT32_MAX ||
-        axis->silent_ns || (int32_t)axis->position != axis->raw_position)
+        weft__following_is_refused(axis) || axis->tethered ||
+        !weft__mode_in(axis->sent_mode, PATH_MODES) || target->places != 1 ||
+        target->mask != UINT32_MAX || axis->span <= UINT32_MAX || axis->silent_ns ||
+        (int32_t)axis->position != axis->raw_position)
         return;
     axis->input_cell = &view->snapshot.inputs[axis->inputs[IN_STATUS].slot[0]];
     axis->steady_mask = bits_of(&axis->inputs[IN_STATUS], STEADY_STATUS) |
@@ -136,15 +139,20 @@ static bool take_changes(struct axis_line *line)
     return changed;
 }
 
-/* Returns whether the sample is a new one, with nothing but the position changed. */
+/* Returns whether the sample is a new one, with nothing changed but a position that follows. */
 static inline bool take_steady(struct weft_axis *axis, int64_t previous_ns)
 {
     uint64_t payload = RELAXED_LOAD(axis->input_cell->payload);
     if ((payload & axis->steady_mask) != axis->steady_bits ||
         RELAXED_LOAD(axis->input_cell->stamp_ns) <= previous_ns)
         return false;
-    axis->step = (int32_t)((uint32_t)(payload >> axis->position_shift) - (uint32_t)axis->position);
-    axis->position += axis->step;
+    int32_t step =
+        (int32_t)((uint32_t)(payload >> axis->position_shift) - (uint32_t)axis->position);
+    if (!weft__following_holds(axis, axis->position + step))
+        return false;
+    axis->step = step;
+    axis->position += step;
+    weft__following_note_sample(axis);
     return true;
 }
 
@@ -167,6 +175,7 @@ static void take_line(struct axis_line *line)
         if (committed) {
             axis->demand_step = axis->demand - axis->sent;
             axis->sent = axis->demand;
+            weft__following_note_step(axis);
         }
         if (axis->steady && !changed && take_steady(axis, previous_ns))
             continue;

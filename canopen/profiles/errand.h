@@ -24,6 +24,7 @@ enum item {
     ITEM_RANGE_HIGH,
     ITEM_MAX_SPEED,
     ITEM_WINDOW,
+    ITEM_FOLLOWING_WINDOW,
     ITEM_CONNECTION_OPTION,
     ITEM_HOMING_METHOD,
     ITEM_TARGET_POSITION, /* These three are written for a mode that the drive has yet to leave. */

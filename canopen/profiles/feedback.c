@@ -9,7 +9,8 @@ enum { MAX_DIAGNOSES = 3 };
 /* Read after each boot, since an EDS's defaults need not be the drive's values. */
 enum {
     SURVEY = ITEM(SPEED) | ITEM(ACCELERATION) | ITEM(DECELERATION) | ITEM(MODES) | ITEM(RANGE_LOW) |
-             ITEM(RANGE_HIGH) | ITEM(MAX_SPEED) | ITEM(WINDOW) | ITEM(CONNECTION_OPTION),
+             ITEM(RANGE_HIGH) | ITEM(MAX_SPEED) | ITEM(WINDOW) | ITEM(FOLLOWING_WINDOW) |
+             ITEM(CONNECTION_OPTION),
 };
 
 void weft__axis_read(struct weft_axis *axis, unsigned items)

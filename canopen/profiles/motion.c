@@ -48,6 +48,7 @@ void weft__motion_set_limits(struct weft_axis *axis)
     double speed = fmin(first_of(values[ITEM_SPEED], DEFAULT_SPEED, 0), DEFAULT_MAX_SPEED / 10.0);
     bool cyclic = weft__mode_in(axis->sent_mode, CYCLIC_MODES);
     limits->max_speed = first_of(config->max_speed, cyclic ? most / scale : INFINITY, 0);
+    weft__following_set_tolerance(axis, fmax(fmax(speed, config->speed * scale), DEFAULT_SPEED));
     speed = first_of(axis->own_speed, config->speed, speed / scale);
     limits->speed = fmin(speed, limits->max_speed);
     double steepest = limits->speed * DEFAULT_RAMPS_PER_SECOND;
@@ -75,8 +76,8 @@ void weft__motion_begin(struct weft_axis *axis)
     axis->handshake = HANDSHAKE_IDLE;
     axis->paused = false;
     axis->latched = true;
-    axis->followed = axis->statusword & WEFT_STATUS_ACKNOWLEDGE;
     axis->command_ns = 0;
+    weft__following_begin(axis);
 }
 
 void weft__motion_end(struct weft_axis *axis)
@@ -136,12 +137,6 @@ bool weft__motion_is_in_window(const struct weft_axis *axis)
            (window && window != UINT32_MAX ? window : fallback);
 }
 
-bool weft__motion_is_ignored(const struct weft_axis *axis)
-{
-    return axis->sent_mode == WEFT_MODE_CSP && axis->followed &&
-           !(axis->statusword & (WEFT_STATUS_ACKNOWLEDGE | WEFT_STATUS_LIMIT));
-}
-
 void weft__motion_observe(struct weft_axis *axis)
 {
     axis->command_ns += weft__axis_cycle_ns(axis);
@@ -149,13 +144,8 @@ void weft__motion_observe(struct weft_axis *axis)
         weft__axis_trip(axis, WEFT_TRIP_FOLLOWING, "the drive reports a following error");
         return;
     }
-    axis->followed |= (axis->statusword & WEFT_STATUS_ACKNOWLEDGE) != 0;
-    if (weft__motion_is_ignored(axis) &&
-        fabs(axis->demand - (double)axis->position) > axis->max_step) {
-        axis->latched = false; /* It would leap to the target if it took that up again. */
-        weft__axis_trip(axis, WEFT_TRIP_FOLLOWING, "the drive has ceased to follow its target");
-        return;
-    }
+    if (weft__mode_in(axis->sent_mode, PATH_MODES))
+        weft__following_observe(axis);
     if (axis->sent_mode == WEFT_MODE_PP)
         weft__pp_observe(axis, weft__motion_halts(axis) &&
                                    stands(axis, axis->phase == AXIS_STOPPING ? axis->phase_ns

@@ -28,7 +28,7 @@ enum weft_trip {
     WEFT_TRIP_RESTART,   /* Its node has booted again. */
     WEFT_TRIP_STALL,     /* A control thread has stalled. */
     WEFT_TRIP_DROPPED,   /* The drive has left Operation enabled, or its mode, by itself. */
-    WEFT_TRIP_FOLLOWING, /* The drive reports a following error. */
+    WEFT_TRIP_FOLLOWING, /* The drive does not follow its target. */
     WEFT_TRIP_SPEED,     /* A setpoint was beyond the speed limit. */
     WEFT_TRIP_RANGE,     /* A setpoint was no number, or more than its object holds. */
     WEFT_TRIP_TIMEOUT,   /* The drive did not do what the axis was waiting for. */

@@ -87,6 +87,7 @@ struct weft_axis_config {
     uint32_t feedback_timeout_ms; /* Default: 100 or three cycles, whichever is longer. */
     bool
         optional; /* If the node cannot be one, that is a warning. Its other PDOs are left alone. */
+    double following_error; /* In csp and ip. Default: by the drive's 6065. INFINITY: no limit. */
 };
 
 struct weft_node_config {
