@@ -235,7 +235,9 @@ static void check_connection_option(struct weft_plan *plan, const struct amendme
         weft__plan_warn(plan, node, 0,
                         "its EDS has no 6007, so check in its manual that the drive stops when it "
                         "loses the master");
-    else if (!weft__plan_value(node, object.index, 0, UNSET))
+    else if (!weft__plan_value(node, object.index, 0, UNSET) &&
+             (weft__plan_write(node, object.index, 0) ||
+              !weft__plan_writable(node, object.index, 0)))
         weft__plan_warn(plan, node, 0,
                         "6007 is 0, so the drive does not stop when it loses the master; set it "
                         "under sdo");

@@ -72,7 +72,7 @@ struct weft_master {
     /* shutdown.c */
     struct weft_deadline shutdown_time;
     unsigned deconfiguring;
-    unsigned withdrawing; /* Writes to 1016 that are under way. */
+    unsigned withdrawing; /* Writes to 1016, and returns of loans, that are under way. */
     struct weft_future *ended;
 
     /* report.c */

@@ -2,6 +2,7 @@
  * The node-IDs that the master knows. One gets its slave when it is first assigned, commanded,
  * monitored or heard, and keeps that until the master is freed, so no callback can outlive it.
  */
+#include "canopen/master/loans.h"
 #include "canopen/master/master.h"
 
 struct slave *weft__roster_get(struct weft_master *master, uint8_t node_id)
@@ -52,6 +53,9 @@ void weft__roster_close(struct weft_master *master)
 
 void weft__roster_free(struct weft_master *master)
 {
-    for (unsigned id = 1; id <= WEFT_MAX_NODE_ID; id++)
+    for (unsigned id = 1; id <= WEFT_MAX_NODE_ID; id++) {
+        if (master->slaves[id])
+            weft__loans_free(master->slaves[id]);
         weft_free(master->slaves[id]);
+    }
 }

@@ -1,5 +1,6 @@
 /* An orderly end: the drivers and axes, default supervision, the last outputs, the `on_exit`
  * command, silence. */
+#include "canopen/master/loans.h"
 #include "canopen/master/master.h"
 #include "canopen/wire/bytes.h"
 #include "canopen/wire/drive.h"
@@ -73,6 +74,7 @@ static void dismiss_all(struct weft_master *master)
         weft__slave_halt(slave);
         if (master->withdrawing && slave->boot.request.on_done == on_withdrawn)
             weft_sdo_cancel(slave->boot.sdo, &slave->boot.request);
+        weft__loans_cancel(slave);
         weft__shutdown_withdraw(slave);
         if (dismisses)
             weft__shutdown_dismiss(master, slave->id);
@@ -89,13 +91,18 @@ static void leave(struct weft_master *master)
         weft__shutdown_end(master);
 }
 
+static void count_withdrawal(struct slave *slave)
+{
+    if (--slave->master->withdrawing == 0)
+        leave(slave->master);
+}
+
 static void on_withdrawn(struct weft_sdo_request *request)
 {
     struct slave *slave = request->arg;
     if (request->status == 0)
         slave->boot.added_consumer = 0;
-    if (--slave->master->withdrawing == 0)
-        leave(slave->master);
+    count_withdrawal(slave);
 }
 
 static void withdraw_all(struct weft_master *master)
@@ -112,6 +119,10 @@ static void withdraw_all(struct weft_master *master)
                                                         .on_done = on_withdrawn,
                                                         .arg = slave};
         master->withdrawing += weft_sdo_submit(slave->boot.sdo, &slave->boot.request) == 0;
+    }
+    FOR_EACH_ASSIGNED (slave, master) {
+        if (weft__slave_is_booted(slave) && slave->observed != WEFT_STOPPED)
+            master->withdrawing += weft__loans_return(slave, count_withdrawal);
     }
     if (master->withdrawing == 0)
         leave(master);

@@ -74,6 +74,7 @@ struct slave {
     struct monitor monitor;
     bool has_reported; /* A state, at any time. Only then can its heartbeat be missed. */
     struct emergencies emergencies;
+    struct loan *loans;             /* Those of loans.c. */
     struct weft_node_status status; /* Its history. weft__slave_status() adds the present. */
     struct boot boot;
 };

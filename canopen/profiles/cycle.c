@@ -63,7 +63,10 @@ static bool may_send(const struct weft_axis *axis)
             (!lacks_profile || weft__drive_is_powered(axis->state)));
 }
 
-/* Targets that the mode does not use are neutral, so that a change of mode moves nothing. */
+/*
+ * Targets that the mode does not use are neutral, so that a change of mode moves nothing. A drive
+ * that is off gets its own profile back.
+ */
 static void stage(struct weft_axis *axis)
 {
     bool leads = axis->phase >= AXIS_RUNNING;
@@ -74,7 +77,8 @@ static void stage(struct weft_axis *axis)
     int64_t target =
         weft__axis_wrap(axis, weft__round(axis->tethered ? axis->tether : axis->demand));
     enum axis_output active = leads ? weft__target_of(axis->sent_mode) : OUTPUTS;
-    if (axis->phase <= AXIS_WAITING && !weft__drive_is_powered(axis->state))
+    bool is_off = axis->phase <= AXIS_WAITING && !weft__drive_is_powered(axis->state);
+    if (is_off)
         axis->sent_mode = axis->mode;
     axis->control = weft__power_command(axis);
     put(axis, OUT_CONTROL, axis->control);
@@ -84,7 +88,7 @@ static void stage(struct weft_axis *axis)
     for (enum axis_output output = OUT_VELOCITY; output <= OUT_TORQUE; output++)
         put(axis, output, output == active ? weft__round(axis->rate) : 0);
     for (unsigned i = 0; i <= OUT_DECELERATION - OUT_SPEED; i++)
-        put(axis, OUT_SPEED + i, axis->wanted[ITEM_SPEED + i]);
+        put(axis, OUT_SPEED + i, (is_off ? axis->values : axis->wanted)[ITEM_SPEED + i]);
 }
 
 static uint64_t bits_of(const struct weft_var *var, uint64_t mask)

@@ -1,9 +1,15 @@
 #include "canopen/profiles/errand.h"
 
+#include "canopen/config/planner.h"
 #include "canopen/image/state.h"
+#include "canopen/master/loans.h"
 #include "canopen/master/master.h"
 #include "canopen/wire/bytes.h"
 #include "canopen/wire/drive.h"
+
+/* The drive gets its own values of these back. */
+enum { LENT_ITEMS = PROFILE_ITEMS | ITEM(CONNECTION_OPTION) };
+enum { CONNECTION_QUICK_STOP = 3 }; /* In 6007. */
 
 struct weft_object weft__item_object(enum item item, unsigned channel)
 {
@@ -56,6 +62,10 @@ static bool submit(struct errand *errand, bool write)
     if (!entry || !entry->size || !weft__slave_is_booted(slave) ||
         weft_master_sdo(slave->master, slave->id, &sdo))
         return false;
+    unsigned item = errand->item;
+    if (write && (errand->known & LENT_ITEMS) >> item & 1 &&
+        !weft__loans_note(slave, entry, errand->own[item], errand->values[item]))
+        return false;
     weft__store(errand->data, sizeof errand->data, write ? errand->values[errand->item] : 0);
     errand->request = (struct weft_sdo_request){entry->index,
                                                 entry->sub,
@@ -95,37 +105,52 @@ static void go_on(struct errand *errand)
     come_back(errand);
 }
 
-/* The plan has warned already if the EDS says so. */
-static void check_connection_option(const struct errand *errand, const struct slave *slave,
-                                    const struct weft_entry *entry)
+/*
+ * A drive with 0 in 6007 runs on when the master dies, so it is given a quick stop there. Returns
+ * whether that write has begun. The plan has warned already if the file or the EDS rules it out.
+ */
+static bool set_connection_option(struct errand *errand, const struct slave *slave,
+                                  const struct weft_entry *entry)
 {
-    if (errand->values[ITEM_CONNECTION_OPTION] == 0 && entry->initial.raw != 0)
-        weft__report(
-            slave->master,
-            (struct weft_event){WEFT_EVENT_WARNING, .node_id = slave->id,
-                                .code = WEFT_CODE_UNSUPERVISED},
-            "%04X is 0, so the drive does not stop when it loses the master; set it under sdo",
-            entry->index);
+    const struct weft_node_config *node = slave->plan->config;
+    bool writable = weft__plan_writable(node, entry->index, entry->sub);
+    if (weft__plan_write(node, entry->index, entry->sub) || (!writable && !entry->initial.raw))
+        return false;
+    errand->values[ITEM_CONNECTION_OPTION] = CONNECTION_QUICK_STOP;
+    if (writable && !errand->request.write && submit(errand, true))
+        return true;
+    weft__report(slave->master,
+                 (struct weft_event){WEFT_EVENT_WARNING, .node_id = slave->id,
+                                     .code = WEFT_CODE_UNSUPERVISED},
+                 "%04X is 0, so the drive does not stop when it loses the master; set it under sdo",
+                 entry->index);
+    return false;
 }
 
 static void on_transfer(struct weft_sdo_request *request)
 {
     struct errand *errand = request->arg;
-    const struct slave *slave = request->status ? NULL : slave_of(errand);
+    const struct slave *slave = slave_of(errand);
     const struct weft_entry *entry = entry_of(errand, slave);
-    if (request->status == -ETIMEDOUT && !(errand->repeated >> errand->item & 1)) {
-        errand->repeated |= 1U << errand->item;
+    unsigned item = errand->item;
+    if (request->status == -ETIMEDOUT && !(errand->repeated >> item & 1)) {
+        errand->repeated |= 1U << item;
         go_on(errand);
         return;
     }
-    if (!entry) {
-        errand->failed |= 1U << errand->item;
-        errand->abort = request->write ? request->abort : errand->abort;
+    if (!entry || request->status) {
+        errand->failed |= 1U << item;
+        errand->abort = errand->writes >> item & 1 ? request->abort : errand->abort;
     } else if (!request->write) {
-        errand->values[errand->item] = (uint32_t)weft__load(errand->data, entry->size);
-        if (errand->item == ITEM_CONNECTION_OPTION)
-            check_connection_option(errand, slave, entry);
+        errand->values[item] = (uint32_t)weft__load(errand->data, entry->size);
+        errand->own[item] = weft__loans_own(slave, entry, errand->values[item]);
+        errand->known |= 1U << item;
     }
+    bool runs_on = request->write ? request->status && request->status != -ECANCELED
+                                  : !request->status && !errand->values[item];
+    if (item == ITEM_CONNECTION_OPTION && entry && runs_on &&
+        set_connection_option(errand, slave, entry))
+        return;
     errand->item++;
     go_on(errand);
 }

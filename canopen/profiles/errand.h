@@ -36,6 +36,7 @@ enum item {
 
 #define ITEM(name) (1U << ITEM_##name)
 
+enum { PROFILE_ITEMS = ITEM(SPEED) | ITEM(ACCELERATION) | ITEM(DECELERATION) };
 enum { TARGET_ITEMS = ITEM(TARGET_POSITION) | ITEM(TARGET_VELOCITY) | ITEM(TARGET_TORQUE) };
 
 struct errand {
@@ -51,6 +52,8 @@ struct errand {
     unsigned failed;  /* Those that the drive has refused, or that its EDS lacks. */
     weft_abort abort; /* Of a write among them. */
     uint32_t values[ITEMS];
+    uint32_t own[ITEMS]; /* As last read, but from before any axis had changed them. */
+    unsigned known;      /* Those of `own` that the drive has told. */
 
     /* The shard's. */
     struct weft_core *core;

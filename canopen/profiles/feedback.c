@@ -8,9 +8,8 @@ enum { MAX_DIAGNOSES = 3 };
 
 /* Read after each boot, since an EDS's defaults need not be the drive's values. */
 enum {
-    SURVEY = ITEM(SPEED) | ITEM(ACCELERATION) | ITEM(DECELERATION) | ITEM(MODES) | ITEM(RANGE_LOW) |
-             ITEM(RANGE_HIGH) | ITEM(MAX_SPEED) | ITEM(WINDOW) | ITEM(FOLLOWING_WINDOW) |
-             ITEM(CONNECTION_OPTION),
+    SURVEY = PROFILE_ITEMS | ITEM(MODES) | ITEM(RANGE_LOW) | ITEM(RANGE_HIGH) | ITEM(MAX_SPEED) |
+             ITEM(WINDOW) | ITEM(FOLLOWING_WINDOW) | ITEM(CONNECTION_OPTION),
 };
 
 void weft__axis_read(struct weft_axis *axis, unsigned items)
@@ -91,9 +90,12 @@ static void take_errand(struct weft_axis *axis)
     if (axis->errand_void)
         return;
     for (unsigned item = 0; item < ITEMS; item++) {
-        uint32_t value = errand->failed >> item & 1 ? 0 : errand->values[item];
-        if (errand->reads >> item & 1)
-            axis->values[item] = axis->written[item] = axis->wanted[item] = value;
+        if (!(errand->reads >> item & 1))
+            continue;
+        const uint32_t *own = PROFILE_ITEMS >> item & 1 ? errand->own : errand->values;
+        bool failed = errand->failed >> item & 1;
+        axis->written[item] = failed ? 0 : errand->values[item];
+        axis->values[item] = axis->wanted[item] = failed ? 0 : own[item];
     }
     axis->known |= errand->reads & ~errand->failed;
     if (errand->reads & SURVEY) {

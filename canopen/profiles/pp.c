@@ -10,8 +10,6 @@
 #define STUCK_NS (200 * WEFT_MS)
 #define HANDSHAKE_TIMEOUT_NS WEFT_SECOND
 
-enum { PROFILE = ITEM(SPEED) | ITEM(ACCELERATION) | ITEM(DECELERATION) };
-
 static void enter(struct weft_axis *axis, enum handshake handshake)
 {
     axis->handshake = handshake;
@@ -37,7 +35,8 @@ static void aim(struct weft_axis *axis, double target)
 static void await_clear(struct weft_axis *axis, bool acknowledged)
 {
     bool retry = axis->handshake == HANDSHAKE_RETRY;
-    if (!acknowledged && !(axis->pending & PROFILE) && axis->handshake_ns >= axis->period_ns) {
+    if (!acknowledged && !(axis->pending & PROFILE_ITEMS) &&
+        axis->handshake_ns >= axis->period_ns) {
         enter(axis, HANDSHAKE_OFFER);
     } else if (acknowledged && !retry && axis->handshake_ns > axis->lag_ns + STUCK_NS) {
         axis->demand = (double)axis->position;

@@ -216,6 +216,7 @@ int job_run(const struct job *job)
         status = operate(job);
     }
     settle(job);
+    weft_cycle_commit(job->cycle); /* It gives a drive whose RPDO has the profile its own back. */
     FOR_EACH_AXIS (axis, job) {
         print_axis(job, axis);
         struct weft_error why;

@@ -126,12 +126,15 @@ def command(drive, path, *words, status=0):
 @pytest.mark.parametrize("mode", ["csp", "pp"])
 def test_a_move_goes_through_every_state_and_leaves_the_drive_disabled(peer, machine, mode):
     drive = Drive(peer)
+    drive.od[0x6081, 0] = 20000
+    speeds = set()
+    drive.on_sync = lambda: speeds.add(drive.get(0x6081))
     path = machine(f"mode: {mode}, counts_per_unit: 1000")
     axis, _ = command(drive, path, "move", -2, "--relative", "--speed", 10)
     assert (axis["position"], axis["state"], drive.get(0x6064)) == (68, "Switch on disabled", 68000)
     assert drive.states == [DISABLED, READY, SWITCHED_ON, ENABLED, SWITCHED_ON, DISABLED]
     assert max(drive.steps) == 0
-    assert drive.get(0x6081) == (10000 if mode == "pp" else 0)
+    assert (min(speeds), drive.get(0x6081)) == (10000 if mode == "pp" else 20000, 20000)
 
 
 def test_home(peer, machine):

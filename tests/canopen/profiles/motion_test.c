@@ -196,6 +196,48 @@ Test(motion, pp_has_the_profile_before_its_set_point)
     cr_assert_eq(weft_axis_position(x), 10);
 }
 
+static void move_slowly(void)
+{
+    weft_axis_set_profile(x, 1000, 5000);
+    weft_axis_move_by(x, 100);
+    cr_assert_str_eq(axis_rig_finish(x), "");
+    cr_assert_eq(axis_rig_get(0x6081, 0), 1000);
+}
+
+Test(motion, a_shutdown_gives_the_drive_its_own_profile_back_but_for_what_others_have_changed)
+{
+    enable("axis: {mode: pp}");
+    move_slowly();
+    axis_rig_set(0x6084, 0, 777);
+    cr_assert_eq(weft_master_shutdown(servos.wires[0].master, NULL), 0);
+    wire_rig_wait(WEFT_SECOND);
+    cr_assert_eq(axis_rig_get(0x6081, 0), 20480);
+    cr_assert_eq(axis_rig_get(0x6083, 0), 102400);
+    cr_assert_eq(axis_rig_get(0x6084, 0), 777);
+}
+
+Test(motion, a_profile_is_not_taken_for_the_drive_s_own_after_a_boot)
+{
+    enable("axis: {mode: pp}");
+    move_slowly();
+    cr_assert_eq(weft_master_command(servos.wires[0].master, WEFT_NMT_RESET_COMM, 2), 0);
+    axis_rig_run_ms(2000);
+    weft_axis_set_profile(x, 0, 0);
+    weft_axis_reset(x);
+    weft_axis_enable(x);
+    cr_assert_str_eq(axis_rig_finish(x), "");
+    cr_assert_eq(axis_rig_get(0x6081, 0), 20480);
+}
+
+Test(motion, a_profile_in_an_rpdo_is_the_drive_s_own_again_once_the_axis_is_disabled)
+{
+    enable("axis: {mode: pp}, rpdo: {2: {mapping: [{index: 0x607A}, {index: 0x6081}]}}");
+    move_slowly();
+    weft_axis_disable(x);
+    axis_rig_run_ms(200);
+    cr_assert_eq(axis_rig_get(0x6081, 0), 20480);
+}
+
 Test(motion, a_mapping_with_the_profile_and_without_the_mode_works_too)
 {
     enable("axis: {mode: pp}, rpdo: {1: {mapping: [{index: 0x6040}]}, 3: {enabled: false},"

@@ -82,10 +82,33 @@ Test(quirks, a_drive_stops_when_the_master_dies)
     cr_assert_str_eq(servos.warnings, "");
 }
 
-Test(quirks, a_drive_that_would_run_on_gets_a_warning_whatever_its_eds_says)
+Test(quirks, a_drive_that_would_run_on_stops_when_the_master_dies)
 {
     start("axis: {mode: pv}", WEFT_QUIRKS);
     axis_rig_set(0x6007, 0, 0);
+    weft_axis_enable(x);
+    weft_axis_jog(x, 1000);
+    AXIS_RIG_UNTIL(axis_rig_get(0x606C, 0) == 1000);
+    cr_assert_str_eq(servos.warnings, "");
+    wire_rig_plug(servos.wires[0].master_station, false);
+    wire_rig_wait(2 * WEFT_SECOND);
+    cr_assert_eq(axis_rig_get(0x606C, 0), 0);
+    wire_rig_plug(servos.wires[0].master_station, true);
+}
+
+static void refuse_6007(const struct weft_frame *frame)
+{
+    if (frame->id == 0x582 && memcmp(frame->data, "\x60\x07\x60", 3) == 0)
+        memcpy((uint8_t *)frame->data, "\x80\x07\x60\x00\x30\x00\x09\x06", 8);
+}
+
+Test(quirks, a_drive_that_insists_on_running_on_gets_a_warning_whatever_its_eds_says)
+{
+    start("axis: {mode: pv}", WEFT_QUIRKS);
+    axis_rig_set(0x6007, 0, 0);
+    servos.on_frame = refuse_6007;
+    weft_axis_enable(x);
+    cr_assert_str_eq(axis_rig_finish(x), "");
     axis_rig_run_ms(2000);
     cr_assert(strstr(servos.warnings, "6007 is 0"));
 }
