@@ -87,7 +87,8 @@ struct call_mark {
 struct weft_group {
     struct weft_axis *first; /* Of the members, in the group that is in force. */
     struct call_mark enabled;
-    uint64_t trial; /* The cycle of a call after a trip that must not be repeated, or 0. */
+    uint64_t trial;  /* The cycle of a call after a trip that must not be repeated, or 0. */
+    uint64_t reflex; /* Up to this cycle, a call is the program's reflex to the trip. */
     const struct weft_axis *culprit;
 };
 

@@ -239,12 +239,19 @@ static void on_commit(struct cycle_client *client)
     }
 }
 
-/* The program may acknowledge a stall that no snapshot has shown its axes yet. */
+/*
+ * The program may acknowledge a stall that no snapshot has shown its axes yet. That is a decision
+ * to go on, so it may enable them at once.
+ */
 static void on_resume(struct cycle_client *client)
 {
     FOR_EACH_LINE (line, WEFT_CONTAINER_OF(client, struct axes, client)) {
         take_stall(line, line->view->stalled);
         line->resumed = line->stalled;
+        FOR_EACH_AXIS (axis, line) {
+            if (axis->trip.cause == WEFT_TRIP_STALL)
+                axis->group->reflex = 0;
+        }
     }
 }
 

@@ -12,8 +12,9 @@ static bool is_stalled(const struct weft_axis *axis)
 }
 
 /*
- * After a trip the call is on trial until the group is switched on: a loop that enables whatever is
- * not ready gives itself away by calling again.
+ * A loop that enables whatever is tripped gives itself away by calling at once, and one that
+ * enables whatever is not ready by calling again. So after a trip the call is on trial until the
+ * group is switched on.
  */
 int weft_axis_enable(struct weft_axis *axis)
 {
@@ -28,7 +29,7 @@ int weft_axis_enable(struct weft_axis *axis)
     }
     if (axis->phase >= AXIS_WAITING)
         return 0;
-    if (!is_new || is_stalled(axis))
+    if (!is_new || now <= group->reflex || is_stalled(axis))
         return -ECANCELED;
     group->trial = axis->phase == AXIS_TRIPPED ? now : 0;
     FOR_EACH_MATE (member, axis) {

@@ -28,6 +28,7 @@ void weft__axis_trip_with(struct weft_axis *axis, enum weft_trip cause, const ch
         return;
     axis->group->culprit = axis;
     axis->group->trial = 0;
+    axis->group->reflex = axis->line->axes->count + 1;
     FOR_EACH_MATE (member, axis) {
         weft__power_enter(member, AXIS_TRIPPED);
         member->trip.cause = cause == WEFT_TRIP_QUICK_STOP ? cause : WEFT_TRIP_GROUP;

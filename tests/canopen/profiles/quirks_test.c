@@ -88,7 +88,8 @@ Test(quirks, a_drive_that_would_run_on_stops_when_the_master_dies)
     axis_rig_set(0x6007, 0, 0);
     weft_axis_enable(x);
     weft_axis_jog(x, 1000);
-    AXIS_RIG_UNTIL(axis_rig_get(0x606C, 0) == 1000);
+    axis_rig_run_ms(1000);
+    cr_assert_eq(axis_rig_get(0x606C, 0), 1000);
     cr_assert_str_eq(servos.warnings, "");
     wire_rig_plug(servos.wires[0].master_station, false);
     wire_rig_wait(2 * WEFT_SECOND);
@@ -120,6 +121,7 @@ Test(quirks, safe_torque_off_is_reported_and_the_program_can_try_again)
     const char *why = axis_rig_finish(x);
     cr_assert(strstr(why, "safe torque off") && strstr(why, "statusword 0"), "%s", why);
     weft_sim_quirk(servos.sims[0][2], WEFT_QUIRK_SAFE_TORQUE_OFF, false);
+    axis_rig_run_ms(20);
     weft_axis_enable(x);
     move_to(100);
 }
@@ -140,6 +142,7 @@ Test(quirks, a_quick_stop_is_left_through_switch_on_disabled)
     axis_rig_run_ms(600);
     weft_axis_quick_stop(x);
     AXIS_RIG_UNTIL(axis_rig_state() == WEFT_402_QUICK_STOP);
+    axis_rig_run_ms(20);
     weft_axis_enable(x);
     AXIS_RIG_UNTIL(axis_rig_get(0x6040, 0) != WEFT_CONTROL_QUICK_STOP);
     cr_assert_eq(axis_rig_get(0x6040, 0), WEFT_CONTROL_DISABLE_VOLTAGE);

@@ -192,6 +192,37 @@ Test(safety, no_loop_enables_a_group_again_after_any_mishap_and_a_single_call_do
     }
 }
 
+static void enable_whenever_tripped(void)
+{
+    if (weft_axis_check(x, NULL) == -ECANCELED) {
+        weft_axis_reset(x);
+        weft_axis_enable(x);
+    }
+}
+
+static void clear_each_trip_and_enable(void)
+{
+    if (weft_axis_status(x).trip) {
+        weft_axis_disable(x);
+        enable_whenever_tripped();
+    }
+}
+
+Test(safety, nor_does_a_loop_that_answers_each_trip_with_a_single_call)
+{
+    void (*mishaps[])(void) = {fault, restart, stall};
+    for (size_t i = 0; i < 2 * sizeof mishaps / sizeof *mishaps; i++) {
+        run_gantry();
+        servos.each_cycle = i % 2 ? enable_whenever_tripped : clear_each_trip_and_enable;
+        mishaps[i / 2]();
+        axis_rig_run_ms(50);
+        weft_cycle_resume(servos.cycle);
+        assert_stays_disabled();
+        assert_can_be_enabled();
+        axis_rig_close();
+    }
+}
+
 static int64_t last_ns[0x800], stop_ns[4], cleared_ns;
 static int64_t longest_sync_gap_ns;
 
