@@ -5,7 +5,6 @@
 #include <weft/alloc.h>
 
 #include "exec/future.h"
-#include "exec/strand.h"
 
 struct step {
     atomic_size_t holds; /* One until `fn` has run, and one until `next` is complete. */
@@ -63,7 +62,7 @@ int weft_future_then(struct weft_future *future, struct weft_strand *strand, wef
     step->on_source.notify = source_done;
     step->on_next.notify = next_done;
     step->strand = strand;
-    weft__strand_retain(strand);
+    weft_strand_retain(strand);
     step->task.run = run_step;
     step->fn = fn;
     step->arg = arg;

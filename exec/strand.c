@@ -261,7 +261,7 @@ int weft_strand_open(struct weft_loop *loop, struct weft_strand **out, struct we
     return 0;
 }
 
-void weft__strand_retain(struct weft_strand *strand)
+void weft_strand_retain(struct weft_strand *strand)
 {
     strand->references++;
 }

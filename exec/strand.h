@@ -1,11 +1,8 @@
-/* What wakers and futures need of a strand beyond its public face. */
+/* What wakers need of a strand beyond its public face. */
 #ifndef WEFT_EXEC_STRAND_H
 #define WEFT_EXEC_STRAND_H
 
 #include <weft/strand.h>
-
-/* Keeps the strand alive until one more weft_strand_close(). */
-void weft__strand_retain(struct weft_strand *strand);
 
 /*
  * From a watch's callback: posts `task`, unless it is NULL, and lets the strand overtake other

@@ -42,7 +42,7 @@ void weft__waker_init(struct weft_waker *waker, struct weft_strand *strand,
     waker->strand = strand;
     waker->deliver = deliver;
     atomic_init(&waker->references, 1);
-    weft__strand_retain(strand);
+    weft_strand_retain(strand);
 }
 
 void weft__waker_raise(struct weft_waker *waker, unsigned bits, bool urgent)

@@ -30,14 +30,49 @@ void weft__cycle_disown(struct weft_cycle *cycle)
     weft_free(cycle);
 }
 
+struct view_call {
+    struct weft_view *view;
+    int (*fn)(struct image *image, void *arg);
+    void *arg;
+    bool missed; /* The view had left the bus when the strand's turn came. */
+};
+
+static int call_on_strand(void *arg)
+{
+    struct view_call *call = arg;
+    struct image *image = weft__view_enter(call->view);
+    call->missed = !image || !weft__core_is_current(image->core);
+    if (image)
+        weft__view_leave(call->view);
+    return call->missed ? 0 : call->fn(image, call->arg);
+}
+
+/* The master and its core may be closed during the wait, so only the strand is kept. */
+int weft__view_call(struct weft_view *view, int (*fn)(struct image *image, void *arg), void *arg)
+{
+    for (const struct image *image; (image = weft__view_enter(view));) {
+        struct view_call call = {view, fn, arg, false};
+        struct weft_strand *strand = image->core->strand;
+        if (strand)
+            weft_strand_retain(strand);
+        weft__view_leave(view);
+        int status =
+            strand ? weft_strand_call(strand, call_on_strand, &call) : call_on_strand(&call);
+        weft_strand_close(strand);
+        if (!call.missed)
+            return status;
+    }
+    return -ENOENT;
+}
+
 void weft__cycle_end(struct weft_cycle *cycle)
 {
     cycle->unsupervised = true;
-    FOR_EACH_VIEW (view, cycle) {
-        struct image *image = weft__view_enter(view);
-        if (image && weft_core_call(image->core, weft__view_close_on_strand, view) < 0)
-            weft__view_leave(view);
-    }
+    cycle->owners++; /* The close of a lone view's master also ends the application's share. */
+    bool owned = !cycle->lone;
+    FOR_EACH_VIEW (view, cycle)
+        owned |= weft__view_call(view, weft__view_close_on_strand, view) != -ENOENT;
+    cycle->owners -= owned;
     weft__cycle_disown(cycle);
 }
 

@@ -76,7 +76,7 @@ int weft__image_join(struct image *image, struct weft_cycle *cycle, const char *
 
 /*
  * Finishes, and lets go of the views. Any thread, and best not the strand: it waits for a control
- * thread that is within a call. weft__image_close() does it if nobody has.
+ * thread that is within a commit or a read. weft__image_close() does it if nobody has.
  */
 void weft__image_drop_views(struct image *image);
 

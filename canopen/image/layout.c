@@ -226,19 +226,20 @@ static bool add_places(struct weft_var *var, const struct weft_entry *entry,
 }
 
 struct lookup {
-    const struct image *image;
     uint8_t node_id;
     bool input;
     const char *object;
     struct weft_var *var;
     struct weft_error *error;
+    bool has_bus;
 };
 
-static int find_on_strand(void *arg)
+static int find_on_strand(struct image *image, void *arg)
 {
-    const struct lookup *lookup = arg;
+    struct lookup *lookup = arg;
+    lookup->has_bus = true;
     const struct image_node *node =
-        lookup->node_id <= WEFT_MAX_NODE_ID ? lookup->image->nodes[lookup->node_id] : NULL;
+        lookup->node_id <= WEFT_MAX_NODE_ID ? image->nodes[lookup->node_id] : NULL;
     if (!node || !node->plan)
         return WEFT_FAIL(lookup->error, -ENOENT, "node %u is not in the configuration",
                          lookup->node_id);
@@ -273,7 +274,7 @@ static int find_on_strand(void *arg)
     if (type->kind == WEFT_SIGNED)
         var.sign = var.mask / 2 + 1;
     for (unsigned place = 0; !input && place < var.places; place++) {
-        struct output *output = lookup->image->outputs[var.slot[place]];
+        struct output *output = image->outputs[var.slot[place]];
         var.kinds |= output->kind | output->lead->kind; /* The lead may be released. */
         weft__output_claim(output);
     }
@@ -284,22 +285,22 @@ static int find_on_strand(void *arg)
 static int find(struct weft_view *view, struct lookup lookup)
 {
     *lookup.var = (struct weft_var){0};
-    lookup.image = weft__view_enter(view);
-    if (!lookup.image)
-        return WEFT_FAIL(lookup.error, -ENOENT, "the bus %s has been removed", view->name);
-    int status = weft_core_call(lookup.image->core, find_on_strand, &lookup);
-    weft__view_leave(view);
+    view->cycle->owners++; /* A lone view ends with its master, which may be closed meanwhile. */
+    int status = weft__view_call(view, find_on_strand, &lookup);
+    if (status == -ENOENT && !lookup.has_bus)
+        weft_error_set(lookup.error, "the bus %s has been removed", view->name);
+    weft__cycle_disown(view->cycle);
     return status;
 }
 
 int weft_view_input(struct weft_view *view, uint8_t node_id, const char *object,
                     struct weft_var *input, struct weft_error *error)
 {
-    return find(view, (struct lookup){NULL, node_id, true, object, input, error});
+    return find(view, (struct lookup){node_id, true, object, input, error, false});
 }
 
 int weft_view_output(struct weft_view *view, uint8_t node_id, const char *object,
                      struct weft_var *output, struct weft_error *error)
 {
-    return find(view, (struct lookup){NULL, node_id, false, object, output, error});
+    return find(view, (struct lookup){node_id, false, object, output, error, false});
 }

@@ -279,7 +279,7 @@ void weft__views_keep_step(struct image *image);
 void weft__views_end_cycle(struct image *image);
 void weft__views_tell_terms(const struct image_node *node);
 /* Leaves the view, which the caller has entered. */
-int weft__view_close_on_strand(void *arg);
+int weft__view_close_on_strand(struct image *image, void *arg);
 /* The first hides the image from the view. The second waits until nobody is still using it. */
 void weft__view_detach(struct weft_view *view);
 void weft__view_let_go(struct weft_view *view);

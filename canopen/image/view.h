@@ -169,6 +169,7 @@ static inline bool weft__view_has_tick(const struct weft_view *view, int64_t tic
 /*
  * Another thread's way to the image, or NULL, which needs no leaving. All is sequentially
  * consistent: either this sees that the image has gone, or weft__view_let_go() sees the user.
+ * That may wait on the strand, so a user must not: see weft__view_call().
  */
 static inline struct image *weft__view_enter(struct weft_view *view)
 {
@@ -195,6 +196,11 @@ void weft__cycle_end(struct weft_cycle *cycle);
 void weft__cycle_disown(struct weft_cycle *cycle);
 int64_t weft__cycle_now(const struct weft_cycle *cycle);
 void weft__cycle_beat(struct weft_cycle *cycle, unsigned steps);
+/*
+ * Calls `fn` on the strand of the view's bus, and returns its result. -ENOENT if the view has no
+ * bus, and else it fails as weft_core_call() does.
+ */
+int weft__view_call(struct weft_view *view, int (*fn)(struct image *image, void *arg), void *arg);
 /* Makes the view's shard look at it soon. */
 void weft__view_poke(struct weft_view *view);
 

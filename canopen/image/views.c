@@ -247,13 +247,9 @@ void weft__view_let_go(struct weft_view *view)
 }
 
 /* The view stays with its bus until its last commit has had its SYNC, as on the other buses. */
-int weft__view_close_on_strand(void *arg)
+int weft__view_close_on_strand(struct image *image, void *arg)
 {
     struct weft_view *view = arg;
-    struct image *image = view->image;
-    weft__view_leave(view);
-    if (!image)
-        return 0; /* Another thread has closed the master meanwhile. */
     weft__watchdog_poke(image);
     view->closing = true;
     if (image->lent_clock == view->cycle)

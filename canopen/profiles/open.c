@@ -12,7 +12,6 @@ struct search {
     bool opens;
     struct weft_error *error;
     struct weft_view *view;
-    const struct image *image;
     unsigned matches;
     struct weft_axis *axis; /* The first. */
 };
@@ -144,10 +143,10 @@ static int join(struct weft_axis *axis, struct weft_axis *other, struct weft_err
     return 0;
 }
 
-static int search_on_strand(void *arg)
+static int search_on_strand(struct image *image, void *arg)
 {
     struct search *search = arg;
-    FOR_EACH_NODE (node, search->image) {
+    FOR_EACH_NODE (node, image) {
         for (size_t i = 0; i < node->plan->axis_count; i++) {
             const struct weft_axis_plan *plan = &node->plan->axes[i];
             const char *group = plan->config->group;
@@ -176,13 +175,9 @@ static int run_search(struct search *search)
     for (struct weft_view *view = search->cycle->views; view && !status; view = view->sibling) {
         if (colon && strncmp(view->name, search->name, (size_t)(colon - search->name)) != 0)
             continue;
-        struct image *image = weft__view_enter(view);
-        if (!image)
-            continue;
         search->view = view;
-        search->image = image;
-        status = weft_core_call(image->core, search_on_strand, search);
-        weft__view_leave(view);
+        status = weft__view_call(view, search_on_strand, search);
+        status = status == -ENOENT ? 0 : status; /* Its bus has been removed. */
     }
     return status == -EDEADLK
                ? WEFT_FAIL(search->error, status, "an axis cannot be opened from another strand")

@@ -17,6 +17,9 @@ WEFT_API int weft_strand_open(struct weft_loop *loop, struct weft_strand **stran
 /* Tasks already posted still run; the strand is freed after the last. Any thread. */
 WEFT_API void weft_strand_close(struct weft_strand *strand);
 
+/* Keeps the strand open until one more weft_strand_close(). Any thread. */
+WEFT_API void weft_strand_retain(struct weft_strand *strand);
+
 /* Any thread. */
 WEFT_API void weft_strand_post(struct weft_strand *strand, struct weft_task *task);
 
