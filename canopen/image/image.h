@@ -109,6 +109,13 @@ void weft__image_set_node(struct image *image, uint8_t node_id, struct node_cond
 /* Empties a node's inputs, since what it sent before a boot says nothing of it afterwards. */
 void weft__image_forget_inputs(struct image *image, uint8_t node_id);
 
+/* When a node's last TPDO came, or 0 if none has since its boot. */
+int64_t weft__image_last_input_ns(const struct image *image, uint8_t node_id);
+
+/* The last SYNC that a running node has had a whole cycle to answer; 0 if it need not answer each.
+ */
+int64_t weft__image_input_due_ns(const struct image *image, uint8_t node_id);
+
 /* The COB-ID that the node has for a PDO, from the next condition on. Bit 31: it is not used. */
 void weft__image_set_cob_id(struct image *image, uint8_t node_id, const struct weft_pdo_plan *pdo,
                             uint32_t cob_id);

@@ -169,6 +169,30 @@ void weft__image_forget_inputs(struct image *image, uint8_t node_id)
         weft__snapshot_clear_input(&image->snapshots, node->inputs[i].slot);
 }
 
+int64_t weft__image_last_input_ns(const struct image *image, uint8_t node_id)
+{
+    const struct image_node *node = image->nodes[node_id];
+    const struct input_cell *cells = weft__snapshot_newest(&image->snapshots)->inputs;
+    int64_t last_ns = 0;
+    for (unsigned i = 0; i < node->input_count; i++) {
+        int64_t stamp_ns = cells[node->inputs[i].slot].stamp_ns;
+        last_ns = stamp_ns > last_ns ? stamp_ns : last_ns;
+    }
+    return last_ns;
+}
+
+int64_t weft__image_input_due_ns(const struct image *image, uint8_t node_id)
+{
+    const struct image_node *node = image->nodes[node_id];
+    const struct input_cell *cells = weft__snapshot_newest(&image->snapshots)->inputs;
+    for (const struct input *in = node->inputs; in < node->inputs + node->input_count; in++) {
+        if (in->transmission == 1 && weft__is_linked(&in->receiver.link) &&
+            cells[in->slot].stamp_ns)
+            return image->earlier_sync_ns;
+    }
+    return 0;
+}
+
 void weft__image_publish(struct image *image)
 {
     weft__snapshot_publish(&image->snapshots);

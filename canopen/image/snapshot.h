@@ -92,6 +92,12 @@ static inline int64_t weft__snapshot_advance(struct snapshots *all, int64_t stam
     return all->stamp_ns;
 }
 
+/* For the shard: the inputs as they are now. */
+static inline const struct snapshot *weft__snapshot_newest(const struct snapshots *all)
+{
+    return all->draft ? all->draft : &all->latest.copies[all->latest.published % 2];
+}
+
 static inline void weft__snapshot_set_input(struct snapshots *all, unsigned slot, uint64_t payload)
 {
     struct input_cell *cell = &all->draft->inputs[slot];

@@ -144,7 +144,8 @@ struct image {
     bool sends_sync;
     struct weft_cycle *clock; /* The cycle whose own clock it follows, or NULL. */
     uint64_t cycles;
-    int64_t sync_ns; /* When the last was sent or heard. */
+    int64_t sync_ns;         /* When the last was sent or heard, */
+    int64_t earlier_sync_ns; /* and the one before. */
     int64_t tick_us;
     int64_t next_us;
     struct sync_producer producer;

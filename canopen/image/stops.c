@@ -56,9 +56,7 @@ static uint32_t extract(uint64_t payload, uint64_t bits)
 static bool read_input(const struct image_node *node, const struct weft_axis_plan *axis,
                        unsigned index, uint32_t *value)
 {
-    const struct snapshots *all = &node->image->snapshots;
-    const struct snapshot *latest =
-        all->draft ? all->draft : &all->latest.copies[all->latest.published % 2];
+    const struct snapshot *latest = weft__snapshot_newest(&node->image->snapshots);
     int64_t newest_ns = 0;
     *value = 0;
     for (const struct input *input = node->inputs; input < node->inputs + node->input_count;

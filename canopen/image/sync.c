@@ -100,6 +100,7 @@ static void begin_cycle(struct image *image, int64_t tick_us)
     weft__inputs_abandon_cycle(image);
     uint32_t period_us = weft__sync_period_us(image);
     image->cycles++;
+    image->earlier_sync_ns = image->sync_ns;
     image->sync_ns = image->core->now_ns;
     image->tick_us = tick_us;
     image->next_us = tick_us + period_us;

@@ -77,6 +77,7 @@ static void enter(struct slave *slave, enum slave_state state, int64_t duration_
         weft__driver_abandon(slave->master, slave->id);
         supervise(slave);
         slave->told = 0;
+        slave->input_due_ns = 0;
         slave->owes_report = false;
         slave->contradictions = 0;
         if (state >= SLAVE_REJECTED)
@@ -327,6 +328,13 @@ static bool crossed_the_command(struct slave *slave, enum weft_nmt_state state)
             weft__core_now(slave->master->core) - slave->told_ns < COMMAND_NS);
 }
 
+/* Its state no longer shows a restart just before a command that has stopped it. Its TPDOs do. */
+static bool had_ceased_to_run(const struct slave *slave)
+{
+    return slave->input_due_ns &&
+           weft__image_last_input_ns(slave->master->image, slave->id) < slave->input_due_ns;
+}
+
 static void on_report(struct slave *slave, enum weft_nmt_state state)
 {
     enum weft_nmt_state before = slave->observed;
@@ -350,8 +358,11 @@ static void on_report(struct slave *slave, enum weft_nmt_state state)
     } else if (slave->state == SLAVE_BACKING_OFF && before == WEFT_STATE_UNKNOWN &&
                slave->reported.status == 'B') {
         search(slave); /* It is back. */
+    } else if (weft__slave_is_booted(slave) && obeys && had_ceased_to_run(slave)) {
+        search(slave);
     } else if (weft__slave_is_booted(slave) && obeys) {
         slave->attempts = 0;
+        slave->input_due_ns = 0;
         enter(slave, SLAVE_STEADY, 0);
     } else if (slave->state == SLAVE_COMMANDING) {
         on_disobeyed(slave);
@@ -416,7 +427,10 @@ static void on_timer(struct weft_deadline *deadline)
     struct slave *slave = WEFT_CONTAINER_OF(deadline, struct slave, timer);
     if (slave->state == SLAVE_COMMANDING) {
         slave->fresh = false;
-        slave->told = 0;
+        /* A TPDO shows that it has heard its start. A second start would hide a restart. */
+        if (slave->told != WEFT_NMT_START ||
+            !weft__image_last_input_ns(slave->master->image, slave->id))
+            slave->told = 0;
         weft__review(slave->master);
         return;
     }
@@ -499,6 +513,9 @@ static void on_commanded(struct slave *slave, enum weft_nmt_command command)
     slave->told_ns = weft__core_now(slave->master->core);
     if (weft__slave_is_booted(slave))
         slave->contradictions = 0;
+    if (weft__slave_is_booted(slave) && slave->observed == WEFT_OPERATIONAL &&
+        command != WEFT_NMT_START)
+        slave->input_due_ns = weft__image_input_due_ns(slave->master->image, slave->id);
     if (command != WEFT_NMT_START)
         set_timer(slave, &slave->lapse, weft__image_linger_ns(slave->master->image, slave->id));
     if (weft__slave_is_booted(slave) ||

@@ -61,6 +61,7 @@ struct slave {
     uint8_t order;
     uint8_t told; /* The last in this epoch, whoever sent it. */
     int64_t told_ns;
+    int64_t input_due_ns; /* If that has stopped it: a TPDO since then shows that it was running. */
     void (*on_sent)(struct slave *slave); /* Optional. */
     unsigned contradictions;              /* Reports of another state since then. */
     struct weft_deadline lapse; /* Until then old outputs may wait for the bus, so no start goes. */

@@ -60,9 +60,9 @@ static void on_event(void *arg, const struct weft_event *event)
     (void)arg;
     events++;
     invariants_event(event);
-    /* A stall's stop hides an unheard restart just before it, as an operator's commands do. */
+    /* A stall's stop hides an unheard restart in the two cycles before it. */
     for (unsigned i = 0; i < FAULTY_NODES && event->kind == WEFT_EVENT_RESUMED; i++)
-        axes[i].unacknowledged = false;
+        axes[i].unacknowledged &= !invariants_stop_hides_restart(line.nodes[i].id);
     if (event->kind == WEFT_EVENT_BOOT && (!event->boot.status || event->boot.status == 'L')) {
         struct axis *axis = &axes[event->node_id - FAULTY_FIRST];
         axis->adopted |= !axis->has_booted && event->boot.status == 'L';
@@ -207,14 +207,14 @@ static void pass_ms(unsigned duration_ms)
 /*
  * A node that was in service needs a start after its restart, heard or not, and the master must not
  * give one without a new boot. A start by itself or by the operator hides an unheard restart,
- * and so does the repeated start of a node with `boot: false` that has never been heard.
+ * and so does the repeated start of a node with `boot: false` that has sent no state or TPDO.
  */
 static void restart(unsigned station)
 {
     const struct member *device = &line.stations[station];
     struct axis *axis = &axes[station - 1];
     const struct weft_node_config *config = &line.nodes[station - 1];
-    bool is_unheard = config->skip_boot && !invariants_has_beaten(config->id);
+    bool is_unheard = config->skip_boot && !invariants_was_heard(config->id);
     axis->unacknowledged |= device->node && !is_unheard && !device->starts_itself &&
                             !axis->started_by_others &&
                             weft_node_state(device->node) == WEFT_OPERATIONAL &&

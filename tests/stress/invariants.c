@@ -17,6 +17,9 @@ static struct known {
     bool unproven;   /* It has been started, and the event of its boot is yet to come. */
     bool start_owed; /* The application has asked for one. */
     bool has_beaten;
+    bool has_sent_input;        /* Since its boot. */
+    bool stop_hides;            /* Its TPDOs came up to its last stop, or had never come. */
+    unsigned unanswered;        /* SYNCs since its last TPDO. */
     enum weft_nmt_command goal; /* 0: automatic. */
     uint16_t epoch;
     unsigned boots;
@@ -60,6 +63,11 @@ static void on_heard(const struct weft_frame *frame)
             if (is_reset(frame->data[0]))
                 end_epoch(node);
         }
+    } else if (frame->id > WEFT_COB_TPDO && frame->id < WEFT_COB_TPDO + 0x80) {
+        FOR_EACH_ADDRESSED (node, frame->id - WEFT_COB_TPDO) {
+            node->has_sent_input = node->stop_hides = true;
+            node->unanswered = 0;
+        }
     } else if (frame->id > WEFT_COB_HEARTBEAT && frame->id < WEFT_COB_HEARTBEAT + 0x80) {
         FOR_EACH_ADDRESSED (node, frame->id - WEFT_COB_HEARTBEAT) {
             node->watched_ns = line->now_ns;
@@ -95,9 +103,14 @@ static void on_sent(const struct weft_frame *frame)
         FOR_EACH_ADDRESSED (node, frame->data[1]) {
             if (frame->data[0] == WEFT_NMT_START)
                 check_start(node);
+            else if (frame->data[0] == WEFT_NMT_STOP)
+                node->stop_hides = !node->has_sent_input || node->unanswered < 2;
             else if (is_reset(frame->data[0]))
                 end_epoch(node);
         }
+    } else if (frame->id == WEFT_COB_SYNC) {
+        FOR_EACH_ADDRESSED (node, WEFT_ALL_NODES)
+            node->unanswered++;
     } else if (frame->id > WEFT_COB_RPDO && frame->id < WEFT_COB_RPDO + 0x80) {
         FOR_EACH_ADDRESSED (node, frame->id - WEFT_COB_RPDO)
             check_output(node, frame);
@@ -149,6 +162,7 @@ void invariants_event(const struct weft_event *event)
         if (booted || (resumed && !node->config->heartbeat_ms.set))
             node->watched_ns = event->time_ns;
         node->configured |= booted;
+        node->has_sent_input &= !booted;
         node->unproven &= !booted;
         node->boots += booted;
     }
@@ -176,9 +190,15 @@ void invariants_monitor(uint8_t node_id)
     nodes[node_id - FAULTY_FIRST].watched_ns = line->now_ns;
 }
 
-bool invariants_has_beaten(uint8_t node_id)
+bool invariants_was_heard(uint8_t node_id)
 {
-    return nodes[node_id - FAULTY_FIRST].has_beaten;
+    const struct known *node = &nodes[node_id - FAULTY_FIRST];
+    return node->has_beaten || node->has_sent_input;
+}
+
+bool invariants_stop_hides_restart(uint8_t node_id)
+{
+    return nodes[node_id - FAULTY_FIRST].stop_hides;
 }
 
 uint16_t invariants_epoch(uint8_t node_id)

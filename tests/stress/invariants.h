@@ -19,8 +19,11 @@ void invariants_command(enum weft_nmt_command command, uint8_t node_id);
 void invariants_add_or_remove(uint8_t node_id);
 void invariants_monitor(uint8_t node_id);
 
-/* Whether the master has heard the node report a state. */
-bool invariants_has_beaten(uint8_t node_id);
+/* Whether the master has heard the node report a state, or has had a TPDO since its boot. */
+bool invariants_was_heard(uint8_t node_id);
+
+/* Whether nothing could have shown the master a restart just before its last stop of the node. */
+bool invariants_stop_hides_restart(uint8_t node_id);
 
 /* What the control thread sets the controlword to, so that an output shows its epoch. */
 uint16_t invariants_epoch(uint8_t node_id);

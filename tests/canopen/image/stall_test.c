@@ -225,3 +225,21 @@ Test(stall, a_node_that_boots_meanwhile_is_not_started_and_is_still_missed)
     master_rig_wait_ms(&line, 300);
     cr_assert_str_eq(master_rig_events(&line), "lost:2");
 }
+
+Test(stall, a_node_whose_tpdos_had_ceased_before_its_stop_is_booted_again)
+{
+    line.nodes[0].guard_time_ms = line.nodes[1].guard_time_ms = (struct weft_setting)WEFT_SET(1000);
+    line.nodes[0].life_time_factor = line.nodes[1].life_time_factor =
+        (struct weft_setting)WEFT_SET(3);
+    run();
+    commit(view, 100);
+    master_rig_wait_ms(&line, 200);
+    weft_node_command(line.devices[2], WEFT_NMT_PREOP); /* As after a restart that goes unheard. */
+    master_rig_wait_ms(&line, 100);
+    cr_assert_str_eq(master_rig_events(&line), "stalled");
+    weft_view_resume(view);
+    commit_again_for_ms(view, 4000);
+    weft_view_read(view);
+    cr_assert(weft_view_alive(view, 2) && weft_view_restarted(view, 2));
+    cr_assert(weft_view_alive(view, 3) && !weft_view_restarted(view, 3));
+}

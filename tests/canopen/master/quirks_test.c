@@ -204,6 +204,16 @@ Test(quirks, a_deaf_node_that_is_neither_booted_nor_monitored_is_started_all_the
     cr_assert_eq(seen.starts, 2);
 }
 
+Test(quirks, one_that_sends_a_tpdo_gets_no_second_start_which_would_hide_a_restart)
+{
+    rig.bus.master.sync_period_us = 10000;
+    rig.nodes[0].skip_boot = true;
+    rig.nodes[0].heartbeat_ms.set = false;
+    run(10);
+    assert_runs_after(1);
+    cr_assert_eq(seen.starts, 1);
+}
+
 Test(quirks, a_monitored_one_that_misses_its_start_does_not_get_all_nodes_reset)
 {
     quirk.deaf_ms = 50;
