@@ -1,6 +1,6 @@
 /*
  * What the master knows of one node-ID, and the state machine that decides what is done with it.
- * Only slave.c writes this structure; the rest of the master raises the events below.
+ * Only slave*.c write this structure; the rest of the master raises the events below.
  * docs/master.md has the table of states.
  */
 #ifndef WEFT_CANOPEN_MASTER_SLAVE_H
