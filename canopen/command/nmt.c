@@ -1,4 +1,4 @@
-/* `weft nmt`: one NMT command. It uses a bare channel, which can tell when the frame has left. */
+/* `weft nmt`: one NMT command, on a bare channel, which tells when it has left, or by a gateway. */
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
@@ -42,6 +42,23 @@ static int send_command(const char *address, uint8_t command, uint8_t node_id)
     return event == SESSION_DONE ? EXIT_DONE : session_fail(event);
 }
 
+static int ask_gateway(const char *address, const char *bus, uint8_t command, uint8_t node_id)
+{
+    uint32_t network;
+    if (!parse_number("with --gateway, BUS is the network's number and", bus, 1, UINT16_MAX,
+                      &network))
+        return EXIT_USAGE;
+    struct weft_core *core;
+    int status = session_add_gateway(address, network, &core);
+    if (status != EXIT_DONE)
+        return status;
+    int result = weft_nmt_send(core, command, node_id);
+    if (result < 0)
+        return fail(EXIT_FAILED, "cannot send the command: %s", strerror(-result));
+    enum session_event event = session_await_command();
+    return event == SESSION_DONE ? EXIT_DONE : session_fail(event);
+}
+
 /* Whether the words spell `name`, in any case and with or without "-", "_" and blanks. */
 static bool spells(char *const *words, const char *name)
 {
@@ -74,7 +91,8 @@ static uint8_t command_named(char *const *words)
 
 static int run(char **arguments)
 {
-    if (!take_options(arguments, (struct command_option[]){{0}}) ||
+    const char *gateway = NULL;
+    if (!take_options(arguments, (struct command_option[]){{"gateway", .text = &gateway}, {0}}) ||
         !check_operands(arguments, "BUS NODE COMMAND [WORD]"))
         return EXIT_USAGE;
     uint32_t node_id = WEFT_ALL_NODES;
@@ -87,7 +105,8 @@ static int run(char **arguments)
     if (!command)
         return fail_usage("COMMAND must be start, stop, preop, reset or reset-comm, not '%s'",
                           arguments[2]);
-    int status = send_command(arguments[0], command, (uint8_t)node_id);
+    int status = gateway ? ask_gateway(gateway, arguments[0], command, (uint8_t)node_id)
+                         : send_command(arguments[0], command, (uint8_t)node_id);
     session_close();
     return status;
 }
@@ -95,11 +114,15 @@ static int run(char **arguments)
 const struct command nmt_command = {
     .name = "nmt",
     .summary = "Start, stop or reset nodes",
-    .help = "Usage: weft nmt BUS NODE|all start|stop|preop|reset|reset-comm\n"
+    .help = "Usage: weft nmt BUS NODE|all start|stop|preop|reset|reset-comm [--gateway A]\n"
             "\n"
             "Sends one NMT command and waits until it has left. Nodes do not answer it;\n"
             "'weft scan' shows their state. Node 0 is all. 'pre-op', 'operational',\n"
             "'reset node' and the like are understood too.\n"
+            "\n"
+            "Options:\n"
+            "  --gateway A    Go through a running master, at PORT, HOST:PORT or unix:PATH;\n"
+            "                 BUS is then the network's number, from 1\n"
             "\n"
             "Example:\n"
             "  weft nmt can0 5 start\n",

@@ -27,6 +27,7 @@ static struct {
     atomic_int state;
     atomic_bool settled; /* The first state is known. */
     atomic_bool link_lost;
+    atomic_bool commanded;     /* A gateway has confirmed an NMT command. */
     struct weft_error trouble; /* What was logged before that: why there is no link. */
 } session;
 
@@ -218,13 +219,24 @@ int session_add_bus(const char *address, uint32_t bit_rate, struct weft_core **c
     return await_link();
 }
 
+static void on_commanded(void *arg)
+{
+    (void)arg;
+    session_finish(&session.commanded);
+}
+
+enum session_event session_await_command(void)
+{
+    return session_wait(&session.commanded, WEFT_NEVER);
+}
+
 int session_add_gateway(const char *address, unsigned network, struct weft_core **core)
 {
     int status = add(address);
     if (status != EXIT_DONE)
         return status;
-    struct weft_gateway_client_options options = {address, network, on_gateway_state,
-                                                  session.added};
+    struct weft_gateway_client_options options = {address, network, on_gateway_state, session.added,
+                                                  on_commanded};
     struct weft_error error;
     int result =
         weft_gateway_client_open(session.service.loop, &options, &session.added->gateway, &error);

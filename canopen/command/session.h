@@ -28,6 +28,9 @@ void session_close(void);
 int session_add_bus(const char *address, uint32_t bit_rate, struct weft_core **core);
 int session_add_gateway(const char *address, unsigned network, struct weft_core **core);
 
+/* Waits until a gateway has confirmed the session's first NMT command. */
+enum session_event session_await_command(void);
+
 /* Waits until `*done`, which may be NULL. A signal and a lost link are each reported once. */
 enum session_event session_wait(const atomic_bool *done, int64_t deadline_ns);
 

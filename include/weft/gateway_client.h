@@ -25,6 +25,8 @@ struct weft_gateway_client_options {
      */
     void (*on_state)(void *arg, const struct weft_error *failure);
     void *arg;
+    /* Called there when the gateway has confirmed an NMT command. Optional. */
+    void (*on_commanded)(void *arg);
 };
 
 /* Returns before it has connected; requests wait for that. -EINVAL for a bad address. Blocks. */

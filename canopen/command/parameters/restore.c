@@ -158,8 +158,9 @@ static int run(char **arguments)
     if (status == EXIT_DONE)
         status = perform(&restore);
     if (restore.held && machine->gateway)
-        notice("to have the master boot and start a restored node, send 'NET NODE reset comm' to "
-               "its gateway%s",
+        notice("to have the master boot and start a restored node, use "
+               "'weft nmt NET NODE reset-comm --gateway %s'%s",
+               machine->gateway,
                restore.save ? "" : "; without --save that undoes the changes to 1000 to 1FFF");
     machine_close(machine);
     return status;

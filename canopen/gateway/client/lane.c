@@ -108,6 +108,8 @@ static void on_answer(struct lane *lane, const char *answer)
     }
     if (lane->state == LANE_OPENING && is_first(lane) && client->options.on_state)
         client->options.on_state(client->options.arg, NULL);
+    if (lane->state == LANE_COMMANDING && client->options.on_commanded)
+        client->options.on_commanded(client->options.arg);
     lane->state = LANE_FREE;
     weft__core_at(client->core, &lane->patience, WEFT_NEVER);
     weft__client_dispatch_soon(client);

@@ -1,5 +1,7 @@
 """`weft nmt`."""
 
+import json
+
 import pytest
 
 
@@ -71,3 +73,14 @@ def test_the_frame_reaches_a_server_that_is_busy_sending(weft, simulate):
                 break
         else:
             pytest.fail("the dump has ended")
+
+
+def test_a_running_master_sends_it_through_its_gateway(weft, examples, tmp_path):
+    gateway = ["--gateway", f"unix:{tmp_path}/gateway"]
+    master = weft.start("run", examples / "machine.yml", "--simulate", "--json", *gateway)
+    events = map(json.loads, master.stdout)
+    assert any(event["event"] == "ready" for event in events)
+    assert "network 2" in weft("nmt", 2, 3, "stop", *gateway, status=1).stderr
+    assert "network's number" in weft("nmt", "can0", 3, "stop", *gateway, status=2).stderr
+    weft("nmt", 1, 3, "stop", *gateway)
+    assert next(event["node"] for event in events if event.get("state") == "stopped") == 3
