@@ -33,6 +33,14 @@ struct session {
     struct job job;
 };
 
+static void tell(const struct weft_event *event)
+{
+    if (event->node_id)
+        notice("%s node %u: %s", event->bus, event->node_id, event->message);
+    else
+        notice("%s: %s", event->bus, event->message);
+}
+
 /* Only what has gone wrong is worth a line. */
 static void on_event(void *arg, const struct weft_event *event)
 {
@@ -45,7 +53,7 @@ static void on_event(void *arg, const struct weft_event *event)
     else if (failed || event->kind == WEFT_EVENT_WARNING || event->kind == WEFT_EVENT_FAILED ||
              event->kind == WEFT_EVENT_LOST || event->kind == WEFT_EVENT_LSS ||
              (event->kind == WEFT_EVENT_EMCY && event->emcy.code))
-        notice("%s node %u: %s", event->bus, event->node_id, event->message);
+        tell(event);
 }
 
 static int open_axes(struct session *session, const char *name)

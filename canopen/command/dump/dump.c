@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <net/if.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -165,6 +166,10 @@ static int dump_log(struct dump *dump, const char *path)
     struct stat about;
     if (fd < 0 || fstat(fd, &about) < 0)
         return fail(EXIT_USAGE, "cannot read %s: %s", path, strerror(errno));
+    if (S_ISDIR(about.st_mode)) {
+        close(fd);
+        return fail(EXIT_USAGE, "%s is a folder; name one of its files", path);
+    }
     bool is_file = S_ISREG(about.st_mode);
     struct weft_trace_options options = {.fd = fd,
                                          .name = is_stdin ? "standard input" : path,
@@ -246,7 +251,7 @@ static bool is_log(const char *source)
         return false;
     struct stat about;
     return !strcmp(source, "-") || strpbrk(source, "./") ||
-           (stat(source, &about) == 0 && !S_ISDIR(about.st_mode));
+           (stat(source, &about) == 0 && !(S_ISDIR(about.st_mode) && if_nametoindex(source)));
 }
 
 static int run(char **arguments)

@@ -146,6 +146,8 @@ static int operate(struct sim *sim)
         notice("gateway listens on %s", weft_gateway_address(sim->service.gateway));
     if (sim->service.socketcand)
         notice("socketcand listens on %s", weft_socketcand_address(sim->service.socketcand));
+    if (sim->service.socketcand && buses == 1)
+        notice("socketcand calls the bus '%s'", sim->lines->config->name);
     if (buses == 1)
         notice("simulating %zu device%s on %s", devices, devices == 1 ? "" : "s",
                sim->lines->address);

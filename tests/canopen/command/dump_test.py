@@ -387,3 +387,8 @@ def test_a_real_block_transfer_is_put_together(weft, simulate, tmp_path):
         weft("sdo", args[0], bus, 5, 2001, *args[1:], "--block", "--timeout", 60000)
         request, done = (json.loads(dump.stdout.readline()) for _ in range(2))
         assert (request["transfer"], done["value"]) == (args[0], data.hex().upper())
+
+
+def test_a_folder_is_not_taken_for_an_interface(weft, tmp_path):
+    (tmp_path / "faults").mkdir()
+    assert "faults is a folder" in weft("dump", "faults", cwd=tmp_path, status=2).stderr

@@ -507,3 +507,9 @@ def test_timing_gives_each_buses_histograms_before_the_summary(weft, examples):
     for histogram in (left["sync_lateness"], right["inputs"]):
         assert sum(bucket["count"] for bucket in histogram["buckets"]) == histogram["count"] > 0
         assert histogram["p50_us"] <= histogram["max_us"] <= histogram["buckets"][-1]["below_us"]
+
+
+def test_sim_tells_by_which_name_to_join_its_bus(weft, examples):
+    shared = ["--bus", "virtual:bench", "--socketcand", 0, "--duration", 0.01]
+    said = weft("sim", examples / "machine.yml", *shared).stderr
+    assert "socketcand calls the bus 'line1'" in said
