@@ -23,7 +23,7 @@ weft_layer(canopen/protocol core lss node objects sdo cpp/lss cpp/node cpp/sdo)
 weft_layer(canopen/config config plan)
 weft_layer(canopen/image cycle event inspect timing view cpp/view)
 weft_layer(canopen/master driver master visit flash)
-weft_layer(canopen/recorder recorder)
+weft_layer(canopen/recorder recorder cpp/recorder)
 weft_layer(canopen/shard bus cpp/bus)
 weft_layer(canopen/profiles axis cpp/axis)
 weft_layer(canopen/simulation simulation)
@@ -70,7 +70,8 @@ endforeach()
 
 file(GLOB_RECURSE strays RELATIVE ${ROOT} ${ROOT}/canopen/*.[ch] ${ROOT}/include/*.h
      ${ROOT}/include/*.hpp)
-list(FILTER strays EXCLUDE REGEX "^canopen/(command|monitor)/|^include/weft/(weft|monitor).h(pp)?$")
+list(FILTER strays EXCLUDE REGEX
+     "^canopen/(command|monitor)/|^include/weft/(weft|(cpp/)?monitor).h(pp)?$")
 list(REMOVE_ITEM strays ${allowed})
 foreach(file ${strays})
   message(SEND_ERROR " ${file} is in no layer: add it to include/layers.cmake")

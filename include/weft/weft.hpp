@@ -19,9 +19,11 @@
 #include <weft/cpp/handle.hpp>
 #include <weft/cpp/loop.hpp>
 #include <weft/cpp/lss.hpp>
+#include <weft/cpp/monitor.hpp>
 #include <weft/cpp/network.hpp>
 #include <weft/cpp/node.hpp>
 #include <weft/cpp/promise.hpp>
+#include <weft/cpp/recorder.hpp>
 #include <weft/cpp/sdo.hpp>
 #include <weft/cpp/stream.hpp>
 #include <weft/cpp/value.hpp>

@@ -1,6 +1,7 @@
 /* The C++ header's handles, lambdas and typed values. */
 #include <atomic>
 #include <csignal>
+#include <filesystem>
 #include <future>
 #include <optional>
 
@@ -287,6 +288,31 @@ void a_network_exchanges_variables_and_deconfigures_its_drivers()
     CHECK(velocity == 2500);
 }
 
+void a_recorder_and_a_monitor_close_round_their_network()
+{
+    std::string folder = std::filesystem::temp_directory_path() / "weft-cpp-XXXXXX";
+    CHECK(mkdtemp(folder.data()));
+    std::string recorded;
+    {
+        weft::Recorder recorder(folder, {},
+                                [&](const weft_event *event) { recorded = event->message; });
+        weft::Loop loop;
+        loop.start();
+        weft_network_options options = simulated();
+        options.recorder = recorder;
+        weft::Network network(loop, EXAMPLES "machine.yml", options);
+        weft::Monitor monitor(network, "0");
+        CHECK(std::string(monitor.address()).find("127.0.0.1:") == 0);
+        CHECK(fails(EBUSY, [&] { weft::Monitor second(network, "0"); }));
+        network.start();
+        CHECK(weft::Cycle(network).wait(60s));
+        CHECK(fails(ENOENT, [&] { recorder.trigger("jam", "line9"); }));
+        recorder.trigger("jam");
+    }
+    CHECK(recorded.find("jam") != std::string::npos && std::filesystem::file_size(recorded) > 0);
+    std::filesystem::remove_all(folder);
+}
+
 } // namespace
 
 int main()
@@ -299,5 +325,6 @@ int main()
          a_node_calls_its_lambdas, a_driver_that_throws_fails_the_boot,
          a_network_exchanges_variables_and_deconfigures_its_drivers,
          a_cycle_has_its_own_clock_stalls_and_resumes, a_cycle_takes_a_master_without_a_network,
-         a_group_enables_its_axes_and_says_why_it_has_stopped});
+         a_group_enables_its_axes_and_says_why_it_has_stopped,
+         a_recorder_and_a_monitor_close_round_their_network});
 }
