@@ -81,6 +81,8 @@ void weft__group_step(struct weft_axis *axis)
     }
     axis->group->trial = 0;
     FOR_EACH_MATE (member, axis) {
+        if (!member->joined) /* Only now are the defaults of all drives known. */
+            weft__motion_set_limits(member);
         member->joined = true;
         member->trip.cause = WEFT_TRIP_NONE;
         if (weft__axis_is_switched_on(member))

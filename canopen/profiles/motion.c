@@ -7,10 +7,9 @@ enum { DEFAULT_SPEED = 10000, DEFAULT_MAX_SPEED = 1000000, DEFAULT_RAMPS_PER_SEC
 enum { WINDOWS_PER_SECOND = 100 };
 
 /* The drive's velocity units in a unit per second. A path's steps are in its position units. */
-static double scale_of(const struct weft_axis *axis)
+static double scale_of(const struct weft_axis *axis, int mode)
 {
-    return fabs(weft__mode_in(axis->sent_mode, PATH_MODES) ? axis->to_counts
-                                                           : axis->config.velocity.to_drive);
+    return fabs(weft__mode_in(mode, PATH_MODES) ? axis->to_counts : axis->config.velocity.to_drive);
 }
 
 static double first_of(double first, double second, double third)
@@ -34,6 +33,33 @@ static void write_profile(struct weft_axis *axis, enum item item, uint32_t modes
     weft__axis_write(axis, item, replaces ? to_drive(axis, value) : axis->values[item]);
 }
 
+/* In the drive's units. */
+static double default_speed(const struct weft_axis *axis)
+{
+    return fmin(first_of(axis->values[ITEM_SPEED], DEFAULT_SPEED, 0), DEFAULT_MAX_SPEED / 10.0);
+}
+
+/* The lowest defaults in a group, so that the same command keeps a gantry's sides together. */
+struct pace {
+    double speed, acceleration; /* In the axes' units. */
+    bool differs;               /* The drives' own profiles are not alike. */
+};
+
+static struct pace pace_of(const struct weft_axis *axis)
+{
+    struct pace pace = {INFINITY, INFINITY, false};
+    FOR_EACH_MATE (member, axis) {
+        double scale = scale_of(member, member->mode);
+        pace.speed = fmin(pace.speed, default_speed(member) / scale);
+        if (member->values[ITEM_ACCELERATION])
+            pace.acceleration = fmin(pace.acceleration, member->values[ITEM_ACCELERATION] / scale);
+        for (enum item item = ITEM_SPEED; item <= ITEM_DECELERATION; item++)
+            pace.differs |=
+                member->values[item] / scale != axis->values[item] / scale_of(axis, axis->mode);
+    }
+    return pace;
+}
+
 /*
  * The drive's values are taken as counts per second. Where they are in rpm, that errs on the slow
  * side, and the ceilings keep out those that stand for "no limit".
@@ -43,25 +69,24 @@ void weft__motion_set_limits(struct weft_axis *axis)
     const struct weft_axis_config *config = &axis->config;
     const uint32_t *values = axis->values;
     struct limits *limits = &axis->limits;
-    double scale = scale_of(axis);
+    double scale = scale_of(axis, axis->sent_mode);
     double most = fmin(first_of(values[ITEM_MAX_SPEED], DEFAULT_MAX_SPEED, 0), DEFAULT_MAX_SPEED);
-    double speed = fmin(first_of(values[ITEM_SPEED], DEFAULT_SPEED, 0), DEFAULT_MAX_SPEED / 10.0);
+    struct pace pace = pace_of(axis);
     bool cyclic = weft__mode_in(axis->sent_mode, CYCLIC_MODES);
     limits->max_speed = first_of(config->max_speed, cyclic ? most / scale : INFINITY, 0);
-    weft__following_set_tolerance(axis, fmax(fmax(speed, config->speed * scale), DEFAULT_SPEED));
-    speed = first_of(axis->own_speed, config->speed, speed / scale);
-    limits->speed = fmin(speed, limits->max_speed);
+    weft__following_set_tolerance(
+        axis, fmax(fmax(default_speed(axis), config->speed * scale), DEFAULT_SPEED));
+    limits->speed = fmin(first_of(axis->own_speed, config->speed, pace.speed), limits->max_speed);
     double steepest = limits->speed * DEFAULT_RAMPS_PER_SECOND;
     limits->acceleration =
-        first_of(axis->own_acceleration, config->acceleration,
-                 fmin(first_of(values[ITEM_ACCELERATION] / scale, steepest, 0), steepest));
+        first_of(axis->own_acceleration, config->acceleration, fmin(pace.acceleration, steepest));
     axis->max_step = limits->max_speed * scale * (double)axis->period_ns / WEFT_SECOND + 1;
     if (axis->phase <= AXIS_WAITING)
         return;
-    bool ramp_given = axis->own_acceleration != 0 || config->acceleration != 0;
+    bool ramp_given = axis->own_acceleration != 0 || config->acceleration != 0 || pace.differs;
     uint32_t ramped = MODE_BIT(PP) | MODE_BIT(PV);
     write_profile(axis, ITEM_SPEED, MODE_BIT(PP),
-                  axis->own_speed != 0 || config->speed != 0 ||
+                  axis->own_speed != 0 || config->speed != 0 || pace.differs ||
                       values[ITEM_SPEED] > limits->max_speed * scale,
                   limits->speed);
     write_profile(axis, ITEM_ACCELERATION, ramped, ramp_given, limits->acceleration);

@@ -318,3 +318,26 @@ Test(motion, the_speed_limit_holds_on_a_bus_that_is_slower_than_its_cycle)
         weft_axis_set_position(x, position += 40);
     cr_assert_eq(weft_axis_status(x).trip, WEFT_TRIP_SPEED);
 }
+
+Test(motion, unlike_drives_of_a_group_keep_together_by_default)
+{
+    static const char *const modes[] = {"csp", "pp"};
+    for (size_t i = 0; i < 2; i++) {
+        axis_rig_close();
+        cr_assert_null(axis_rig_try(
+            "master: {node_id: 1}\n"
+            "x: {node_id: 2, dcf: " SERVO ", axis: {mode: %s, group: g}}\n"
+            "y: {node_id: 3, dcf: " SERVO ", axis: {mode: %s, group: g},\n"
+            "    sdo: [{index: 0x6081, value: 5000}, {index: 0x6083, value: 20000}]}\n",
+            modes[i], modes[i]));
+        struct weft_axis *y;
+        x = axis_rig_start("x");
+        cr_assert_eq(weft_axis_open(servos.cycle, "y", &y, NULL), 0);
+        weft_axis_enable(x);
+        weft_axis_move_to(x, 4000);
+        weft_axis_move_to(y, 4000);
+        for (; weft_axis_busy(x) || weft_axis_busy(y); axis_rig_step())
+            cr_assert_not(fabs(weft_axis_position(x) - weft_axis_position(y)) > 0);
+        cr_assert_eq(weft_axis_position(y), 4000);
+    }
+}
