@@ -1,6 +1,8 @@
 """`weft axis`, against simulated drives and against one that shares no code with Weft."""
 
+import contextlib
 import json
+import select
 import signal
 import struct
 
@@ -135,6 +137,17 @@ def test_a_move_goes_through_every_state_and_leaves_the_drive_disabled(peer, mac
     assert drive.states == [DISABLED, READY, SWITCHED_ON, ENABLED, SWITCHED_ON, DISABLED]
     assert max(drive.steps) == 0
     assert (min(speeds), drive.get(0x6081)) == (10000 if mode == "pp" else 20000, 20000)
+
+
+def test_a_machine_that_another_master_runs_is_sent_nothing(peer, machine):
+    path = machine("mode: csp")
+    path.write_text(path.read_text().replace("node_id: 1,", "node_id: 1, sync_period: 10000000,"))
+    process = peer.start("axis", path, "x", "status", "--bus", "BUS")
+    with contextlib.suppress(BrokenPipeError, ConnectionResetError):
+        while not select.select([peer.socket], [], [], 0.05)[0]:  # Until a frame, or the end.
+            peer.send("080#")
+        assert peer.receive() is None
+    assert "another master" in process.communicate()[1] and process.returncode == 1
 
 
 def test_home(peer, machine):
