@@ -1,7 +1,8 @@
 # An example whose opening comment has a line "Prints: TEXT" is run in its folder with no arguments.
 file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/examples/*.c
      ${PROJECT_SOURCE_DIR}/docs/examples/*.cpp)
-if(WEFT_SANITIZE) # A sanitizer cannot keep up with 2,016 drives in real time.
+# An instrumented build cannot keep up with 2,016 drives in real time.
+if(WEFT_SANITIZE OR CMAKE_C_FLAGS MATCHES --coverage)
   list(FILTER sources EXCLUDE REGEX "/demo[.]c$")
 endif()
 

@@ -450,9 +450,8 @@ def test_every_vendors_device_boots(weft, shared, tmp_path):
 
 def test_64_full_buses_of_remapped_drives_drop_nothing(weft, shared, tmp_path):
     cache = (weft.path.parent.parent / "CMakeCache.txt").read_text()
-    buses = (
-        64 if "WEFT_SANITIZE:STRING=\n" in cache else 4
-    )  # Sanitizers cannot carry the full load.
+    instrumented = "WEFT_SANITIZE:STRING=\n" not in cache or "--coverage" in cache
+    buses = 4 if instrumented else 64  # Such a build cannot carry the full load.
     (tmp_path / "big.yml").write_text(
         "buses:\n"
         "  line0: &line\n"
