@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "exec/scheduler.h"
+#include "poll/thread.h"
 
 enum { THREAD_NAME_SIZE = 16 };
 
@@ -51,7 +52,7 @@ static struct weft_loop *make_loop(const struct weft_loop_options *options, unsi
         weft_free(loop);
         return NULL;
     }
-    pthread_mutex_init(&loop->lock, NULL);
+    weft__init_inheriting(&loop->lock);
     pthread_cond_init(&loop->changed, NULL);
     loop->thread_count = threads;
     loop->lent = options->lent;

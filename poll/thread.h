@@ -19,6 +19,17 @@ static inline struct timespec weft__timespec(int64_t ns)
                              .tv_nsec = (long)(ns % WEFT_SECOND)};
 }
 
+/* For a lock that a loop thread takes: a holder of lower priority is hurried out of its way. */
+static inline void weft__init_inheriting(pthread_mutex_t *lock)
+{
+    pthread_mutexattr_t inheriting;
+    pthread_mutexattr_init(&inheriting);
+    pthread_mutexattr_setprotocol(&inheriting, PTHREAD_PRIO_INHERIT);
+    if (pthread_mutex_init(lock, &inheriting) != 0)
+        pthread_mutex_init(lock, NULL);
+    pthread_mutexattr_destroy(&inheriting);
+}
+
 /*
  * Waits for other threads to leave a stretch of a few instructions. It sleeps, because yielding
  * would never let a thread of lower priority finish.
