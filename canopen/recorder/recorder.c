@@ -18,8 +18,6 @@ enum { DEFAULT_BEFORE_MS = 10000, DEFAULT_AFTER_MS = 2000, DEFAULT_MAX_BYTES = 2
 #define COLLECT_EVERY_NS (250 * WEFT_MS)
 /* A history holds this much more than `before_ms`, so the collector may be this late. */
 #define MARGIN_NS WEFT_SECOND
-/* How long after its first fault further ones may still prolong a recording. */
-#define PROLONG_WITHIN_NS (30 * WEFT_SECOND)
 
 #define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 
@@ -133,7 +131,9 @@ void weft_recorder_note(struct weft_recorder *recorder, const struct weft_event 
         return;
     pthread_mutex_lock(&recorder->lock);
     for (struct track *track = recorder->tracks; track; track = track->next) {
-        if (matches(track, event->bus) && weft__fault_is_new(&track->recent, event))
+        /* A link that has not come up yet leaves nothing to record. */
+        bool is_awaited = event->kind == WEFT_EVENT_BUS && track->history.written == 0;
+        if (matches(track, event->bus) && !is_awaited && weft__fault_counts(&track->recent, event))
             include(track, track->name, fault);
     }
     pthread_mutex_unlock(&recorder->lock);
@@ -324,12 +324,7 @@ int weft_recorder_open(const struct weft_recorder_options *options, struct weft_
     made->after_ns = (options->after_ms ? options->after_ms : DEFAULT_AFTER_MS) * WEFT_MS;
     made->process = getpid();
     made->collecting.run = collect;
-    pthread_mutexattr_t inheriting;
-    pthread_mutexattr_init(&inheriting);
-    pthread_mutexattr_setprotocol(&inheriting, PTHREAD_PRIO_INHERIT);
-    if (pthread_mutex_init(&made->lock, &inheriting) != 0)
-        pthread_mutex_init(&made->lock, NULL);
-    pthread_mutexattr_destroy(&inheriting);
+    weft__init_inheriting(&made->lock);
     pthread_cond_init(&made->changed, NULL);
     status = weft__writer_open(&made->writer, &filled, error);
     if (status == 0)

@@ -47,8 +47,9 @@ WEFT_API int weft_recorder_trigger(struct weft_recorder *recorder, const char *b
                                    const char *cause);
 
 /*
- * Records the event's bus if the event is a lost node, an emergency, a bus-off or a stall, and not
- * a repeat within a minute. A network passes its masters' events by itself. Any thread.
+ * Records the event's bus if the event is a lost node, an emergency, a stall or a link that has
+ * failed, and not a repeat within a minute or late in a storm. A network passes its masters' events
+ * by itself. Any thread.
  */
 WEFT_API void weft_recorder_note(struct weft_recorder *recorder, const struct weft_event *event);
 

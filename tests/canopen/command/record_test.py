@@ -126,6 +126,13 @@ def test_a_recording_has_every_kind_of_frame_and_none_that_was_not_sent(peer, sc
     assert [frame for frame in frames if frame.endswith("T")] == [f"{frame} T" for frame in sent]
 
 
+def test_a_link_that_goes_down_is_recorded(peer, scripted):
+    run = scripted()
+    peer.socket.close()
+    file = run.until("recorded")["file"]
+    assert "-link-down_" in file and "701#00 T" in frames_in(file)
+
+
 def test_a_frame_has_the_time_of_its_arrival_and_not_of_its_reading(peer, scripted):
     run = scripted()
     run.process.send_signal(signal.SIGSTOP)

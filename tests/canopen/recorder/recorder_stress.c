@@ -6,7 +6,9 @@
 
 #include <weft/bus.h>
 #include <weft/clock.h>
+#include <weft/network.h>
 #include <weft/recorder.h>
+#include <weft/view.h>
 
 #include "support/endpoint.h"
 
@@ -19,6 +21,7 @@ static struct weft_recorder *recorder;
 static struct {
     atomic_uint files;
     atomic_uint warnings;
+    atomic_uint stalls;
     atomic_uint streamed; /* Frames of the stream in the last file, */
     atomic_uint holes;    /* and how often some were missing between them. */
     char name[512];
@@ -66,6 +69,7 @@ static void on_event(void *arg, const struct weft_event *event)
     check_file(event->message);
     CHECK(told.holes == 0 || told.warnings > 0);
     snprintf(told.name, sizeof told.name, "%s", event->message);
+    told.stalls += strstr(event->message, "_line1-stall_") != NULL;
     told.files++;
 }
 
@@ -178,6 +182,45 @@ static void only_new_faults_are_recorded(void)
     CHECK(told.files == 10 && told.warnings == 0);
 }
 
+static void a_storm_starts_nothing_after_its_first_half_minute(void)
+{
+    open_recorder(1, 1);
+    struct weft_bus *bus = open_bus("virtual:line");
+    tell((struct weft_event){WEFT_EVENT_BUS, .link = WEFT_CAN_ABSENT}, 0); /* It was never up. */
+    for (uint8_t second = 1; second <= 30; second++)
+        expect_recording(emergency(second, 0x3220), second, "-emcy-3220_");
+    for (uint8_t second = 31; second <= 100; second++)
+        tell(emergency(second, 0x3220), second);
+    expect_recording(emergency(5, 0x2310), 102, "_line-node5-emcy-2310_");
+    weft_bus_close(bus);
+    weft_recorder_close(recorder);
+    CHECK(told.files == 31 && told.warnings == 0);
+}
+
+static void a_control_thread_that_stays_away_is_recorded(void)
+{
+    open_recorder(10000, 1);
+    struct weft_config *config;
+    struct weft_network *network;
+    struct weft_view *view;
+    CHECK(weft_config_load(WEFT_SOURCE_DIR "/docs/examples/machine.yml", &config, NULL) == 0);
+    struct weft_network_options options = {config, .simulate = true, .recorder = recorder};
+    CHECK(weft_network_open(stage.loop, &options, &network, NULL) == 0);
+    CHECK(weft_network_start(network) == 0);
+    CHECK(weft_view_open(weft_network_master(network, "line1"), &view, NULL) == 0);
+    struct weft_var controlword;
+    CHECK(weft_view_output(view, 2, "6040", &controlword, NULL) == 0);
+    while (!weft_view_alive(view, 2))
+        weft_view_wait(view, SPAN_MS);
+    weft_view_set(view, &controlword, 0);
+    weft_view_commit(view);
+    AWAIT(told.stalls > 0);
+    weft_view_close(view);
+    weft_network_close(network);
+    weft_recorder_close(recorder);
+    weft_config_close(config);
+}
+
 static void *keep_triggering(void *stop)
 {
     while (!*(atomic_bool *)stop) {
@@ -219,6 +262,8 @@ int main(void)
     a_ring_holds_its_seconds_of_a_full_bus_without_allocating();
     a_ring_that_overflows_says_so();
     only_new_faults_are_recorded();
+    a_storm_starts_nothing_after_its_first_half_minute();
+    a_control_thread_that_stays_away_is_recorded();
     no_frame_is_torn_under_overload(false);
     no_frame_is_torn_under_overload(true);
     stage_close();
