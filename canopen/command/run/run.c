@@ -1,66 +1,13 @@
 /* `weft run`: the master of every bus in a network file. */
-#include <errno.h>
-#include <inttypes.h>
-#include <pthread.h>
+#include "run.h"
+
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-
-#include <weft/monitor.h>
 
 #include "../command.h"
 #include "../output.h"
 #include "../spool.h"
-#include "events.h"
-#include "notify.h"
 #include "plan.h"
-#include "record.h"
-#include "snapshot.h"
-#include "timing.h"
-
-#define WATCH_PERIOD_NS (500 * WEFT_MS)
-
-struct run {
-    struct service service;
-    bool simulate;
-    bool instant;
-    bool json;
-    bool watching;
-    bool timed;
-    const char *address;
-    struct weft_monitor_options http;
-    struct record_options record;
-
-    struct weft_config *config;
-    struct events *events;
-    struct notifier notifier;
-    int64_t next_screen_ns;
-    struct weft_network *network;
-    struct weft_monitor *monitor;
-    pthread_mutex_t monitor_lock; /* Against the recorder's threads, which outlast the monitor. */
-    struct snapshot *last;        /* From the moment before the shutdown. */
-    struct weft_timing *timings;  /* Likewise, for each bus. */
-    atomic_bool failed;
-    struct weft_error failure; /* What the first WEFT_EVENT_FAILED said. */
-    atomic_bool ending;
-    /* By bus and node-ID: the boot status of a firmware update that has not been put right, or 0.
-     */
-    char (*failed_updates)[WEFT_MAX_NODE_ID + 1];
-};
-
-/* H, "another software version", is a failed update only if there was a program to download. */
-static void note_boot(struct run *run, const struct weft_event *event)
-{
-    size_t number = bus_number(run->config, event->bus);
-    const struct weft_bus_config *bus = &run->config->buses[number];
-    char status = event->boot.status;
-    if (!status || status == 'L')
-        run->failed_updates[number][event->node_id] = 0;
-    for (size_t i = 0; (status == 'G' || status == 'H' || status == 'I') && i < bus->node_count;
-         i++)
-        if (bus->nodes[i].id == event->node_id && (status != 'H' || bus->nodes[i].software))
-            run->failed_updates[number][event->node_id] = status;
-}
 
 static void on_event(void *arg, const struct weft_event *event)
 {
@@ -77,21 +24,6 @@ static void on_event(void *arg, const struct weft_event *event)
         weft_error_set(&run->failure, "%s node %u: %s", event->bus, event->node_id, event->message);
         service_stop(&run->service);
     }
-}
-
-static void on_recorder_event(void *arg, const struct weft_event *event)
-{
-    struct run *run = arg;
-    events_post(run->events, event);
-    pthread_mutex_lock(&run->monitor_lock);
-    if (run->monitor)
-        weft_monitor_note(run->monitor, event);
-    pthread_mutex_unlock(&run->monitor_lock);
-}
-
-static const char *address_of(const struct run *run, size_t bus)
-{
-    return run->address ? run->address : run->config->buses[bus].address;
 }
 
 static int open_network(struct run *run)
@@ -117,73 +49,7 @@ static int open_network(struct run *run)
     return result ? fail_to_open(result, &error) : EXIT_DONE;
 }
 
-static struct weft_sim *find_device(void *arg, size_t bus, uint8_t node_id)
-{
-    const struct run *run = arg;
-    return weft_network_sim(run->network, run->config->buses[bus].name, node_id);
-}
-
-static int open_gateway(struct run *run)
-{
-    size_t count = run->config->bus_count;
-    struct weft_master **masters = need(calloc(count, sizeof(struct weft_master *)));
-    for (size_t i = 0; i < count; i++)
-        masters[i] = weft_network_master(run->network, run->config->buses[i].name);
-    struct weft_gateway_options options = {.masters = masters,
-                                           .master_count = count,
-                                           .find_sim = run->simulate ? find_device : NULL,
-                                           .arg = run};
-    int status = service_open_gateway(&run->service, options);
-    free(masters);
-    return status;
-}
-
-static int open_monitor(struct run *run)
-{
-    struct weft_error error;
-    pthread_mutex_lock(&run->monitor_lock);
-    int result = weft_monitor_open(run->network, &run->http, &run->monitor, &error);
-    pthread_mutex_unlock(&run->monitor_lock);
-    return result ? fail_to_open(result, &error) : EXIT_DONE;
-}
-
-static void close_monitor(struct run *run)
-{
-    pthread_mutex_lock(&run->monitor_lock);
-    weft_monitor_close(run->monitor);
-    run->monitor = NULL;
-    pthread_mutex_unlock(&run->monitor_lock);
-}
-
-static int share_buses(struct run *run)
-{
-    size_t count = run->config->bus_count;
-    struct weft_socketcand_bus *buses = need(calloc(count, sizeof *buses));
-    struct weft_error *simulated = need(calloc(count, sizeof *simulated));
-    for (size_t i = 0; i < count; i++) {
-        buses[i].name = run->config->buses[i].name;
-        weft_error_set(&simulated[i], "virtual:%s", buses[i].name);
-        buses[i].address = run->simulate ? simulated[i].message : address_of(run, i);
-    }
-    int status = service_share(&run->service, buses, count);
-    free(simulated);
-    free(buses);
-    return status;
-}
-
-/* Called before the network starts, so its lines cannot mix with those of events. */
-static void announce(const struct run *run, const char *server, const char *address)
-{
-    notice("%s listens on %s", server, address);
-    if (run->json) {
-        print_timed_json(json_pack("{ss,ss,so}", "event", "listening", "server", server, "address",
-                                   json_text(address)),
-                         weft_now_ns());
-        fflush(stdout);
-    }
-}
-
-/* Likewise. Only an interface has two paths to choose from. */
+/* Before the network starts, as for the servers. Only an interface has two paths to choose from. */
 static void announce_path(const struct run *run, size_t bus)
 {
     const char *name = run->config->buses[bus].name;
@@ -201,11 +67,6 @@ static void announce_path(const struct run *run, size_t bus)
     fflush(stdout);
 }
 
-static struct snapshot *snapshot_of(const struct run *run)
-{
-    return take_snapshot(&run->service, run->network, run->config);
-}
-
 /* The first call makes the masters time their inputs. */
 static void take_timings(struct run *run)
 {
@@ -216,112 +77,23 @@ static void take_timings(struct run *run)
                            &run->timings[i]);
 }
 
-static int do_nothing(void *arg)
-{
-    (void)arg;
-    return 0;
-}
-
-/*
- * Tells those who want it how the network is, and returns when that is next due. A bus or a loop
- * that hangs holds it up here, so the watchdog goes unfed.
- */
-static int64_t look_round(struct run *run)
-{
-    if (!run->watching && !run->notifier.is_wanted)
-        return WEFT_NEVER;
-    weft_strand_call(run->service.strand, do_nothing, NULL);
-    struct snapshot *snapshot = snapshot_of(run);
-    int64_t pause_ns = run->notifier.is_wanted
-                           ? notifier_update(&run->notifier, run->config, snapshot)
-                           : WEFT_NEVER;
-    int64_t now_ns = weft_now_ns();
-    if (run->watching && now_ns >= run->next_screen_ns) {
-        events_show(run->events, snapshot);
-        run->next_screen_ns = now_ns + WATCH_PERIOD_NS;
-    } else {
-        free(snapshot);
-    }
-    return run->watching && run->next_screen_ns - now_ns < pause_ns ? run->next_screen_ns
-                                                                    : now_ns + pause_ns;
-}
-
 static int operate(struct run *run)
 {
-    if (run->service.gateway)
-        announce(run, "gateway", weft_gateway_address(run->service.gateway));
-    if (run->monitor)
-        announce(run, "http", weft_monitor_address(run->monitor));
-    if (run->service.socketcand)
-        announce(run, "socketcand", weft_socketcand_address(run->service.socketcand));
+    announce_servers(run);
     take_timings(run);
     for (size_t i = 0; i < run->config->bus_count; i++)
         announce_path(run, i);
-    if (run->watching)
-        events_show(run->events, snapshot_of(run));
-    int result = weft_network_start(run->network);
-    if (result)
-        return fail(EXIT_FAILED, "cannot start the network: %s", strerror(-result));
-    while (service_wait(&run->service, look_round(run)))
-        continue;
-    notifier_stop(&run->notifier);
+    int status = start_and_oversee(run);
+    if (status)
+        return status;
     run->last = snapshot_of(run);
     take_timings(run);
     return EXIT_DONE;
 }
 
-static void print_summary(const struct run *run)
-{
-    const struct totals *totals = &run->last->totals;
-    double rate = (double)(totals->rx_frames + totals->tx_frames) / run->last->seconds;
-    for (size_t i = 0; run->timed && i < run->config->bus_count; i++)
-        print_timing(run->config->buses[i].name, &run->timings[i], run->json);
-    if (run->json)
-        print_timed_json(
-            json_pack("{ss,sI,sI,sI,sI,sI,sI}", "event", "summary", "nodes",
-                      (json_int_t)totals->nodes, "operational", (json_int_t)totals->operational,
-                      "rx_frames", (json_int_t)totals->rx_frames, "tx_frames",
-                      (json_int_t)totals->tx_frames, "rx_pdos", (json_int_t)totals->rx_pdos,
-                      "dropped", (json_int_t)totals->dropped),
-            weft_now_ns());
-    else
-        printf("%u of %u nodes operational, %.0f frames/s, %" PRIu64 " PDOs received, %" PRIu64
-               " frames dropped\n",
-               totals->operational, totals->nodes, rate, totals->rx_pdos, totals->dropped);
-}
-
-static int blame_updates(const struct run *run)
-{
-    int status = EXIT_DONE;
-    for (size_t i = 0; i < run->config->bus_count; i++)
-        for (unsigned id = 1; id <= WEFT_MAX_NODE_ID; id++)
-            if (run->failed_updates[i][id])
-                status =
-                    fail(EXIT_FAILED, "%s node %u: its firmware was not updated (boot status %c)",
-                         run->config->buses[i].name, id, run->failed_updates[i][id]);
-    return status;
-}
-
-static int verdict(const struct run *run)
-{
-    int status = blame_updates(run);
-    if (atomic_load(&run->failed))
-        return fail(EXIT_FAILED, "%s", run->failure.message);
-    for (size_t i = 0; i < run->config->bus_count; i++) {
-        const struct weft_bus_config *bus = &run->config->buses[i];
-        const struct weft_master_status *master = &run->last->buses[i].master;
-        for (size_t node = 0; !master->ready && node < bus->node_count; node++)
-            if (bus->nodes[node].mandatory && !master->node[bus->nodes[node].id].booted)
-                return fail(EXIT_FAILED, "%s: the mandatory node %u did not boot", bus->name,
-                            bus->nodes[node].id);
-    }
-    return status;
-}
-
 static int run_network(struct run *run)
 {
     run->failed_updates = need(calloc(run->config->bus_count, sizeof *run->failed_updates));
-    notifier_init(&run->notifier);
     int status = run->simulate
                      ? EXIT_DONE
                      : check_interfaces(run->config, run->address, ", or try it with --simulate");
@@ -332,16 +104,11 @@ static int run_network(struct run *run)
     if (!status)
         status = open_network(run);
     if (!status)
-        status = open_gateway(run);
-    if (!status)
-        status = share_buses(run);
-    if (!status && run->http.address)
-        status = open_monitor(run);
+        status = open_servers(run);
     if (!status)
         status = operate(run);
     atomic_store(&run->ending, true);
-    close_monitor(run);
-    weft_gateway_close(run->service.gateway);
+    close_servers(run);
     weft_network_close(run->network);
     service_close(&run->service);
     weft_recorder_close(run->service.recorder);

@@ -157,7 +157,8 @@ static void draw_figures(const struct scene *scene, const struct layout *layout,
 {
     const struct bus_snapshot *now = &scene->now->buses[bus];
     const struct weft_can_stats *before = &scene->before->buses[bus].can;
-    uint32_t bit_rate = scene->config->buses[bus].master.bit_rate;
+    uint32_t bit_rate =
+        now->can.bit_rate ? now->can.bit_rate : scene->config->buses[bus].master.bit_rate;
     double load =
         per_second(scene, now->can.bits, before->bits) / (bit_rate ? bit_rate : DEFAULT_BIT_RATE);
     uint64_t lost = weft_can_lost(&now->can);

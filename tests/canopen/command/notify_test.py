@@ -1,6 +1,7 @@
 """What `weft run` tells a service manager, whose socket the test plays."""
 
 import ctypes
+import json
 import os
 import shlex
 import socket
@@ -81,8 +82,9 @@ def test_a_link_that_is_down_is_told_and_is_no_reason_to_restart(alone, manager,
     manager.until("WATCHDOG=1")
 
 
-def test_the_watchdog_starves_while_the_loop_hangs(weft, manager, examples):
-    run = weft.start("run", examples / "machine.yml", "--simulate", "--threads", 1, env=manager.env)
+def test_a_loop_that_hangs_starves_the_watchdog_and_is_recorded(weft, manager, examples, tmp_path):
+    options = ("--threads", 1, "--json", "--record", tmp_path, "--record-after", 0.001)
+    run = weft.start("run", examples / "machine.yml", "--simulate", *options, env=manager.env)
     manager.until("READY=1")
     names = Path(f"/proc/{run.pid}/task").glob("*/comm")
     (loop,) = (int(name.parent.name) for name in names if name.read_text() == "weft-0\n")
@@ -98,6 +100,8 @@ def test_the_watchdog_starves_while_the_loop_hangs(weft, manager, examples):
         with pytest.raises(TimeoutError):
             for _ in range(1000):  # More than the socket can have held.
                 manager.until("WATCHDOG=1")
+        files = (json.loads(line).get("file", "") for line in run.stdout)
+        assert " line1 702#00 " in Path(next(one for one in files if "Z_hang_" in one)).read_text()
     finally:
         trace(PTRACE_DETACH)
     manager.socket.settimeout(60)
