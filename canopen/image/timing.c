@@ -38,6 +38,7 @@ void weft__histogram_add(struct histogram *histogram, int64_t duration_ns)
            !atomic_compare_exchange_weak(&histogram->max_ns, &max_ns, duration_ns))
         continue;
     histogram->buckets[bucket_of(duration_ns)]++;
+    histogram->sum_ns += duration_ns > 0 ? duration_ns : 0;
 }
 
 static void read_histogram(const struct histogram *histogram, struct weft_histogram *to)
@@ -48,6 +49,7 @@ static void read_histogram(const struct histogram *histogram, struct weft_histog
         to->count += to->buckets[i];
     }
     to->max_ns = histogram->max_ns;
+    to->sum_ns = histogram->sum_ns;
 }
 
 void weft__timing_read(const struct timing *timing, struct weft_timing *to)

@@ -8,6 +8,7 @@
 
 struct histogram {
     atomic_int_least64_t max_ns;
+    atomic_int_least64_t sum_ns;
     atomic_uint_least64_t buckets[WEFT_HISTOGRAM_BUCKETS];
 };
 

@@ -15,6 +15,7 @@ struct weft_histogram {
     uint64_t count;
     int64_t max_ns;
     uint64_t buckets[WEFT_HISTOGRAM_BUCKETS];
+    int64_t sum_ns;
 };
 
 /* Since the master was opened. */

@@ -21,6 +21,7 @@ Test(histogram, each_lateness_of_a_sync_is_counted_in_the_bucket_whose_limits_ho
     line.bus.master.sync_period_us = 10000000;
     master_rig_start(&line);
     int64_t due_ns = 0;
+    int64_t sum_ns = 0;
     for (unsigned i = 0; i < WEFT_HISTOGRAM_BUCKETS; i++) {
         int64_t limit_ns = weft_histogram_limit_ns(i);
         const int64_t edges_ns[] = {i ? weft_histogram_limit_ns(i - 1) : 0,
@@ -28,6 +29,7 @@ Test(histogram, each_lateness_of_a_sync_is_counted_in_the_bucket_whose_limits_ho
         for (int edge = 0; edge < 2; edge++) {
             due_ns += 10 * WEFT_SECOND;
             line.wire.now_ns = due_ns + edges_ns[edge];
+            sum_ns += edges_ns[edge];
             wire_sent(&line.wire);
         }
     }
@@ -35,6 +37,7 @@ Test(histogram, each_lateness_of_a_sync_is_counted_in_the_bucket_whose_limits_ho
     cr_assert_eq(weft_master_timing(line.master, &timing), 0);
     for (unsigned i = 0; i < WEFT_HISTOGRAM_BUCKETS; i++)
         cr_assert_eq(timing.sync_lateness.buckets[i], 2);
+    cr_assert_eq(timing.sync_lateness.sum_ns, sum_ns);
     cr_assert_eq(weft_histogram_quantile_ns(&timing.sync_lateness, 0.1), 8 * WEFT_US);
     cr_assert_eq(weft_histogram_quantile_ns(&timing.sync_lateness, 1), 9 * WEFT_SECOND);
     master_rig_close(&line);
