@@ -10,6 +10,7 @@
 
 #include <weft/event.h>
 #include <weft/flash.h>
+#include <weft/inspect.h>
 #include <weft/plan.h>
 #include <weft/sdo.h>
 
@@ -105,13 +106,15 @@ struct boot {
     const struct weft_plan *bus_plan;
     const struct weft_node_plan *plan;
     struct watch *watch;
-    uint32_t timeout_ms; /* Of a transfer. */
+    uint32_t timeout_ms;       /* Of a transfer. */
+    bool reads_whole_identity; /* Also the values that it does not check. */
 
     /* Kept from one boot to the next. */
     enum boot_history history;
     struct weft_boot_result result;
     bool answered_all; /* In the last boot that succeeded. */
     bool sends_boot_up;
+    struct weft_node_identity identity;
     enum weft_program program; /* What a download has left on the node. */
     uint8_t added_consumer; /* The sub-index of 1016 that has been given to the master unasked. */
 

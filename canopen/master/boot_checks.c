@@ -26,15 +26,40 @@ static bool is_expected(const struct boot *boot, size_t field)
 }
 
 /* The device type is read even if it is not checked, to learn whether anybody is there. */
+static bool is_needed(const struct boot *boot, size_t field)
+{
+    return field == WEFT_DEVICE_TYPE || is_expected(boot, field);
+}
+
+static bool is_read(const struct boot *boot, size_t field)
+{
+    return is_needed(boot, field) ||
+           (boot->reads_whole_identity &&
+            weft_dict_find(boot->plan->config->dict, checks[field].index, checks[field].sub));
+}
+
+/* A node that answers anew may be another device, so what was known of it is forgotten. */
+static void note_identity(struct boot *boot)
+{
+    if (boot->request.status < 0)
+        return;
+    if (boot->item == WEFT_DEVICE_TYPE)
+        boot->identity = (struct weft_node_identity){0};
+    boot->identity.values[boot->item] = weft__boot_value(boot, 4);
+    boot->identity.known |= 1U << boot->item;
+}
+
 void weft__boot_check_identity(struct boot *boot)
 {
     size_t *field = &boot->item;
-    while (*field > 0 && *field < WEFT_IDENTITY_FIELDS && !is_expected(boot, *field))
+    while (*field < WEFT_IDENTITY_FIELDS && !is_read(boot, *field))
         ++*field;
     if (*field == 0 && boot->origin == ORIGIN_RESTART)
         weft__boot_await_hearing(boot, boot->timeout_ms, on_identity);
     else if (*field < WEFT_IDENTITY_FIELDS)
-        weft__boot_read(boot, checks[*field].index, checks[*field].sub, on_identity);
+        weft__boot_read(boot, checks[*field].index, checks[*field].sub,
+                        is_needed(boot, *field) ? on_identity
+                                                : weft__boot_optional(boot, on_identity));
     else
         weft__boot_next(boot);
 }
@@ -46,7 +71,8 @@ static void on_identity(struct boot *boot)
     uint32_t actual = weft__boot_value(boot, 4);
     bool differs =
         is_expected(boot, boot->item) && (boot->request.status < 0 || actual != expected);
-    if (boot->request.status == -ETIMEDOUT) {
+    note_identity(boot);
+    if (boot->request.status == -ETIMEDOUT && is_needed(boot, boot->item)) {
         weft__boot_fail(boot, weft__boot_refusal(boot),
                         boot->item ? "it answered for 1000, but not for this"
                                    : "no answer; check its power, cable, bit rate and node-ID");

@@ -36,6 +36,12 @@ void weft_master_peek_timing(const struct weft_master *master, struct weft_timin
     weft__image_peek_timing(master->image, timing);
 }
 
+struct weft_node_identity weft_master_identity(const struct weft_master *master, uint8_t node_id)
+{
+    const struct slave *slave = node_id <= WEFT_MAX_NODE_ID ? master->slaves[node_id] : NULL;
+    return slave ? slave->boot.identity : (struct weft_node_identity){0};
+}
+
 size_t weft_master_pdos(const struct weft_master *master, struct weft_pdo_status *pdos,
                         size_t capacity)
 {

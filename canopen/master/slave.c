@@ -129,6 +129,7 @@ void weft__slave_search(struct slave *slave)
         return;
     }
     weft__slave_enter(slave, SLAVE_SEARCHING, 0);
+    slave->boot.reads_whole_identity = slave->master->listener.on_event;
     if (!weft__slave_is_trusted(slave))
         weft__boot_search(&slave->boot, slave->fresh ? ORIGIN_RESTART : origin, slave->observed);
     else if (slave->observed != WEFT_STATE_UNKNOWN)
@@ -388,6 +389,7 @@ void weft__slave_assigned(struct slave *slave, const struct weft_node_plan *plan
         timeout_ms = slave->master->config->sdo_timeout_ms;
     slave->plan = slave->boot.plan = plan;
     slave->boot.sdo = sdo;
+    slave->boot.identity = (struct weft_node_identity){0};
     slave->boot.timeout_ms = timeout_ms ? timeout_ms : DEFAULT_SDO_TIMEOUT_MS;
     slave->goal = GOAL_AUTOMATIC;
     slave->on_sent = NULL;

@@ -24,7 +24,7 @@ static int32_t quantile_us(const struct weft_histogram *histogram, double share)
 static struct weft_histogram difference(const struct weft_histogram *now,
                                         const struct weft_histogram *before)
 {
-    struct weft_histogram added = {now->count - before->count, now->max_ns, {0}};
+    struct weft_histogram added = {.count = now->count - before->count, .max_ns = now->max_ns};
     for (unsigned i = 0; i < WEFT_HISTOGRAM_BUCKETS; i++)
         added.buckets[i] = now->buckets[i] - before->buckets[i];
     return added;

@@ -74,7 +74,6 @@ static struct node_layout *copy_node(const struct weft_node_plan *plan)
     node->name = weft__shown_text(plan->config->name);
     node->dict = weft_dict_retain(plan->config->dict);
     node->mandatory = plan->config->mandatory;
-    node->skip_boot = plan->config->skip_boot;
     node->timeout_ms = plan->timeout_ms;
     memcpy(node->identity, plan->identity, sizeof node->identity);
     if (plan->axis_count == 0)

@@ -83,6 +83,15 @@ static void end(struct writer *writer, uint64_t value)
     print(writer, "} %" PRIu64 "\n", value);
 }
 
+static void seconds_line(struct writer *writer, const char *suffix, const struct bus_model *bus,
+                         int64_t ns)
+{
+    begin(writer, suffix, bus);
+    put(writer, "} ");
+    put_seconds(writer, ns);
+    put(writer, "\n");
+}
+
 static void node_line(struct writer *writer, const struct bus_model *bus, uint8_t id,
                       uint64_t value)
 {
@@ -141,16 +150,10 @@ static void write_buses(struct writer *writer)
                    weft__bus_count(sample, counter));
     declare(writer, "counter", "bus_busy_seconds",
             "Time that frames took on the wire, without stuff bits. Its rate is the bus load.");
-    FOR_EACH_BUS (bus, writer) {
-        const struct weft_can_stats *can = &bus->sample.can;
-        begin(writer, "", bus);
-        put(writer, "} ");
-        put_seconds(writer, (int64_t)((double)can->bits * WEFT_SECOND / weft__bit_rate(can)));
-        put(writer, "\n");
-    }
+    FOR_EACH_BUS (bus, writer)
+        seconds_line(writer, "", bus, bus->busy_ns);
 }
 
-/* A master keeps no sum of its durations, so there is no _sum. */
 static void write_histogram(struct writer *writer, const struct bus_model *bus,
                             const struct weft_histogram *histogram)
 {
@@ -168,6 +171,7 @@ static void write_histogram(struct writer *writer, const struct bus_model *bus,
     begin(writer, "_bucket", bus);
     put(writer, ",le=\"+Inf\"");
     end(writer, histogram->count);
+    seconds_line(writer, "_sum", bus, histogram->sum_ns);
     begin(writer, "_count", bus);
     end(writer, histogram->count);
 }

@@ -35,7 +35,6 @@ struct node_layout {
     char *name;
     struct weft_dict *dict;
     bool mandatory;
-    bool skip_boot;
     uint32_t timeout_ms;
     uint32_t identity[WEFT_IDENTITY_FIELDS];
     size_t axis_count;
@@ -57,6 +56,7 @@ void weft__layout_free(struct layout *layout);
 struct sample {
     int64_t time_ns;
     struct weft_master_status master;
+    struct weft_node_identity identities[WEFT_MAX_NODE_ID + 1]; /* Of assigned nodes. */
     struct weft_timing timing;
     struct weft_can_stats can; /* Its `bit_rate` is the file's if the controller has none. */
     uint32_t sync_period_us;
@@ -116,6 +116,7 @@ struct bus_model {
     char *shown_name; /* Valid UTF-8. */
     struct layout *layout;
     struct sample sample;
+    int64_t busy_ns; /* That its frames have taken on the wire. */
     struct history history;
     struct node_past past[WEFT_MAX_NODE_ID + 1];
 };

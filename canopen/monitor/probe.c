@@ -1,7 +1,6 @@
 /*
  * The probes are posted together and counted back, so that the loop is woken once for all buses.
- * weft_strand_call() would wake it for each, and have it take a lock that this thread holds at
- * times.
+ * weft_strand_call() would wake it for each.
  */
 #include "probe.h"
 
@@ -30,6 +29,10 @@ static bool take_sample(struct probe *probe)
         !(probe->changed = weft__layout_copy(plan, version)))
         return false;
     weft_master_status(probe->master, &sample->master);
+    for (uint8_t id = 1; id <= WEFT_MAX_NODE_ID; id++) {
+        if (sample->master.node[id].assigned)
+            sample->identities[id] = weft_master_identity(probe->master, id);
+    }
     while ((sample->pdo_count = weft_master_pdos(probe->master, sample->pdos,
                                                  sample->pdo_capacity)) > sample->pdo_capacity) {
         struct weft_pdo_status *pdos =

@@ -1,9 +1,10 @@
 #include "sampler.h"
 
 #include <sched.h>
-#include <signal.h>
 #include <string.h>
 #include <time.h>
+
+#include <weft/worker.h>
 
 #include "inbox.h"
 #include "probe.h"
@@ -15,8 +16,8 @@ struct sampler {
     struct weft_network *network;
     struct inbox *inbox;
     bool listens;
-    bool has_thread;
-    pthread_t thread;
+    struct weft_worker *worker;
+    struct weft_task sampling;
     bool closing; /* Under the model's lock. */
     pthread_cond_t closed;
     struct model model; /* Only the sampler writes it, so it reads without the lock. */
@@ -48,12 +49,21 @@ static struct bus_model *new_bus(const char *name)
     return NULL;
 }
 
+/* Sample by sample, since the bit rate changes when an interface vanishes or is set up anew. */
+static void add_busy_time(struct bus_model *bus, uint64_t bits_before)
+{
+    const struct weft_can_stats *can = &bus->sample.can;
+    uint64_t bits = can->bits >= bits_before ? can->bits - bits_before : can->bits;
+    bus->busy_ns += (int64_t)((double)bits * WEFT_SECOND / weft__bit_rate(can));
+}
+
 /* The bus takes the sample and a changed layout, and the probe gets the old sample's memory. */
 static void store(struct model *model, struct bus_model *bus, struct probe *probe)
 {
     struct sample old = bus->sample;
     bus->sample = probe->sample;
     probe->sample = old;
+    add_busy_time(bus, old.can.bits);
     if (probe->changed) {
         weft__layout_free(bus->layout);
         bus->layout = probe->changed;
@@ -154,9 +164,9 @@ void weft__give_way(void)
         pthread_setschedparam(pthread_self(), SCHED_OTHER, &(struct sched_param){0});
 }
 
-static void *run(void *arg)
+static void keep_sampling(struct weft_task *task)
 {
-    struct sampler *sampler = arg;
+    struct sampler *sampler = WEFT_CONTAINER_OF(task, struct sampler, sampling);
     pthread_setname_np(pthread_self(), "http-sampler");
     weft__give_way();
     for (;;) {
@@ -169,22 +179,9 @@ static void *run(void *arg)
         bool closing = sampler->closing;
         pthread_mutex_unlock(&sampler->model.lock);
         if (closing)
-            return NULL;
+            return;
         sample_all(sampler);
     }
-}
-
-/* The program's signals are for the program's threads. */
-static int start_thread(struct sampler *sampler)
-{
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int status = -pthread_create(&sampler->thread, NULL, run, sampler);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    sampler->has_thread = status == 0;
-    return status;
 }
 
 static int start(struct sampler *sampler)
@@ -196,7 +193,12 @@ static int start(struct sampler *sampler)
     sampler->listens = status == 0;
     if (status == 0)
         status = sample_all(sampler);
-    return status == 0 ? start_thread(sampler) : status;
+    if (status == 0)
+        status = weft_worker_open(&sampler->worker, NULL);
+    sampler->sampling.run = keep_sampling;
+    if (status == 0)
+        weft_worker_post(sampler->worker, &sampler->sampling);
+    return status;
 }
 
 int weft__sampler_open(struct weft_network *network, struct sampler **sampler,
@@ -229,8 +231,7 @@ void weft__sampler_close(struct sampler *sampler)
     sampler->closing = true;
     pthread_cond_signal(&sampler->closed);
     pthread_mutex_unlock(&sampler->model.lock);
-    if (sampler->has_thread)
-        pthread_join(sampler->thread, NULL);
+    weft_worker_close(sampler->worker);
     if (sampler->listens)
         weft_network_listen(sampler->network, NULL, NULL);
     drop_buses(&sampler->model, 0);

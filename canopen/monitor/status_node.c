@@ -19,22 +19,26 @@ json_t *weft__json_node(const struct bus_model *bus, uint8_t id)
                      "emergencies", (json_int_t)status->emergencies);
 }
 
-/* The numbers are those that a boot compares. */
-static json_t *identity_json(const struct node_layout *node, bool booted)
+/* A value of 0 is given only if it has its bit in `known`. */
+static json_t *numbers_json(const uint32_t values[WEFT_IDENTITY_FIELDS], unsigned known)
 {
     static const char *const keys[WEFT_IDENTITY_FIELDS] = {
         "device_type", "vendor_id", "product_code", "revision_number", "serial_number"};
-    const struct weft_dict_info *info = weft_dict_info(node->dict);
-    json_t *json =
-        json_pack("{so,so,so,sb}", "vendor", weft__json_text(info->vendor_name), "product",
-                  weft__json_text(info->product_name), "order_code",
-                  weft__json_text(info->order_code), "checked", booted && !node->skip_boot);
+    json_t *json = json_object();
     for (size_t i = 0; i < WEFT_IDENTITY_FIELDS; i++) {
-        if (node->identity[i])
-            json =
-                weft__json_merge(json, json_pack("{sI}", keys[i], (json_int_t)node->identity[i]));
+        if (values[i] || known >> i & 1)
+            json = weft__json_merge(json, json_pack("{sI}", keys[i], (json_int_t)values[i]));
     }
     return json;
+}
+
+static json_t *identity_json(const struct node_layout *node, const struct weft_node_identity *found)
+{
+    const struct weft_dict_info *info = weft_dict_info(node->dict);
+    return json_pack("{so,so,so,so,so}", "vendor", weft__json_text(info->vendor_name), "product",
+                     weft__json_text(info->product_name), "order_code",
+                     weft__json_text(info->order_code), "expected", numbers_json(node->identity, 0),
+                     "found", numbers_json(found->values, found->known));
 }
 
 static json_t *boot_json(const struct node_past *past)
@@ -151,11 +155,12 @@ char *weft__status_of_node(const struct bus_model *bus, uint8_t id)
     json_t *axes = json_array();
     for (size_t i = 0; i < node->axis_count; i++)
         axes = weft__json_append(axes, axis_json(bus, id, &node->axes[i]));
-    json_t *details = json_pack(
-        "{ss,so,sb,sb,sI,so,so,so,so,so}", "bus", bus->shown_name, "time",
-        weft__json_time(bus->sample.time_ns), "mandatory", node->mandatory, "guarded",
-        status->guarded, "timeout_ms", (json_int_t)node->timeout_ms, "identity",
-        identity_json(node, status->booted), "boot", boot_json(&bus->past[id]), "last_emergencies",
-        emergencies_json(&bus->past[id]), "axes", axes, "pdos", pdos_json(bus, id));
+    json_t *details =
+        json_pack("{ss,so,sb,sb,sI,so,so,so,so,so}", "bus", bus->shown_name, "time",
+                  weft__json_time(bus->sample.time_ns), "mandatory", node->mandatory, "guarded",
+                  status->guarded, "timeout_ms", (json_int_t)node->timeout_ms, "identity",
+                  identity_json(node, &bus->sample.identities[id]), "boot",
+                  boot_json(&bus->past[id]), "last_emergencies", emergencies_json(&bus->past[id]),
+                  "axes", axes, "pdos", pdos_json(bus, id));
     return weft__json_finish(weft__json_merge(weft__json_node(bus, id), details));
 }

@@ -46,6 +46,19 @@ WEFT_API const struct weft_plan *weft_master_plan(const struct weft_master *mast
  */
 WEFT_API void weft_master_peek_timing(const struct weft_master *master, struct weft_timing *timing);
 
+/* Objects 1000 and 1018, as the node told them in the last boot that it answered. */
+struct weft_node_identity {
+    uint32_t values[WEFT_IDENTITY_FIELDS];
+    unsigned known; /* A bit for each of them that was read. The others are 0. */
+};
+
+/*
+ * A boot reads the values that it checks and, with a listener on the network, the others that the
+ * EDS has. It ends at the first that is wrong. On strand.
+ */
+WEFT_API struct weft_node_identity weft_master_identity(const struct weft_master *master,
+                                                        uint8_t node_id);
+
 /* What a PDO holds now: an input as it last came, an output as it was last committed. */
 struct weft_pdo_status {
     uint64_t payload; /* Its bytes as a little-endian number. */

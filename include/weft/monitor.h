@@ -2,8 +2,9 @@
  * A network's status over HTTP: a page at /, /status.json, and /metrics for Prometheus. This header
  * is that of libweft-monitor, which needs libmicrohttpd and Jansson.
  *
- * A monitor only reads, and sends no frame. It has two threads of its own. One samples the buses at
- * a steady pace and the other answers from those samples, so no request reaches a bus.
+ * A monitor has two threads of its own. One samples the buses at a steady pace and the other
+ * answers from those samples, so no request reaches a bus. Its only effect on the wire is that
+ * boots read the whole of object 1018.
  */
 #ifndef WEFT_MONITOR_H
 #define WEFT_MONITOR_H

@@ -75,7 +75,8 @@ WEFT_API int weft_network_stats(struct weft_network *network, const char *bus,
 
 /*
  * Passes the events of every bus, also of those added later, to a second callback, as to the
- * options' `on_event`. NULL ends that. -EBUSY if another is set.
+ * options' `on_event`. NULL ends that. -EBUSY if another is set. Meanwhile boots read each node's
+ * whole identity, for weft_master_identity().
  */
 WEFT_API int weft_network_listen(struct weft_network *network,
                                  void (*on_event)(void *arg, const struct weft_event *event),

@@ -25,6 +25,7 @@ const COUNTERS = {
 };
 
 const plots = $("#plots");
+const [heading, figures, untimedNote] = plots.children;
 
 export class BusPanel {
   constructor(bus, dense) {
@@ -41,9 +42,8 @@ export class BusPanel {
     if (!dense)
       $("#log").before(plots);
     plots.hidden = true;
-    plots.firstElementChild.textContent = `Load and cycle of ${bus.name}`;
-    plots.lastElementChild.replaceChildren(this.load.element,
-      ...this.durations.map(([, plot]) => plot.element));
+    heading.textContent = `Load and cycle of ${bus.name}`;
+    figures.replaceChildren(this.load.element, ...this.durations.map(([, plot]) => plot.element));
   }
 
   showNodes(bus, chosen) {
@@ -66,6 +66,8 @@ export class BusPanel {
     plots.hidden = !this.lastPoint;
     for (const [, plot] of this.durations)
       plot.element.hidden = plot.points.every(point => point.values[0] === null);
+    untimedNote.hidden =
+      !bus.counters.cycles || !new Map(this.durations).get("inputs").element.hidden;
     [this.load, ...this.durations.map(([, plot]) => plot)].forEach(plot => plot.draw());
     setFacts(this.facts, [
       ["Bit rate", bus.bit_rate ? `${count(bus.bit_rate / 1000)} kbit/s`

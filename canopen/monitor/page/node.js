@@ -15,6 +15,13 @@ const ERROR_BITS = ["generic", "current", "voltage", "temperature", "communicati
   "device profile", "reserved", "manufacturer"];
 const OLD_S = 2;
 
+function identityNumber({found, expected}, key) {
+  const wanted = key in expected && `expected ${hex(expected[key], 8)}`;
+  if (!(key in found))
+    return wanted && `${wanted}, not read`;
+  return hex(found[key], 8) + (wanted && found[key] !== expected[key] ? `, but ${wanted}` : "");
+}
+
 function identityFacts(node) {
   const {identity} = node;
   const watch = `${node.guarded ? "guarding" : "heartbeat"}, lost after ${node.timeout_ms} ms`;
@@ -22,9 +29,7 @@ function identityFacts(node) {
     ["Product", identity.product, true],
     ["Vendor", identity.vendor, true],
     ["Order code", identity.order_code, true],
-    ...Object.entries(IDENTITY).map(([key, name]) =>
-      [name, identity[key] && hex(identity[key], 8)]),
-    ["Numbers", identity.checked ? "confirmed by its boot" : "expected, not confirmed", true],
+    ...Object.entries(IDENTITY).map(([key, name]) => [name, identityNumber(identity, key), true]),
     ["Watched by", node.timeout_ms ? watch : "nothing", true],
     ["Mandatory", node.mandatory && "yes", true],
   ];

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include <weft/can_model.h>
 #include <weft/monitor.h>
 #include <weft/view.h>
 
@@ -123,6 +124,25 @@ static void it_follows_buses_and_nodes_that_come_and_go(void)
     await_text("/status.json?bus=added", "404");
 }
 
+/* From a sample that has this text, so not from the metrics that were kept for an earlier one. */
+static double busy_seconds_once(const char *text)
+{
+    await_text("/status.json?bus=line1", text);
+    pause_ms(250);
+    return number_after(get("/metrics"), "weft_bus_busy_seconds_total{bus=\"line1\"}");
+}
+
+static void the_busy_time_does_not_fall_when_the_bit_rate_changes(void)
+{
+    struct weft_can_model *wire;
+    struct weft_can_model_options options = {"virtual:line1", .bit_rate = 125000};
+    struct weft_strand *strand = weft_bus_strand(weft_network_bus(network, "line1"), 0);
+    CHECK(weft_can_model_open(strand, &options, &wire, NULL) == 0);
+    double on_slow_wire = busy_seconds_once("\"bit_rate\":125000");
+    weft_can_model_close(wire);
+    CHECK(on_slow_wire > 0 && busy_seconds_once("\"bit_rate\":null") >= on_slow_wire);
+}
+
 static sem_t released;
 
 static void block(struct weft_task *task)
@@ -193,6 +213,7 @@ int main(void)
     CHECK(weft_loop_start(loop, NULL) == 0 && weft_network_start(network) == 0);
     it_shows_outputs_and_a_stall();
     it_follows_buses_and_nodes_that_come_and_go();
+    the_busy_time_does_not_fall_when_the_bit_rate_changes();
     it_answers_while_a_bus_is_stuck_and_counts_what_it_cannot_keep();
     a_client_that_never_ends_its_request_loses_its_place();
     weft_monitor_close(monitor);

@@ -23,6 +23,7 @@ class Controller:
         self.weft = weft
         eds = (examples / "drive.eds").read_text()
         eds = eds.replace("ProductName=Weft example drive", f"ProductName={self.product}")
+        eds = re.sub(r"(?s)(=Serial number.*?DefaultValue=)\w+", r"\g<1>0xC0FFEE", eds, count=1)
         (folder / "drive.eds").write_text(eds.replace("Position actual value", self.position))
         mapping = [{"index": 0x6041}, {"index": 0x6064}]
         tpdo = {1: {"cob_id": "auto", "transmission": 1, "mapping": mapping}}
@@ -39,8 +40,8 @@ class Controller:
             json.dumps({"buses": {self.bus: {"master": master, "nodes": nodes}}})
         )
 
-    def start(self, address=0, *more):
-        args = ("--simulate", "--threads", 1, "--gateway", 0, "--http", address, *more)
+    def start(self, address=0, *more, buses=("--simulate",)):
+        args = (*buses, "--threads", 1, "--gateway", 0, "--http", address, *more)
         self.process = self.weft.start("run", self.network, *args)
         addresses = {}
         while len(addresses) < 2:

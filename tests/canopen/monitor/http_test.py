@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import re
 import signal
 import socket
 import time
@@ -53,16 +54,38 @@ def test_a_node_has_its_identity_values_and_axes_although_nobody_has_opened_them
     controller.simulate("4 sim set 0x6064 0 i32 250")
     drive = node_when(controller, 2, lambda node: node["axes"][0].get("position") == -1234)
     assert drive["axes"][0]["state"] == "Switch on disabled"
-    assert (drive["identity"]["product"], drive["identity"]["product_code"]) == (
-        controller.product,
-        0x402,
-    )
-    assert drive["identity"]["checked"] and drive["boot"]["status"] == "ok"
+    identity = drive["identity"]
+    assert identity["product"] == controller.product and drive["boot"]["status"] == "ok"
+    assert identity["expected"]["product_code"] == identity["found"]["product_code"] == 0x402
+    assert identity["found"]["serial_number"] == 0xC0FFEE
+    assert "serial_number" not in identity["expected"]
     position = {"object": "6064:00", "name": controller.position, "text": "-1234", "value": -1234}
     assert values_of(drive)["6064:00"] == position
     lift = node_when(controller, 4, lambda node: node["axes"][0].get("position"))
     assert (lift["axes"][0]["name"], lift["axes"][0]["position"]) == ("lift", 2.5)
     assert "value" not in values_of(lift)["607A:00"]  # Nobody has set that output.
+
+
+def test_a_wrong_device_shows_what_it_is_and_a_missing_serial_number_does_no_harm(
+    weft, idle_controller, examples, tmp_path
+):
+    eds = (examples / "drive.eds").read_text()
+    (tmp_path / "bare.eds").write_text(re.sub(r"(?s)\[1018sub4\].*?\n\n", "", eds))
+    sim = weft.start("sim", "virtual:x", tmp_path / "bare.eds", "--nodes", "2-3", "--socketcand", 0)
+    server = next(line for line in sim.stderr if "listens on" in line).split()[-1]
+    nodes = {
+        "any": {"node_id": 2, "dcf": "drive.eds"},
+        "newer": {"node_id": 3, "dcf": "drive.eds", "revision_number": 0x20000},
+    }
+    controller = idle_controller
+    bus = {"master": {"node_id": 1}, "nodes": nodes}
+    controller.network.write_text(json.dumps({"buses": {controller.bus: bus}}))
+    controller.start(0, buses=("--bus", f"socketcand://{server}/x"))
+    booted = node_when(controller, 2, lambda node: node["boots"])
+    assert booted["failed_boots"] == 0 and "serial_number" not in booted["identity"]["found"]
+    wrong = node_when(controller, 3, lambda node: "revision_number" in node["identity"]["found"])
+    assert wrong["identity"]["found"]["revision_number"] == 0x10000
+    assert wrong["identity"]["expected"]["revision_number"] == 0x20000
 
 
 def test_trouble_shows_until_it_is_over(controller):
@@ -87,6 +110,7 @@ def test_trouble_shows_until_it_is_over(controller):
         f'weft_node_emergencies_total{{{bus},node="2"}} 1',
         f'weft_node_info{{{bus},node="4",name="hübsch"}} 1',
     } <= set(metrics(controller).splitlines())
+    assert float(metrics(controller).split(f"sync_lateness_seconds_sum{{{bus}}}")[1].split()[0]) > 0
 
     controller.simulate("2 sim clear 0x4210")
     for command in ("3 sim power on", "4 sim power off", "4 sim power on"):

@@ -73,6 +73,8 @@ def test_the_page_follows_a_machine(controller, browser):
     assert "✕ lost" in text(".cell:nth-child(2)")
     shows("#node", "continuous over-current")
     shows("#plots", "SYNC late by")
+    shows("#plots", "weft run --timing")
+    assert "Serial number\n00C0FFEE" in text("#node")
     browser.find_element(By.ID, "log-text").send_keys("lost watched")
     shows("#log > .note", "1 of")
     assert "no heartbeat" in text("#log li")
