@@ -1,10 +1,10 @@
 """What `weft run` tells a service manager, whose socket the test plays."""
 
 import ctypes
-import json
 import os
 import shlex
 import socket
+import time
 from pathlib import Path
 
 import pytest
@@ -83,7 +83,7 @@ def test_a_link_that_is_down_is_told_and_is_no_reason_to_restart(alone, manager,
 
 
 def test_a_loop_that_hangs_starves_the_watchdog_and_is_recorded(weft, manager, examples, tmp_path):
-    options = ("--threads", 1, "--json", "--record", tmp_path, "--record-after", 0.001)
+    options = ("--threads", 1, "--record", tmp_path, "--record-before", 60, "--record-after", 0.001)
     run = weft.start("run", examples / "machine.yml", "--simulate", *options, env=manager.env)
     manager.until("READY=1")
     names = Path(f"/proc/{run.pid}/task").glob("*/comm")
@@ -100,8 +100,11 @@ def test_a_loop_that_hangs_starves_the_watchdog_and_is_recorded(weft, manager, e
         with pytest.raises(TimeoutError):
             for _ in range(1000):  # More than the socket can have held.
                 manager.until("WATCHDOG=1")
-        files = (json.loads(line).get("file", "") for line in run.stdout)
-        assert " line1 702#00 " in Path(next(one for one in files if "Z_hang_" in one)).read_text()
+        deadline = time.monotonic() + 60
+        while not (recordings := list(tmp_path.glob("*Z_hang_*"))):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+        assert " line1 702#00 " in recordings[0].read_text()
     finally:
         trace(PTRACE_DETACH)
     manager.socket.settimeout(60)
