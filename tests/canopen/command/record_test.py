@@ -191,7 +191,7 @@ def plant(folder, age_s, size, cause="old"):
     ],
 )
 def test_which_recording_makes_room(scripted, folder, ages_s, removed):
-    old = [plant(folder, age_s, 1 << 18) for age_s in ages_s]
+    old = [plant(folder, age_s, (1 << 18) + 1) for age_s in ages_s]
     scripted("--record-limit", 1).record()
     assert [index for index, path in enumerate(old) if not path.exists()] == [removed]
 
