@@ -11,7 +11,8 @@
 #define ROUND_PAUSE_NS WEFT_SECOND
 #define LONG_PAUSE_NS (5 * WEFT_SECOND) /* After a whole search, or another master's request. */
 
-enum { DEVICE_MS = 50, LONGEST_CYCLE_MS = 100, MAX_DOUBLINGS = 4, STORE_MS = 5000 };
+enum { DEVICE_MS = 50, LONGEST_CYCLE_MS = 100, MAX_DOUBLINGS = 4 };
+enum { ANSWER_MS = 1000, STORE_MS = 5000 }; /* For requests that the selected spare must answer. */
 enum { FRAME_GAP_US = 5000 }; /* Some devices miss LSS frames that follow each other closely. */
 
 /* Asking */
@@ -38,6 +39,11 @@ static uint32_t timeout_ms(const struct replacement *replacement)
     uint32_t frames_ms = bit_rate ? 4 * weft__frame_bits(false, 8) * 1000 / bit_rate : 0;
     return (DEVICE_MS + frames_ms + (cycle_ms < LONGEST_CYCLE_MS ? cycle_ms : LONGEST_CYCLE_MS))
            << replacement->doublings;
+}
+
+static void be_more_patient(struct replacement *replacement)
+{
+    replacement->doublings += replacement->doublings < MAX_DOUBLINGS;
 }
 
 static void on_answer(struct weft_lss_request *request)
@@ -78,6 +84,8 @@ static void on_released(struct replacement *replacement, int status)
 
 static void give_up(struct replacement *replacement, int status, const char *what)
 {
+    if (status == -ETIMEDOUT)
+        be_more_patient(replacement);
     weft__spare_report_failure(replacement, status, what);
     release_all(replacement, on_released);
 }
@@ -114,32 +122,49 @@ static void on_node_id_set(struct replacement *replacement, int status)
             on_stored);
 }
 
+static replacement_fn on_node_id_told;
+
+/* It waits for a second answer too: that of a running device which has missed its release. */
+static void inquire_node_id(struct replacement *replacement)
+{
+    replacement->inquiries++;
+    ask(replacement,
+        (struct weft_lss_request){WEFT_LSS_INQUIRE_NODE_ID, .timeout_ms = ANSWER_MS,
+                                  .listen_ms = 4 * timeout_ms(replacement)},
+        on_node_id_told);
+}
+
 /*
- * The search may have missed the answer by which a running device tells its node-ID, and nodes may
- * have come and gone since the spare's place was chosen.
+ * The search may have missed the answer by which a running device tells its node-ID, so only a
+ * repeated silence means that the device lacks the service. Nodes may have come and gone since the
+ * spare's place was chosen.
  */
 static void on_node_id_told(struct replacement *replacement, int status)
 {
     const struct slave *place =
         weft__spare_place(replacement, &replacement->spares.devices[replacement->spare]);
     uint16_t told = replacement->request.value;
-    if (!place || place->id != replacement->node_id ||
+    if (!place || place->id != replacement->node_id || replacement->request.answers > 1 ||
         (status == 0 && told > 0 && told <= WEFT_MAX_NODE_ID))
         release_all(replacement, on_released);
+    else if (status < 0 && replacement->inquiries < MAX_ATTEMPTS)
+        inquire_node_id(replacement);
     else
-        ask(replacement, (struct weft_lss_request){WEFT_LSS_SET_NODE_ID, .value = place->id},
+        ask(replacement,
+            (struct weft_lss_request){WEFT_LSS_SET_NODE_ID, .value = place->id,
+                                      .timeout_ms = ANSWER_MS},
             on_node_id_set);
 }
 
 static void on_selected(struct replacement *replacement, int status)
 {
+    replacement->inquiries = 0;
     if (status < 0)
         give_up(replacement, status, "its selection");
     else if (replacement->request.answers > 1)
         release_all(replacement, on_released);
     else
-        ask(replacement, (struct weft_lss_request){.service = WEFT_LSS_INQUIRE_NODE_ID},
-            on_node_id_told);
+        inquire_node_id(replacement);
 }
 
 /* By fastscan, which running devices with the same address do not follow. */
@@ -193,19 +218,19 @@ static void place_next(struct replacement *replacement)
 static void on_listed(struct replacement *replacement, int status)
 {
     struct weft_lss_list *spares = &replacement->spares;
-    if (status == -EIO) { /* An answer came late, or never. */
-        replacement->doublings += replacement->doublings < MAX_DOUBLINGS;
+    if (weft__lss_has_missed_device(replacement->lss) || status == -EIO) {
+        be_more_patient(replacement); /* An answer came late or never, and may hide a spare. */
         pause_for(replacement, ROUND_PAUSE_NS);
         return;
     }
     if (status < 0 && spares->count) /* It may hide others. */
         spares->devices[spares->count - 1].has_twin = true;
-    replacement->doublings = 0;
+    replacement->found_nobody = !spares->count && !replacement->somebody_waits;
     FOR_EACH_ASSIGNED (slave, replacement->master) {
         if (!weft__spares_are_for(replacement, slave))
             continue;
         replacement->vacancies[slave->id].has_running_peers = spares->configured > 0;
-        if (!spares->count && !replacement->somebody_waits)
+        if (replacement->found_nobody)
             replacement->vacancies[slave->id].said = 0;
         else
             weft__spares_explain(replacement, slave);
@@ -259,6 +284,11 @@ static bool lead_with(struct replacement *replacement, const struct slave *slave
 static void begin_round(struct replacement *replacement)
 {
     unsigned last = replacement->leader;
+    if (weft__lss_has_missed_device(replacement->lss))
+        be_more_patient(replacement);
+    else if (replacement->found_nobody)
+        replacement->doublings = 0;
+    replacement->found_nobody = false;
     for (unsigned i = 0; i < WEFT_MAX_NODE_ID; i++) {
         if (lead_with(replacement,
                       replacement->master->slaves[(last + i) % WEFT_MAX_NODE_ID + 1])) {
@@ -267,6 +297,7 @@ static void begin_round(struct replacement *replacement)
             return;
         }
     }
+    replacement->doublings = 0;
 }
 
 static void on_pause_over(struct weft_deadline *pause)

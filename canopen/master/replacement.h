@@ -25,7 +25,7 @@ struct replacement {
     struct weft_lss *lss;
     struct weft_deadline pause; /* Before the next round, or within one. */
     struct receiver requests;   /* Of other LSS masters. */
-    unsigned doublings;         /* Of the timeout, after searches that broke off. */
+    unsigned doublings;         /* Of the timeout, after late or lost answers. */
     struct vacancy vacancies[WEFT_MAX_NODE_ID + 1];
 
     /* The round. */
@@ -37,9 +37,11 @@ struct replacement {
     uint32_t vendor_id;
     uint32_t product_code;
     bool somebody_waits; /* For a node-ID. */
+    bool found_nobody;   /* No spare of any product, and no answer was missed. */
     struct weft_lss_list spares;
-    size_t spare;    /* The one that is being given a node-ID, */
-    uint8_t node_id; /* and that ID. */
+    size_t spare;       /* The one that is being given a node-ID, */
+    uint8_t node_id;    /* and that ID. */
+    unsigned inquiries; /* How often that spare has been asked for its present node-ID. */
 };
 
 /* The state of a node with `lss: true` has changed. */

@@ -22,6 +22,7 @@ struct weft_lss {
     struct lss_census census; /* Its `request` is NULL unless the dialogue is one of its steps. */
     unsigned sent;            /* Frames of the question. */
     bool may_have_selected;   /* A device, since all were last switched to waiting. */
+    bool missed_device;       /* See weft__lss_has_missed_device(). */
     uint8_t frame_flags;
     uint8_t answer[8];
     int64_t paused_until_ns;
@@ -143,19 +144,28 @@ static void on_turn(struct claim *claim)
     on_timer(&WEFT_CONTAINER_OF(claim, struct weft_lss, claim)->timer);
 }
 
+static bool is_identification(unsigned command)
+{
+    return command == LSS_IDENTIFIED || command == LSS_IDENTIFIED_UNCONFIGURED;
+}
+
 static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
 {
     struct weft_lss *lss = WEFT_CONTAINER_OF(receiver, struct weft_lss, receiver);
     const struct lss_question *question = &lss->dialogue.question;
-    if (!lss->requests.serving || lss->sent < question->count || !question->answer ||
-        frame->len < 8 || frame->data[0] != question->answer)
+    if (frame->len < 8)
         return;
+    if (!lss->requests.serving || lss->sent < question->count || !question->answer ||
+        frame->data[0] != question->answer) {
+        lss->missed_device |= is_identification(frame->data[0]);
+        return;
+    }
     struct weft_lss_request *request = lss->dialogue.request;
     /* Of several answers the highest counts, so a device without a node-ID is not overheard. */
     if (request->answers++ == 0 || frame->data[1] > lss->answer[1])
         memcpy(lss->answer, frame->data, sizeof lss->answer);
     /* Several devices may identify themselves, so for those the whole timeout is waited for. */
-    if (question->answer == LSS_IDENTIFIED || question->answer == LSS_IDENTIFIED_UNCONFIGURED)
+    if (is_identification(question->answer))
         return;
     if (request->listen_ms)
         weft__core_at(lss->core, &lss->timer, lss->sent_ns + request->listen_ms * WEFT_MS);
@@ -195,6 +205,13 @@ int weft_lss_cancel(struct weft_lss *lss, struct weft_lss_request *request)
 void weft__lss_mark_frames(struct weft_lss *lss, uint8_t flags)
 {
     lss->frame_flags = flags;
+}
+
+bool weft__lss_has_missed_device(struct weft_lss *lss)
+{
+    bool missed = lss->missed_device;
+    lss->missed_device = false;
+    return missed;
 }
 
 void weft__lss_cancel_and_release(struct weft_lss *lss, struct weft_lss_request *request)

@@ -6,7 +6,7 @@
 #include "support/axis_rig.h"
 
 enum { SPARE = 100, OTHER_SPARE }; /* The rig's places for them. */
-enum { LSS_REQUEST = 0x7E5, SET_NODE_ID = 0x11, FASTSCAN = 0x51 };
+enum { LSS_REQUEST = 0x7E5, SET_NODE_ID = 0x11, FASTSCAN = 0x51, INQUIRE_NODE_ID = 0x5E };
 
 #define PATIENCE_NS (60 * WEFT_SECOND)
 
@@ -20,6 +20,23 @@ static unsigned answer_to_lose;
 static unsigned unconfigured_resets;
 static bool deaf_to_release;
 
+/* A device whose LSS answers are held back, by a slow main loop or a gateway. */
+static struct {
+    const struct wire_station *station;
+    int64_t delay_ns;
+    struct {
+        int64_t due_ns;
+        char text[24];
+    } answers[64];
+    unsigned held, sent;
+} slow;
+
+/* Node 2 as one of Lely's, which answer a fastscan while they run. */
+static struct {
+    bool is_played;
+    unsigned inquiries_to_miss;
+} running;
+
 static void on_event(void *arg, const struct weft_event *event)
 {
     (void)arg;
@@ -32,9 +49,28 @@ static void on_event(void *arg, const struct weft_event *event)
     weft_error_set(&message, "%s", event->message);
 }
 
+static void hold_back(const struct weft_frame *frame)
+{
+    unsigned at = slow.held++ % 64;
+    slow.answers[at].due_ns = wire_rig_now() + slow.delay_ns;
+    snprintf(slow.answers[at].text, sizeof slow.answers[at].text, "7E4#%02X%02X000000000000",
+             frame->data[0], frame->data[1]);
+}
+
 static bool on_frame(void *arg, struct wire_station *sender, struct weft_frame *frame)
 {
     (void)arg;
+    for (; slow.sent < slow.held && slow.answers[slow.sent % 64].due_ns <= wire_rig_now();
+         slow.sent++)
+        wire_rig_send(&rig, slow.answers[slow.sent % 64].text);
+    if (frame->id == LSS_REQUEST - 1 && sender == slow.station) {
+        hold_back(frame);
+        return false;
+    }
+    if (frame->id == LSS_REQUEST - 1 && frame->data[0] == INQUIRE_NODE_ID && running.is_played) {
+        frame->data[1] = 2;
+        return !running.inquiries_to_miss || !running.inquiries_to_miss--;
+    }
     if (frame->id == LSS_REQUEST && sender == rig.master_station) {
         requests[frame->data[0]]++;
         request_count++;
@@ -227,6 +263,44 @@ Test(replacement, no_single_lost_answer_hides_the_second_spare)
         weft_master_close(rig.master);
         rig.master = NULL;
     }
+}
+
+static struct weft_node *plug_in_slow(uint8_t place, uint32_t serial_number, int64_t delay_ns)
+{
+    struct weft_node *spare = plug_in(place, 4, serial_number);
+    slow.station = rig.devices[place];
+    slow.delay_ns = delay_ns;
+    return spare;
+}
+
+Test(replacement, a_spare_whose_every_answer_is_late_is_waited_for)
+{
+    run_machine();
+    wire_rig_power_off(&rig, 3);
+    struct weft_node *spare = plug_in_slow(SPARE, 7, 250 * WEFT_MS);
+    WIRE_RIG_AWAIT(weft_node_id(spare) == 3, 3 * PATIENCE_NS);
+    cr_assert_str_eq(events, "3:assigned");
+}
+
+Test(replacement, a_slow_second_spare_is_not_overlooked)
+{
+    run_machine();
+    wire_rig_power_off(&rig, 3);
+    plug_in(SPARE, 4, 0);
+    plug_in_slow(OTHER_SPARE, 0xFFFFFFFF, 250 * WEFT_MS);
+    wire_rig_wait(4 * PATIENCE_NS);
+    expect_nothing_changed("3:ambiguous");
+}
+
+Test(replacement, a_running_device_whose_node_id_goes_unheard_twice_is_not_renumbered)
+{
+    run_machine();
+    wire_rig_power_off(&rig, 3);
+    running.is_played = true;
+    running.inquiries_to_miss = 2;
+    plug_in(SPARE, 4, 7);
+    wire_rig_wait(PATIENCE_NS);
+    cr_assert_eq(requests[SET_NODE_ID], 0);
 }
 
 Test(replacement, the_master_gives_way_to_another_lss_master)
