@@ -86,12 +86,16 @@ static int visit(struct job *job, struct target *target, const uint8_t *program)
     return EXIT_DONE;
 }
 
-/* A boot loader whose flash is empty may have a product code of its own. */
+static bool runs_program(const struct weft_flash_status *status)
+{
+    return status->holds == WEFT_PROGRAM_OLD;
+}
+
+/* An interrupted update leaves a node in its boot loader, which may have its own product code. */
 static bool is_same_product(const struct weft_flash_status *a, const struct weft_flash_status *b)
 {
     return a->vendor_id == b->vendor_id &&
-           (a->product_code == b->product_code ||
-            (a->holds == WEFT_PROGRAM_NONE) != (b->holds == WEFT_PROGRAM_NONE));
+           (a->product_code == b->product_code || runs_program(a) != runs_program(b));
 }
 
 static int check_all(struct job *job)
@@ -108,7 +112,7 @@ static int check_all(struct job *job)
                             other->id, target->id, other->status.vendor_id,
                             other->status.product_code, status->vendor_id, status->product_code);
         }
-        target->is_current = job->options.software_version && status->holds == WEFT_PROGRAM_OLD &&
+        target->is_current = job->options.software_version && runs_program(status) &&
                              status->old_version == job->options.software_version;
     }
     return EXIT_DONE;

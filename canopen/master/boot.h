@@ -187,6 +187,7 @@ struct boot {
             boot_fn *stage;
             int64_t until_ns;
             unsigned boot_ups;
+            unsigned ignored_polls; /* Of 1F57, by a node that answers other requests. */
             struct weft_boot_result unreadable; /* What stands in the way of verifying. */
             bool may_be_unverified;
             enum weft_program before; /* What it held before the last write to 1F51, */
@@ -255,6 +256,8 @@ void weft__boot_read_entry(struct boot *boot, const struct weft_entry *entry, si
 void weft__boot_await_hearing(struct boot *boot, uint32_t limit_ms, boot_fn *then);
 void weft__boot_write(struct boot *boot, const struct weft_write *write, uint32_t timeout_ms,
                       boot_fn *then);
+/* Begins a segmented write and, if the node agrees, cancels it before any data has been sent. */
+void weft__boot_try_write(struct boot *boot, uint16_t index, uint8_t sub, boot_fn *then);
 /* `size` is the standard's, and yields to the dictionary's. */
 void weft__boot_write_number(struct boot *boot, uint16_t index, uint8_t sub, size_t size,
                              uint32_t value, uint32_t timeout_ms, boot_fn *then);

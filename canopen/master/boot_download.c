@@ -10,7 +10,7 @@ enum { CONTROL_STOP = 0, CONTROL_START = 1, CONTROL_CLEAR = 3 };
 enum { FLASH_BUSY = 0x01, FLASH_ERROR = 0xFE };
 enum { SLOW_MS = 60000, POLL_MS = 100, MAX_BOOT_UPS = 8 };
 
-static boot_fn on_boot_up;
+static boot_fn on_boot_up, clear;
 
 /* Names the stage to go on with if the node boots up. */
 static void expect_boot_up(struct boot *boot, boot_fn *stage)
@@ -108,18 +108,38 @@ static void on_verified(struct boot *boot)
     control(boot, CONTROL_START, WEFT_PROGRAM_NEW_STOPPED, on_started);
 }
 
+static void verify(struct boot *boot)
+{
+    weft__boot_read(boot, WEFT_INDEX_PROGRAM_ID, 1, on_verified);
+}
+
+/* Silence on 1F57 comes from a node that is writing its flash, or that ignores what it lacks. */
+static void on_sign_of_life(struct boot *boot)
+{
+    if (boot->request.status == 0 && ++boot->download.ignored_polls == MAX_ATTEMPTS)
+        verify(boot);
+    else
+        poll_again(boot, "it did not answer after the download");
+}
+
+static uint32_t flash_status(const struct boot *boot)
+{
+    return boot->request.status == 0 ? weft__boot_value(boot, 4) : 0;
+}
+
 static void on_flash_status(struct boot *boot)
 {
-    int status = boot->request.status;
-    uint32_t flash = status == 0 ? weft__boot_value(boot, 4) : 0;
+    uint32_t flash = flash_status(boot);
     if (flash & FLASH_ERROR && !(flash & FLASH_BUSY))
         boot->program = WEFT_PROGRAM_NONE;
-    if (status == -ETIMEDOUT || flash & FLASH_BUSY)
-        poll_again(boot, status ? "it did not answer after the download" : "its flash stayed busy");
+    if (boot->request.status == -ETIMEDOUT)
+        weft__boot_read(boot, WEFT_INDEX_PROGRAM_CONTROL, 1, on_sign_of_life);
+    else if (flash & FLASH_BUSY)
+        poll_again(boot, "its flash stayed busy");
     else if (flash & FLASH_ERROR)
         weft__boot_fail(boot, weft__boot_mismatch(boot, 0, flash), "it rejected the program");
     else
-        weft__boot_read(boot, WEFT_INDEX_PROGRAM_ID, 1, on_verified);
+        verify(boot);
 }
 
 static void poll_flash(struct boot *boot)
@@ -137,12 +157,53 @@ static void on_downloaded(struct boot *boot)
     poll_flash(boot);
 }
 
-static void on_cleared(struct boot *boot)
+static void send_program(struct boot *boot, boot_fn *then)
 {
     const struct weft_node_config *config = boot->plan->config;
     struct weft_write program = {WEFT_INDEX_PROGRAM, 1, config->software, config->software_size};
-    if (!weft__boot_failed(boot))
-        weft__boot_write(boot, &program, SLOW_MS, on_downloaded);
+    expect_boot_up(boot, clear);
+    weft__boot_write(boot, &program, SLOW_MS, then);
+}
+
+static void on_erase_status(struct boot *boot)
+{
+    if (flash_status(boot) & FLASH_BUSY)
+        poll_again(boot, "its flash stayed busy after it was cleared");
+    else
+        send_program(boot, on_downloaded);
+}
+
+static void poll_erase(struct boot *boot)
+{
+    expect_boot_up(boot, poll_erase);
+    weft__boot_read(boot, WEFT_INDEX_FLASH_STATUS, 1, on_erase_status);
+}
+
+/*
+ * Some nodes confirm the command to clear at once, and refuse the program until 1F57 shows that the
+ * flash is erased. It is not polled beforehand, since a node may show it busy until the program
+ * comes.
+ */
+static void on_first_download(struct boot *boot)
+{
+    if (weft__boot_was_refused(boot) && !boot->written) {
+        start_polling(boot);
+        poll_erase(boot);
+    } else {
+        on_downloaded(boot);
+    }
+}
+
+static void download(struct boot *boot)
+{
+    send_program(boot, on_first_download);
+}
+
+/* A node may be deaf while it erases. If its confirmation is lost, the download shows the truth. */
+static void on_cleared(struct boot *boot)
+{
+    if (boot->request.status == -ETIMEDOUT || !weft__boot_failed(boot))
+        weft__boot_await_hearing(boot, FLASH_TIMEOUT_MS, download);
 }
 
 static void clear(struct boot *boot)
@@ -191,16 +252,25 @@ static void on_program_count(struct boot *boot)
         restart_old_program(boot);
 }
 
+static void on_write_tried(struct boot *boot)
+{
+    if (boot->request.abort == WEFT_ABORT_READ_ONLY)
+        restart_old_program(boot);
+    else
+        clear(boot);
+}
+
 /* 1F50:01 is mostly write-only. After an answer that does not show it to exist, 1F50:00 decides. */
 static void on_program_probed(struct boot *boot)
 {
     weft_abort abort = boot->request.abort;
     if (is_missing(boot))
         restart_old_program(boot);
-    else if (boot->request.status == 0 || boot->request.status == -EMSGSIZE ||
-             abort == WEFT_ABORT_WRITE_ONLY || abort == WEFT_ABORT_NO_DATA ||
-             abort == WEFT_ABORT_STATE)
+    else if (abort == WEFT_ABORT_WRITE_ONLY)
         clear(boot);
+    else if (boot->request.status == 0 || boot->request.status == -EMSGSIZE ||
+             abort == WEFT_ABORT_NO_DATA || abort == WEFT_ABORT_STATE)
+        weft__boot_try_write(boot, WEFT_INDEX_PROGRAM, 1, on_write_tried);
     else
         weft__boot_read(boot, WEFT_INDEX_PROGRAM, 0, on_program_count);
 }

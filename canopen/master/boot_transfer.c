@@ -274,6 +274,16 @@ static void on_progress(struct weft_sdo_request *request, size_t done, size_t to
     ((struct boot *)request->arg)->written = done;
 }
 
+static void begin_write(struct boot *boot, boot_fn *then)
+{
+    boot->written = 0;
+    boot->writing = (struct writing){.then = then};
+    /* The last boot's write may have gone unanswered because the command had made the node deaf. */
+    bool is_slow =
+        !boot->held && boot->result.abort == WEFT_ABORT_TIMEOUT && boot->result.status != 'B';
+    weft__boot_prepare_write(boot, is_slow ? await_hold : submit_write);
+}
+
 void weft__boot_write(struct boot *boot, const struct weft_write *write, uint32_t timeout_ms,
                       boot_fn *then)
 {
@@ -288,12 +298,29 @@ void weft__boot_write(struct boot *boot, const struct weft_write *write, uint32_
         .size = write->size,
         .on_progress = on_progress,
     };
-    boot->written = 0;
-    boot->writing = (struct writing){.then = then};
-    /* The last boot's write may have gone unanswered because the command had made the node deaf. */
-    bool is_slow =
-        !boot->held && boot->result.abort == WEFT_ABORT_TIMEOUT && boot->result.status != 'B';
-    weft__boot_prepare_write(boot, is_slow ? await_hold : submit_write);
+    begin_write(boot, then);
+}
+
+static void on_offer_taken(struct weft_sdo_request *request, size_t done, size_t total)
+{
+    (void)done, (void)total;
+    struct boot *boot = request->arg;
+    boot_fn *then = boot->on_answer;
+    boot->on_answer = NULL;
+    weft_sdo_cancel(boot->sdo, request);
+    weft__boot_wait(boot, 0, then);
+}
+
+void weft__boot_try_write(struct boot *boot, uint16_t index, uint8_t sub, boot_fn *then)
+{
+    boot->request = (struct weft_sdo_request){.index = index,
+                                              .sub = sub,
+                                              .write = true,
+                                              .timeout_ms = boot->timeout_ms,
+                                              .data = boot->data,
+                                              .size = sizeof boot->data,
+                                              .on_progress = on_offer_taken};
+    begin_write(boot, then);
 }
 
 void weft__boot_write_number(struct boot *boot, uint16_t index, uint8_t sub, size_t size,

@@ -74,11 +74,21 @@ static void check_program(struct boot *boot)
     read_if_there(boot, WEFT_INDEX_PROGRAM_CONTROL, 1, on_program_control);
 }
 
+/* The high word of 1000 says so if a node has several logical devices, of any profiles. */
+static bool has_several_profiles(const struct boot *boot)
+{
+    return boot->plan->identity[WEFT_DEVICE_TYPE] >> 16 == UINT16_MAX;
+}
+
 static void on_statusword(struct boot *boot)
 {
+    bool may_have_more = boot->request.status == 0 || has_several_profiles(boot);
     if (weft__drive_is_powered(weft_402_state_of((uint16_t)value_or_0(boot))))
         weft__boot_fail(boot, (struct weft_boot_result){0},
                         "it is a drive that is enabled; disable it first");
+    else if (may_have_more && ++boot->item < WEFT_402_MAX_AXES)
+        read_if_there(boot, weft__drive_index(WEFT_402_STATUSWORD, (unsigned)boot->item), 0,
+                      on_statusword);
     else
         check_program(boot);
 }
@@ -113,7 +123,8 @@ static void identify(struct boot *boot)
 
 static void check_node(struct boot *boot)
 {
-    if ((uint16_t)boot->plan->identity[WEFT_DEVICE_TYPE] == PROFILE_DRIVE)
+    if ((uint16_t)boot->plan->identity[WEFT_DEVICE_TYPE] == PROFILE_DRIVE ||
+        has_several_profiles(boot))
         read_if_there(boot, WEFT_402_STATUSWORD, 0, on_statusword);
     else
         check_program(boot);

@@ -52,7 +52,8 @@ struct weft_sdo_request {
     size_t size;
     size_t capacity;
     void (*on_done)(struct weft_sdo_request *request); /* On strand, once. Optional. */
-    /* Between segments or blocks. `total` is 0 if it is not known. On strand. Optional. */
+    /* Between segments or blocks, and before the first segment of a write. `total` is 0 if it is
+     * not known. On strand. Optional. */
     void (*on_progress)(struct weft_sdo_request *request, size_t done, size_t total);
     void *arg;
 

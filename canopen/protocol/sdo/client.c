@@ -202,7 +202,7 @@ static void on_expedited_answer(struct transfer *transfer, const struct weft_fra
 static void on_download_answer(struct transfer *transfer, const struct weft_frame *frame)
 {
     if (is_answer(transfer, frame, SDO_COMMAND_MASK, SDO_DOWNLOAD_TAKEN))
-        send_segment(transfer);
+        weft__transfer_pause(transfer, send_segment);
 }
 
 static void on_block_download_answer(struct transfer *transfer, const struct weft_frame *frame)

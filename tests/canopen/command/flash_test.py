@@ -102,6 +102,8 @@ def test_a_node_that_runs_the_version_is_left_alone(flash):
         ({"values": {(0x1018, 2): 2}}, "different products"),
         ({"lacks": CONTROL}, "cannot take a program"),
         ({"values": {(0x1000, 0): 402, (0x6041, 0): 0x237}}, "enabled"),
+        ({"values": {(0x1000, 0): 402, (0x6041, 0): 0x240, (0x6841, 0): 0x237}}, "enabled"),
+        ({"values": {(0x1000, 0): 0xFFFF0191, (0x7041, 0): 0x237}}, "enabled"),
     ],
 )
 def test_one_unfit_node_leaves_all_unchanged(flash, odd, words):
@@ -117,8 +119,9 @@ def test_a_node_without_1f50_is_not_erased(flash):
     assert node.log == "sg"
 
 
-def test_an_empty_boot_loader_may_have_a_product_code_of_its_own(flash):
-    nodes = [Loader(2), Loader(3, values={CONTROL: 3, (0x1018, 2): 0xB007})]
+@pytest.mark.parametrize("state", [0, 3], ids=["stopped", "erased"])
+def test_a_boot_loader_may_have_a_product_code_of_its_own(flash, state):
+    nodes = [Loader(2), Loader(3, values={CONTROL: state, (0x1018, 2): 0xB007})]
     flash(nodes)
     assert nodes[1].program == PROGRAM
 

@@ -144,6 +144,17 @@ Test(download, a_node_that_cannot_take_a_program_keeps_its_own)
     cr_assert_eq(line.boot.index, 0x1F50);
 }
 
+Test(download, a_node_whose_1f50_is_read_only_keeps_its_program)
+{
+    static const struct patch objects[] = {{0x1F50, 1, .type = WEFT_DOMAIN, .access = WEFT_RO},
+                                           {0x1F51, 1, 1, .type = WEFT_U8},
+                                           {0x1F56, 1, .type = WEFT_U32}};
+    master_rig_power_on(&line, 2, objects, 3);
+    weft_node_handle(line.devices[2], 0x1F51, 1, &(struct weft_handler){.on_write = on_control});
+    cr_assert_str_eq(boot(), "boot:2:H ready");
+    cr_assert_str_eq(loader.log, "sg");
+}
+
 Test(download, a_running_program_that_has_no_data_for_its_version_is_kept)
 {
     loader.unreadable = WEFT_ABORT_NO_DATA;

@@ -1,6 +1,7 @@
 /* A program download by a tool, beside a master whose machine runs on a wire of 50 kbit/s. */
 #include <criterion/criterion.h>
 #include <errno.h>
+#include <string.h>
 
 #include <weft/flash.h>
 
@@ -16,6 +17,10 @@ static struct weft_dict *dict;
 static uint8_t program[3000];
 static unsigned others_disturbed;
 static unsigned frames_to_pass; /* Until one of the target's answers is lost. */
+static bool ignores_1f57;
+static int64_t erase_ns; /* For which the target is deaf, or else busy, after it has confirmed. */
+static bool erases_deaf;
+static int64_t erased_ns;
 
 static void on_event(void *arg, const struct weft_event *event)
 {
@@ -23,10 +28,30 @@ static void on_event(void *arg, const struct weft_event *event)
     others_disturbed += event->node_id > TARGET;
 }
 
+/* Makes the target's answers those of a boot loader that erases in the background. */
+static void play_erasing(struct weft_frame *frame, unsigned index)
+{
+    static const uint8_t refusal[] = {0x80, 0x50, 0x1F, 1, 0x22, 0, 0, 0x08};
+    if (frame->id == 0x600 + TARGET && index == 0x1F51 && frame->data[4] == 3)
+        erased_ns = wire_rig_now() + erase_ns;
+    if (frame->id != 0x580 + TARGET || wire_rig_now() >= erased_ns)
+        return;
+    if (erases_deaf)
+        rig.devices[TARGET]->deaf_until_ns = erased_ns;
+    if (index == 0x1F50)
+        memcpy(frame->data, refusal, sizeof refusal);
+    else if (index == 0x1F57)
+        frame->data[4] = 1;
+}
+
 static bool on_frame(void *arg, struct wire_station *sender, struct weft_frame *frame)
 {
     (void)arg;
     (void)sender;
+    unsigned index = frame->data[1] | (unsigned)frame->data[2] << 8;
+    play_erasing(frame, index);
+    if (ignores_1f57 && frame->id == 0x580 + TARGET && index == 0x1F57)
+        return false;
     return frame->id != 0x580 + TARGET || !frames_to_pass || --frames_to_pass;
 }
 
@@ -143,6 +168,33 @@ Test(flash, no_lost_answer_leaves_the_node_without_a_program)
                       status.error.message);
         wire_rig_wait(3 * WEFT_SECOND);
     }
+}
+
+static void expect_update(void)
+{
+    weft_master_close(rig.master);
+    rig.master = NULL;
+    struct weft_flash_status status = update(VERSION, UINT64_MAX);
+    cr_assert_eq(status.result, 0, "%s", status.error.message);
+}
+
+Test(flash, a_node_may_refuse_the_program_until_it_has_erased)
+{
+    erase_ns = 3 * WEFT_SECOND;
+    expect_update();
+}
+
+Test(flash, a_node_may_be_deaf_while_it_erases)
+{
+    erase_ns = 3 * WEFT_SECOND;
+    erases_deaf = true;
+    expect_update();
+}
+
+Test(flash, a_node_may_ignore_requests_for_a_1f57_that_it_lacks)
+{
+    ignores_1f57 = true;
+    expect_update();
 }
 
 Test(flash, a_program_of_another_version_is_not_started)
