@@ -7,6 +7,7 @@
 #include <weft/dcf.h>
 
 #include "command.h"
+#include "file.h"
 #include "output.h"
 
 struct report {
@@ -252,25 +253,6 @@ static void print_entries(const struct report *report)
     }
 }
 
-/* `list` has the modules with commas between them, or is NULL. */
-static int load(const char *path, const char *list, struct weft_dict **dict,
-                struct weft_error *error)
-{
-    if (!list)
-        return weft_dict_load(path, dict, error);
-    char *copy = need(weft_strdup(list));
-    const char **modules = need(weft_alloc((strlen(list) + 1) * sizeof *modules));
-    size_t count = 0;
-    for (char *rest = *copy ? copy : NULL; rest;) {
-        rest += strspn(rest, " ");
-        modules[count++] = strsep(&rest, ",");
-    }
-    int result = weft_dict_load_modular(path, modules, count, dict, error);
-    weft_free(modules);
-    weft_free(copy);
-    return result;
-}
-
 static int run(char **arguments)
 {
     uint32_t node_id = 0;
@@ -291,7 +273,7 @@ static int run(char **arguments)
         return fail_usage("--dcf cannot be combined with --json or --entries");
     struct weft_dict *dict;
     struct weft_error error;
-    if (load(arguments[0], modules, &dict, &error) < 0)
+    if (load_dict(arguments[0], modules, &dict, &error) < 0)
         return fail(EXIT_USAGE, "%s", error.message);
     if (!node_id && weft_dict_info(dict)->node_id <= WEFT_MAX_NODE_ID)
         node_id = weft_dict_info(dict)->node_id;

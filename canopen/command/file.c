@@ -10,8 +10,35 @@
 #include <weft/sdo.h>
 
 #include "command.h"
+#include "output.h"
 
 enum { READ_SIZE = 65536 };
+
+int load_dict(const char *path, const char *modules, struct weft_dict **dict,
+              struct weft_error *error)
+{
+    if (!modules)
+        return weft_dict_load(path, dict, error);
+    char *copy = need(weft_strdup(modules));
+    const char **names = need(weft_alloc((strlen(modules) + 1) * sizeof *names));
+    size_t count = 0;
+    for (char *rest = *copy ? copy : NULL; rest;) {
+        rest += strspn(rest, " ");
+        names[count++] = strsep(&rest, ",");
+    }
+    int result = weft_dict_load_modular(path, names, count, dict, error);
+    weft_free(names);
+    weft_free(copy);
+    return result;
+}
+
+void warn_of_modules(const struct weft_dict *dict)
+{
+    const struct weft_dict_info *info = weft_dict_info(dict);
+    if (info->lacks_modules)
+        warning("%s lacks the objects of the device's modules; see 'weft eds %s'", info->path,
+                info->path);
+}
 
 int read_input_file(const char *path, uint8_t **data, size_t *size)
 {

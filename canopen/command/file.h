@@ -7,6 +7,16 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include <weft/dict.h>
+
+/* As weft_dict_load_modular(), also in its result. `modules` has commas between them, or is NULL.
+ */
+int load_dict(const char *path, const char *modules, struct weft_dict **dict,
+              struct weft_error *error);
+
+/* For a command that would otherwise leave out a device's modules in silence. */
+void warn_of_modules(const struct weft_dict *dict);
+
 /* The caller frees `*data` with weft_free(), also after a failure. */
 int read_input_file(const char *path, uint8_t **data, size_t *size);
 

@@ -199,6 +199,21 @@ static void put_device_info(struct writer *writer, const struct weft_dict_info *
             put(writer, "Dummy%04X=%u\n", type, info->dummy_types >> type & 1);
 }
 
+/* The modules' objects are written as ordinary ones. This only records which modules they are of.
+ */
+static void put_modules(struct writer *writer, const struct weft_dict_info *info)
+{
+    put(writer, "\n[SupportedModules]\nNrOfEntries=%zu\n", info->module_type_count);
+    for (size_t i = 0; i < info->module_type_count; i++) {
+        put(writer, "\n[M%uModuleInfo]\n", info->module_types[i].number);
+        put_text(writer, "ProductName", info->module_types[i].name);
+        put_text(writer, "OrderCode", info->module_types[i].order_code);
+    }
+    put(writer, "\n[ConnectedModules]\nNrOfEntries=%zu\n", info->module_count);
+    for (size_t i = 0; i < info->module_count; i++)
+        put(writer, "%zu=%u\n", i + 1, info->modules[i]->number);
+}
+
 static void put_file(struct writer *writer)
 {
     const struct weft_dict_info *info = &writer->dict->info;
@@ -222,6 +237,9 @@ static void put_file(struct writer *writer)
     put_list(writer, MANDATORY, "Mandatory");
     put_list(writer, OPTIONAL, "Optional");
     put_list(writer, MANUFACTURER, "Manufacturer");
+    writer->entry = NULL;
+    if (info->modules)
+        put_modules(writer, info);
 }
 
 static int take_value(struct writer *writer, const struct weft_write *write)

@@ -63,13 +63,30 @@ static uint8_t last_ordinary_sub(struct eds *eds, uint16_t index)
     return (uint8_t)sub;
 }
 
-bool weft__module_is_written_out(const struct eds *eds, uint16_t type)
+static bool is_written_out(const struct eds *eds, uint16_t type)
 {
     for (int32_t index = -1; (index = next_index(eds, type, index + 1)) >= 0;)
         if (module_part(eds, type, index, PART_EXTENSION).line &&
             ordinary(eds, (uint16_t)index, PART_SUB + 1).line)
             return true;
     return false;
+}
+
+/* A DCF that Weft has written describes no type's objects. */
+bool weft__modules_are_written_out(const struct eds *eds)
+{
+    const struct weft_dict_info *info = &eds->dict->info;
+    uint8_t seen[(UINT16_MAX + 1) / 8] = {0};
+    for (size_t i = 0; i < info->module_count; i++) {
+        uint16_t type = info->modules[i]->number;
+        if (!(seen[type / 8] >> type % 8 & 1) && is_written_out(eds, type))
+            return true;
+        seen[type / 8] |= (uint8_t)(1U << type % 8);
+    }
+    for (size_t i = 0; i < info->module_type_count; i++)
+        if (next_index(eds, info->module_types[i].number, 0) >= 0)
+            return false;
+    return true;
 }
 
 /* Adds a key, or for the name "" the heading, unless the file has it. */

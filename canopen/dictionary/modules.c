@@ -156,16 +156,11 @@ static int replace(struct eds *eds, const struct module_names *given, bool *list
     if (!slots || result < 0 || eds->dict->status ||
         (*listed && info->module_count == given->count && !memcmp(slots, info->modules, size)))
         return result;
-    uint8_t seen[(UINT16_MAX + 1) / 8] = {0};
-    for (size_t i = 0; i < info->module_count; i++) {
-        uint16_t type = info->modules[i]->number;
-        if (!(seen[type / 8] >> type % 8 & 1) && weft__module_is_written_out(eds, type))
-            return WEFT_FAIL(error, -EINVAL,
-                             "%s:%u: the file has the objects of other modules; name the same, or "
-                             "use the device's EDS",
-                             info->path, weft__eds_section(eds, SECTION_MODULES).line);
-        seen[type / 8] |= (uint8_t)(1U << type % 8);
-    }
+    if (*listed && weft__modules_are_written_out(eds))
+        return WEFT_FAIL(error, -EINVAL,
+                         "%s:%u: the file has the objects of other modules; name the same, or "
+                         "use the device's EDS",
+                         info->path, weft__eds_section(eds, SECTION_MODULES).line);
     *listed = false;
     info->modules = slots;
     info->module_count = given->count;
@@ -185,10 +180,12 @@ static int read_without_types(struct eds *eds, const struct module_names *given,
                 : "no section such as [M1ModuleInfo] describes a module, so none can be added");
     for (uint32_t id = SECTION_MODULES; id <= SECTION_MODULE_TYPES; id++) {
         struct eds_section list = weft__eds_section(eds, id);
-        if (weft__eds_number(eds, list, "NrOfEntries", WEFT_U16).raw)
-            weft__dict_warn(eds->dict, DICT_MODULES, list.line,
-                            "no section such as [M1ModuleInfo] describes these modules, so their "
-                            "objects are left out");
+        if (!weft__eds_number(eds, list, "NrOfEntries", WEFT_U16).raw)
+            continue;
+        eds->dict->info.lacks_modules = true;
+        weft__dict_warn(eds->dict, DICT_MODULES, list.line,
+                        "no section such as [M1ModuleInfo] describes these modules, so their "
+                        "objects are left out");
     }
     return 0;
 }
@@ -214,6 +211,7 @@ int weft__modules_read(struct eds *eds, const struct module_names *given, struct
         return result;
     if (info->modules)
         return weft__modules_add_objects(eds, listed, error);
+    info->lacks_modules = true;
     weft__dict_warn(eds->dict, DICT_MODULES, weft__eds_section(eds, SECTION_MODULE_TYPES).line,
                     "the device takes modules, but none are named, so their objects are left out; "
                     "list them in the node's `modules`, or with `weft eds --modules`");

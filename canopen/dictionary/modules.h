@@ -20,8 +20,9 @@ int weft__modules_read(struct eds *eds, const struct module_names *given, struct
 /* `listed`: the file itself connects them, so the sub-indices that it describes are theirs. */
 int weft__modules_add_objects(struct eds *eds, bool listed, struct weft_error *error);
 
-/* Whether the file's ordinary sections have sub-indices that modules of this type bring. */
-bool weft__module_is_written_out(const struct eds *eds, uint16_t type);
+/* Whether the file has its connected modules' objects as ordinary ones, which no others can
+ * replace. */
+bool weft__modules_are_written_out(const struct eds *eds);
 
 /* For a draft with all its entries. Does nothing unless the device's modules are known. */
 void weft__modules_shorten_mappings(struct weft_dict *dict);

@@ -80,6 +80,15 @@ static void read_dummy(struct xdd *xdd, const struct xml_element *element)
                       (struct xdd_fact){entry + length + 1, .line = element->line});
 }
 
+/* In CiA 311 each module has a file of its own, and only the file that is named is ever opened. */
+static void pass_over_modules(struct weft_dict *dict, const struct xml_element *element)
+{
+    dict->info.lacks_modules = true;
+    weft__dict_warn(dict, DICT_MODULES, element->line,
+                    "moduleManagement is not read, so the modules' objects are missing unless "
+                    "the file lists them; use the vendor's modular EDS");
+}
+
 /* Returns whether it is one of the device's objects. */
 static bool read_element(struct xdd *xdd, const struct xml_element *element)
 {
@@ -94,9 +103,7 @@ static bool read_element(struct xdd *xdd, const struct xml_element *element)
         weft__xdd_put(xdd, SECTION_COMMISSIONING, "Baudrate",
                       bit_rate_of(xdd, element, "actualBaudRate"));
     else if (weft__xml_is(element, "moduleManagement") && element->first_child)
-        weft__dict_warn(xdd->eds->dict, DICT_MODULES, element->line,
-                        "moduleManagement is not read, so the modules' objects are missing unless "
-                        "the file lists them; use the vendor's modular EDS");
+        pass_over_modules(xdd->eds->dict, element);
     return false;
 }
 

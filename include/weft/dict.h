@@ -131,6 +131,7 @@ struct weft_dict_info {
     size_t module_type_count;
     const struct weft_module *const *modules; /* The type in each slot. NULL if they are unknown. */
     size_t module_count;
+    bool lacks_modules; /* It takes modules whose objects are missing here. A warning says why. */
 };
 
 /*

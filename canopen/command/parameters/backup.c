@@ -168,6 +168,17 @@ static int check_output(const char *path)
     return status;
 }
 
+/* A backup without the modules' parameters would be found wanting only when it is needed. */
+static int check_modules(const struct member *member)
+{
+    const struct weft_dict_info *info = weft_dict_info(member->config.dict);
+    if (!info->module_types || info->modules)
+        return EXIT_DONE;
+    return fail(EXIT_USAGE, "%s: name its modules with %s for none", member->label,
+                member->machine->config ? "the key `modules`, or `modules: []`"
+                                        : "--modules, or --modules ''");
+}
+
 static int prepare(struct machine *machine, char **operands, const char *eds, const char *output)
 {
     bool is_whole = !eds && !(operands[0] && operands[1]);
@@ -175,6 +186,8 @@ static int prepare(struct machine *machine, char **operands, const char *eds, co
         return EXIT_USAGE;
     if (!output || (!is_whole && !eds))
         return fail_usage("%s is missing", output ? "--eds" : "--output");
+    if (is_whole && machine->modules)
+        return fail_usage("--modules is for one node; a network file has the key `modules`");
     if (!strcmp(output, "-") && (is_whole || machine->json))
         return fail_usage("--output - is for one node, without --json");
     int status = is_whole ? machine_of_network(machine, operands[0], output)
@@ -183,6 +196,8 @@ static int prepare(struct machine *machine, char **operands, const char *eds, co
         return fail(EXIT_USAGE, "cannot make the folder %s: %s", output, strerror(errno));
     for (size_t i = 0; status == EXIT_DONE && i < machine->count; i++) {
         status = member_plan(&machine->members[i], eds);
+        if (status == EXIT_DONE)
+            status = check_modules(&machine->members[i]);
         if (status == EXIT_DONE)
             status = check_output(machine->members[i].path);
     }
@@ -194,8 +209,11 @@ static int run(char **arguments)
     struct machine machine = {0};
     const char *eds = NULL;
     const char *output = NULL;
-    const struct command_option options[] = {
-        {"eds", .text = &eds}, {"output", .text = &output}, MACHINE_OPTIONS(&machine), {0}};
+    const struct command_option options[] = {{"eds", .text = &eds},
+                                             {"modules", .text = &machine.modules},
+                                             {"output", .text = &output},
+                                             MACHINE_OPTIONS(&machine),
+                                             {0}};
     int status =
         take_options(arguments, options) ? prepare(&machine, arguments, eds, output) : EXIT_USAGE;
     if (status == EXIT_DONE)
@@ -214,6 +232,7 @@ const struct command backup_command = {
             "read are listed and get no value. A file is replaced only when it is complete.\n"
             "\n"
             "  --eds FILE         The node's EDS, or an earlier DCF\n"
+            "  --modules LIST     The module in each slot, by number or name: 1,1,DO-8\n"
             "  --output PATH      The DCF, or the folder for a DCF of each node\n" MACHINE_HELP "\n"
             "Example:\n"
             "  weft backup can0 5 --eds docs/examples/drive.eds --output axis.dcf\n"

@@ -9,6 +9,7 @@
 
 #include <weft/alloc.h>
 
+#include "../file.h"
 #include "../output.h"
 #include "../service.h"
 #include "../session.h"
@@ -127,9 +128,10 @@ int member_plan(struct member *member, const char *path)
     struct weft_error error;
     if (path)
         weft_dict_close(member->config.dict);
-    if ((path && weft_dict_load(path, &member->config.dict, &error) < 0) ||
+    if ((path && load_dict(path, member->machine->modules, &member->config.dict, &error) < 0) ||
         weft_plan_open_verbatim(&member->config, &member->plan, &error) < 0)
         return fail(EXIT_USAGE, "%s", error.message);
+    warn_of_modules(member->config.dict);
     member->node = weft_plan_node(member->plan, member->config.id);
     return EXIT_DONE;
 }

@@ -52,6 +52,7 @@ struct machine {
     const char *bus;
     const char *gateway;
     const char *nodes;
+    const char *modules;
     uint32_t timeout_ms;
     uint32_t kbit_rate;
     bool json;

@@ -10,6 +10,7 @@
 #include <weft/simulation.h>
 
 #include "../command.h"
+#include "../file.h"
 #include "../spool.h"
 #include "events.h"
 
@@ -253,6 +254,7 @@ static int simulate_file(struct sim *sim, const char *address, const char *path)
     struct weft_error error;
     if (weft_dict_load(path, &dict, &error))
         return fail(EXIT_USAGE, "%s", error.message);
+    warn_of_modules(dict);
     struct weft_node_config nodes[WEFT_MAX_NODE_ID];
     struct weft_can_address parts = weft_can_address(address);
     struct weft_bus_config bus = {parts.bus, address, .nodes = nodes};

@@ -125,6 +125,26 @@ def test_each_node_of_a_network_has_its_own_modules(weft, coupler):
     assert "takes modules, but none are named" in weft("run", network, "--dry-run").stderr
 
 
+@pytest.mark.parametrize("modules", ["DI-16,2", ""])
+def test_a_written_dcf_suits_a_node_with_the_same_modules_only(weft, coupler, modules):
+    coupler.write_text(weft("eds", coupler, "--modules", modules, "--dcf").stdout)
+    network = coupler.parent / "net.yml"
+    node = "master: {node_id: 1}\na: {node_id: 2, dcf: coupler.eds, modules: [%s]}\n"
+    network.write_text(node % modules)
+    assert "modules" not in weft("run", network, "--dry-run").stderr
+    network.write_text(node % "1, 3")
+    assert "other modules" in weft("run", network, "--dry-run", status=2).stderr
+
+
+def test_no_command_leaves_modules_out_in_silence(weft, coupler):
+    backup = ("backup", "virtual:a", 2, "--eds", coupler, "--output", "-", "--timeout", 1)
+    assert "name its modules" in weft(*backup, status=2).stderr
+    assert "no module '7'" in weft(*backup, "--modules", "7", status=2).stderr
+    assert "modules" not in weft(*backup, "--modules", "1", status=1).stderr.replace(str(coupler), "")
+    simulation = weft("sim", "virtual:a", coupler, "--nodes", 2, "--duration", 0.01)
+    assert "lacks the objects" in simulation.stderr
+
+
 def test_the_shared_modular_files(weft, shared):
     (report,) = weft.json("eds", shared / "xdd" / "edsdcfnet-modular.dcf")
     assert report["modules"] == [1, 2, 1]
