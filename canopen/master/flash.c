@@ -6,10 +6,10 @@
 #include <weft/alloc.h>
 #include <weft/cia402.h>
 
-#include "canopen/master/boot.h"
+#include "canopen/master/solo.h"
 #include "canopen/wire/drive.h"
 
-enum { DEFAULT_TIMEOUT_MS = 1000, PROFILE_DRIVE = 402 };
+enum { PROFILE_DRIVE = 402 };
 
 #define QUIET_NS (1500 * WEFT_MS) /* Longer than a master's pause between two attempts to boot. */
 
@@ -18,11 +18,9 @@ struct weft_flash {
     struct weft_flash_status status;
     struct weft_node_config config;
     struct weft_node_plan plan;
-    struct boot boot;
+    struct solo solo;
     unsigned attempts;
-    struct monitor monitor;
-    struct receiver requests;   /* Of other SDO clients. */
-    struct weft_deadline quiet; /* When they will have been silent for long enough. */
+    struct weft_deadline quiet; /* When other SDO clients will have been silent for long enough. */
     int64_t patience_ns;        /* Until when that is waited for. */
     struct receiver answers;
     int64_t asked_ns;    /* When the open request left, or 0. */
@@ -33,7 +31,7 @@ struct weft_flash {
 
 static struct weft_flash *owner_of(struct boot *boot)
 {
-    return WEFT_CONTAINER_OF(boot, struct weft_flash, boot);
+    return WEFT_CONTAINER_OF(boot, struct weft_flash, solo.boot);
 }
 
 /* The steps around the download */
@@ -165,18 +163,16 @@ static const struct boot_step steps[] = {
 static void attempt(struct weft_flash *flash)
 {
     flash->attempts++;
-    weft__boot_run(&flash->boot);
+    weft__boot_run(&flash->solo.boot);
 }
 
 static void stop(struct weft_flash *flash, int result)
 {
-    struct weft_core *core = flash->boot.core;
+    struct weft_core *core = flash->solo.boot.core;
     flash->status.result = result;
-    weft__boot_cancel(&flash->boot);
-    weft__monitor_stop(&flash->monitor);
+    weft__solo_stop(&flash->solo);
     if (flash->assumes_bit_rate)
         weft__budget_forget_assumption(core);
-    weft__core_unlisten(core, &flash->requests);
     weft__core_unlisten(core, &flash->answers);
     weft__core_at(core, &flash->quiet, WEFT_NEVER);
 }
@@ -184,7 +180,7 @@ static void stop(struct weft_flash *flash, int result)
 static void finish(struct weft_flash *flash, int result)
 {
     stop(flash, result);
-    weft__core_hook(flash->boot.core, HOOK_SETTLED, &flash->done);
+    weft__core_hook(flash->solo.boot.core, HOOK_SETTLED, &flash->done);
 }
 
 static void on_done(struct hook *hook)
@@ -207,18 +203,9 @@ static void on_end(struct boot *boot, enum boot_outcome outcome, const struct we
         finish(flash, outcome == BOOT_DONE ? 0 : -ECANCELED);
 }
 
-static void on_wait(struct boot *boot)
+static void on_boot_up(struct boot *boot)
 {
-    if (!boot->command)
-        return;
-    weft_nmt_send(boot->core, boot->command, boot->plan->config->id);
-    weft__boot_commanded(boot);
-}
-
-static void on_news(struct monitor *monitor, enum monitor_news news)
-{
-    if (news == MONITOR_BOOT_UP)
-        weft__boot_takes_boot_up(&WEFT_CONTAINER_OF(monitor, struct weft_flash, monitor)->boot);
+    weft__boot_takes_boot_up(boot);
 }
 
 /*
@@ -227,15 +214,15 @@ static void on_news(struct monitor *monitor, enum monitor_news news)
  */
 static void on_request(struct receiver *receiver, const struct weft_frame *frame)
 {
-    struct weft_flash *flash = WEFT_CONTAINER_OF(receiver, struct weft_flash, requests);
-    int64_t now_ns = weft__core_now(flash->boot.core);
+    struct weft_flash *flash = WEFT_CONTAINER_OF(receiver, struct weft_flash, solo.requests);
+    int64_t now_ns = weft__core_now(flash->solo.boot.core);
     flash->asked_ns = frame->flags & WEFT_FRAME_OWN ? now_ns : 0;
-    if (frame->flags & WEFT_FRAME_OWN || flash->boot.program >= WEFT_PROGRAM_NEW_STOPPED)
+    if (frame->flags & WEFT_FRAME_OWN || flash->solo.boot.program >= WEFT_PROGRAM_NEW_STOPPED)
         return;
     if (!weft_deadline_is_set(&flash->quiet))
         flash->patience_ns = now_ns + FLASH_TIMEOUT_MS * WEFT_MS;
-    weft__boot_cancel(&flash->boot);
-    weft__core_at(flash->boot.core, &flash->quiet, now_ns + QUIET_NS);
+    weft__boot_cancel(&flash->solo.boot);
+    weft__core_at(flash->solo.boot.core, &flash->quiet, now_ns + QUIET_NS);
     if (flash->attempts >= MAX_ATTEMPTS || now_ns > flash->patience_ns)
         finish(flash, WEFT_FAIL(&flash->status.error, -EIO,
                                 "another program keeps sending it SDO requests; stop that first"));
@@ -245,7 +232,7 @@ static void on_answer(struct receiver *receiver, const struct weft_frame *frame)
 {
     (void)frame;
     struct weft_flash *flash = WEFT_CONTAINER_OF(receiver, struct weft_flash, answers);
-    int64_t took_ns = weft__core_now(flash->boot.core) - flash->asked_ns;
+    int64_t took_ns = weft__core_now(flash->solo.boot.core) - flash->asked_ns;
     if (flash->asked_ns && took_ns < flash->quickest_ns)
         flash->quickest_ns = took_ns;
     flash->asked_ns = 0;
@@ -261,18 +248,16 @@ static void on_quiet(struct weft_deadline *quiet)
 static int begin_on_strand(void *arg)
 {
     struct weft_flash *flash = arg;
-    struct weft_core *core = flash->boot.core;
-    weft__monitor_start(&flash->monitor, core, flash->config.id, 0, 0);
-    weft__core_listen(core, &flash->requests, WEFT_COB_SDO_REQUEST + flash->config.id);
+    struct weft_core *core = flash->solo.boot.core;
     weft__core_listen(core, &flash->answers, WEFT_COB_SDO_RESPONSE + flash->config.id);
-    attempt(flash);
+    weft__solo_start(&flash->solo);
     return 0;
 }
 
 int weft_flash_open(struct weft_core *core, const struct weft_flash_options *options,
                     struct weft_flash **flash, struct weft_error *error)
 {
-    static const struct boot_owner owner = {.on_end = on_end, .on_wait = on_wait};
+    static const struct boot_owner owner = {.on_end = on_end, .on_wait = weft__solo_send_command};
     *flash = NULL;
     if (!options || (options->program && !options->size))
         return WEFT_FAIL(error, -EINVAL, "the program is empty");
@@ -287,20 +272,20 @@ int weft_flash_open(struct weft_core *core, const struct weft_flash_options *opt
                    .software_size = options->size,
                    .software_version = options->software_version},
         .plan.config = &made->config,
-        .boot = {.owner = &owner,
-                 .core = core,
-                 .steps = steps,
-                 .plan = &made->plan,
-                 .timeout_ms = options->timeout_ms ? options->timeout_ms : DEFAULT_TIMEOUT_MS},
-        .monitor.tell = on_news,
-        .requests.on_frame = on_request,
+        .solo.boot = {.owner = &owner,
+                      .core = core,
+                      .steps = steps,
+                      .plan = &made->plan,
+                      .timeout_ms = options->timeout_ms},
+        .solo.on_boot_up = on_boot_up,
+        .attempts = 1,
+        .solo.requests.on_frame = on_request,
         .quickest_ns = WEFT_NEVER,
         .answers.on_frame = on_answer,
         .quiet.on_expire = on_quiet,
         .done.call = on_done,
     };
-    int status = weft_sdo_open(core, &(struct weft_sdo_options){.node_id = options->node_id},
-                               &made->boot.sdo, error);
+    int status = weft__solo_open(&made->solo, error);
     if (status < 0) {
         weft_free(made);
         return status;
@@ -320,7 +305,7 @@ static int cancel_on_strand(void *arg)
 
 int weft_flash_cancel(struct weft_flash *flash)
 {
-    return weft_core_call(flash->boot.core, cancel_on_strand, flash);
+    return weft_core_call(flash->solo.boot.core, cancel_on_strand, flash);
 }
 
 struct status_call {
@@ -332,14 +317,15 @@ static int status_on_strand(void *arg)
 {
     const struct status_call *call = arg;
     *call->status = call->flash->status;
-    call->status->holds = call->flash->boot.program;
-    call->status->sent = call->flash->boot.written;
+    call->status->holds = call->flash->solo.boot.program;
+    call->status->sent = call->flash->solo.boot.written;
     return 0;
 }
 
 int weft_flash_status(struct weft_flash *flash, struct weft_flash_status *status)
 {
-    return weft_core_call(flash->boot.core, status_on_strand, &(struct status_call){flash, status});
+    return weft_core_call(flash->solo.boot.core, status_on_strand,
+                          &(struct status_call){flash, status});
 }
 
 void weft_flash_close(struct weft_flash *flash)
@@ -347,6 +333,6 @@ void weft_flash_close(struct weft_flash *flash)
     if (!flash)
         return;
     weft_flash_cancel(flash);
-    weft_sdo_close(flash->boot.sdo);
+    weft_sdo_close(flash->solo.boot.sdo);
     weft_free(flash);
 }

@@ -9,9 +9,6 @@
 #include "canopen/protocol/sdo/transfer.h"
 #include "canopen/wire/text.h"
 
-/* An NMT command claims the time of this many frames, which keeps two of them over 1 ms apart. */
-enum { COMMAND_FRAMES = 8 };
-
 static void succeed(struct boot *boot)
 {
     weft__boot_end(boot, BOOT_DONE);
@@ -55,12 +52,9 @@ static const struct boot_step restoring_steps[] = {
 
 static void stop(struct weft_visit *visit)
 {
-    weft__boot_cancel(&visit->boot);
-    weft__monitor_stop(&visit->restarts);
-    weft__core_unlisten(visit->boot.core, &visit->requests);
-    weft__budget_release(visit->boot.core, &visit->turn);
+    weft__solo_stop(&visit->solo);
     visit->standstill.then = NULL;
-    weft_sdo_cancel(visit->boot.sdo, NULL);
+    weft_sdo_cancel(visit->solo.boot.sdo, NULL);
 }
 
 static void finish(struct weft_visit *visit, const struct weft_error *failure)
@@ -80,7 +74,7 @@ static void on_end(struct boot *boot, enum boot_outcome outcome, const struct we
 {
     if (outcome == BOOT_DONE)
         finish(weft__visit_of(boot), NULL);
-    else if (weft__visit_of(boot)->restarts.state == WEFT_STOPPED)
+    else if (weft__visit_of(boot)->solo.monitor.state == WEFT_STOPPED)
         weft__visit_fail(boot,
                          "it is stopped, and so answers no SDO; command it to pre-operational");
     else
@@ -96,32 +90,16 @@ static void on_event(struct boot *boot, const struct weft_event *event)
         options->on_event(options->arg, &timed);
 }
 
-static void send_command(struct boot *boot)
-{
-    struct weft_visit *visit = weft__visit_of(boot);
-    if (!weft__budget_claim(boot->core, &visit->turn, COMMAND_FRAMES, true))
-        return;
-    visit->held = true;
-    weft_nmt_send(boot->core, boot->command, boot->plan->config->id);
-    weft__boot_commanded(boot);
-}
-
-static void on_turn(struct claim *claim)
-{
-    send_command(&WEFT_CONTAINER_OF(claim, struct weft_visit, turn)->boot);
-}
-
 /* Until the node is pre-operational a master can enable its drives, so they are checked again. */
 static void on_wait(struct boot *boot)
 {
     if (boot->command)
-        weft__visit_demand_standstill(boot, send_command);
+        weft__visit_demand_standstill(boot, weft__solo_send_command);
 }
 
-static void on_news(struct monitor *monitor, enum monitor_news news)
+static void on_boot_up(struct boot *boot)
 {
-    struct boot *boot = &WEFT_CONTAINER_OF(monitor, struct weft_visit, restarts)->boot;
-    if (news == MONITOR_BOOT_UP && boot->step > 0)
+    if (boot->step > 0)
         weft__visit_fail(boot, "it has restarted or been booted meanwhile; try again");
 }
 
@@ -131,7 +109,7 @@ static void on_news(struct monitor *monitor, enum monitor_news news)
  */
 static void on_request(struct receiver *receiver, const struct weft_frame *frame)
 {
-    struct weft_visit *visit = WEFT_CONTAINER_OF(receiver, struct weft_visit, requests);
+    struct weft_visit *visit = WEFT_CONTAINER_OF(receiver, struct weft_visit, solo.requests);
     if (frame->flags & WEFT_FRAME_OWN || frame->len < SDO_HEADER_BYTES ||
         (frame->data[0] & SDO_COMMAND_MASK) != SDO_DOWNLOAD)
         return;
@@ -142,7 +120,7 @@ static void on_request(struct receiver *receiver, const struct weft_frame *frame
     enum role role = entry ? weft__role_of(dict, entry) : ROLE_PARAMETER;
     if (visit->options.purpose > WEFT_VISIT_COMPARE ||
         (role != ROLE_SETPOINT && role != ROLE_VENDOR_SETPOINT))
-        weft__visit_fail(&visit->boot,
+        weft__visit_fail(&visit->solo.boot,
                          "another SDO client has written its %04X:%02X meanwhile; stop that "
                          "master, or go through its gateway",
                          (uint16_t)object, object >> 16);
@@ -150,14 +128,7 @@ static void on_request(struct receiver *receiver, const struct weft_frame *frame
 
 static int begin(void *arg)
 {
-    struct weft_visit *visit = arg;
-    visit->turn.resume = on_turn;
-    visit->restarts.tell = on_news;
-    weft__monitor_start(&visit->restarts, visit->boot.core, visit->plan.config->id, 0, 0);
-    visit->requests.on_frame = on_request;
-    weft__core_listen(visit->boot.core, &visit->requests,
-                      WEFT_COB_SDO_REQUEST + visit->plan.config->id);
-    weft__boot_run(&visit->boot);
+    weft__solo_start(&((struct weft_visit *)arg)->solo);
     return 0;
 }
 
@@ -165,7 +136,7 @@ static int end(void *arg)
 {
     struct weft_visit *visit = arg;
     stop(visit);
-    weft_sdo_close(visit->boot.sdo);
+    weft_sdo_close(visit->solo.boot.sdo);
     return 0;
 }
 
@@ -210,16 +181,17 @@ int weft_visit_open(struct weft_core *core, const struct weft_visit_options *opt
     made->plan = *options->plan;
     made->readings = (struct weft_reading *)(made + 1);
     choose_identity(made);
-    made->boot = (struct boot){
+    made->solo.boot = (struct boot){
         .owner = &owner,
         .core = core,
         .steps = options->purpose > WEFT_VISIT_COMPARE ? restoring_steps : reading_steps,
         .plan = &made->plan,
         .watch = &made->watch,
-        .timeout_ms = config->sdo_timeout_ms ? config->sdo_timeout_ms : 1000,
+        .timeout_ms = config->sdo_timeout_ms,
     };
-    struct weft_sdo_options client = {.node_id = config->id, .timeout_ms = made->boot.timeout_ms};
-    status = weft_sdo_open(core, &client, &made->boot.sdo, error);
+    made->solo.on_boot_up = on_boot_up;
+    made->solo.requests.on_frame = on_request;
+    status = weft__solo_open(&made->solo, error);
     if (status) {
         weft_free(made);
         return status;
@@ -232,7 +204,7 @@ void weft_visit_close(struct weft_visit *visit)
 {
     if (!visit)
         return;
-    weft_core_call(visit->boot.core, end, visit);
+    weft_core_call(visit->solo.boot.core, end, visit);
     for (size_t i = 0; i < visit->plan.parameter_count; i++)
         weft_free((void *)visit->readings[i].value.data);
     weft_free(visit);
@@ -248,18 +220,18 @@ static int tell_status(void *arg)
 {
     const struct status_call *call = arg;
     struct weft_visit *visit = call->visit;
-    const struct boot *boot = &visit->boot;
+    const struct boot *boot = &visit->solo.boot;
     size_t done = boot->item ? boot->item : boot->step > 0;
     if (done > visit->done && done <= visit->plan.parameter_count)
         visit->done = done;
     *call->status =
-        (struct weft_visit_status){visit->done, visit->plan.parameter_count, visit->held};
+        (struct weft_visit_status){visit->done, visit->plan.parameter_count, visit->solo.commanded};
     return 0;
 }
 
 int weft_visit_status(struct weft_visit *visit, struct weft_visit_status *status)
 {
-    return weft_core_call(visit->boot.core, tell_status, &(struct status_call){visit, status});
+    return weft_core_call(visit->solo.boot.core, tell_status, &(struct status_call){visit, status});
 }
 
 const struct weft_reading *weft_visit_readings(const struct weft_visit *visit)

@@ -4,17 +4,13 @@
 
 #include <weft/visit.h>
 
-#include "canopen/master/boot.h"
+#include "canopen/master/solo.h"
 
 struct weft_visit {
-    struct boot boot;
+    struct solo solo;
     struct weft_visit_options options;
     struct weft_node_plan plan; /* The caller's, with the identity that this purpose expects. */
     struct watch watch;
-    struct monitor restarts;
-    struct receiver requests; /* To the node's SDO server. */
-    struct claim turn;        /* On the wire, for an NMT command. */
-    bool held;
     size_t done;
     struct weft_reading *readings;
 
@@ -29,7 +25,7 @@ struct weft_visit {
 
 static inline struct weft_visit *weft__visit_of(struct boot *boot)
 {
-    return WEFT_CONTAINER_OF(boot, struct weft_visit, boot);
+    return WEFT_CONTAINER_OF(boot, struct weft_visit, solo.boot);
 }
 
 /* visit.c */
