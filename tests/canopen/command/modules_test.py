@@ -140,7 +140,7 @@ def test_no_command_leaves_modules_out_in_silence(weft, coupler):
     backup = ("backup", "virtual:a", 2, "--eds", coupler, "--output", "-", "--timeout", 1)
     assert "name its modules" in weft(*backup, status=2).stderr
     assert "no module '7'" in weft(*backup, "--modules", "7", status=2).stderr
-    assert "modules" not in weft(*backup, "--modules", "1", status=1).stderr.replace(str(coupler), "")
+    assert "node 2" in weft(*backup, "--modules", "1", status=1).stderr  # It has been asked.
     simulation = weft("sim", "virtual:a", coupler, "--nodes", 2, "--duration", 0.01)
     assert "lacks the objects" in simulation.stderr
 
