@@ -193,7 +193,6 @@ static bool take_bit(const char **at, uint8_t flag, struct weft_frame *frame)
 static enum line_kind parse_fd(struct text *text, const char *at)
 {
     struct weft_frame *frame = &text->next->frame;
-    frame->flags = WEFT_FRAME_FD;
     bool is_first_form = !take_direction(&at);
     if (begins_with(at, "errorframe"))
         return error_frame(text);
@@ -201,6 +200,9 @@ static enum line_kind parse_fd(struct text *text, const char *at)
         return LINE_OTHER;
     const char *id = at;
     at = next_word(at);
+    if (is_first_form && take_word(&at, "txrq"))
+        return LINE_OTHER;
+    frame->flags = WEFT_FRAME_FD;
     if (!is_digit(*at)) /* The name, or the first form's direction. */
         at = next_word(at);
     if (!take_bit(&at, WEFT_FRAME_BRS, frame) || !take_bit(&at, WEFT_FRAME_ESI, frame))
@@ -212,9 +214,9 @@ static enum line_kind parse_fd(struct text *text, const char *at)
         return kind;
     }
     enum line_kind kind = parse_fd_data(text, id, is_first_form ? next_word(at) : at, 2, &flags);
-    /* A CAN FD channel's classic data frames are written in this form too. */
+    /* A CAN FD channel's classic frames are written in this form too. */
     if (frame->flags == WEFT_FRAME_FD && !is_first_form && !(flags & FLAG_FD) &&
-        frame->len <= CAN_MAX_DLEN && !(frame->id & WEFT_ID_REMOTE))
+        frame->len <= CAN_MAX_DLEN)
         frame->flags = 0;
     return kind;
 }

@@ -90,9 +90,10 @@ static inline void set_time(struct text *text, int64_t written_ns)
         text->origin_ns = text->next->frame.time_ns;
 }
 
-/* A remote frame has no data; its length is the one that it asks for. */
+/* A remote frame has no data; its length is the one that it asks for. CAN FD has none. */
 static inline void set_remote(struct weft_frame *frame, uint32_t dlc)
 {
+    frame->flags = 0;
     frame->id |= WEFT_ID_REMOTE;
     frame->len = (uint8_t)(dlc < CAN_MAX_DLEN ? dlc : CAN_MAX_DLEN);
 }

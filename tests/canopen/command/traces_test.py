@@ -99,6 +99,9 @@ def test_the_samples_give_their_counts(weft, shared):
         marks = "\n", '"remote":', '"service":"error"', '"fd":'
         found = [str(result.stdout.count(mark)) for mark in marks]
         counts = [row["frames (python-can 4.6.1)"], row["remote"], row["error"], row["fd"]]
+        if row["file"] == "pycan-logfile.asc":
+            # python-can counts all four CANFD lines, but two are a remote and an error frame.
+            counts[3] = "2"
         if counts[0] == "not read":
             counts = re.findall(r"(\d+) (?:rows|records)", row["note"])
             found = found[:1]
@@ -117,6 +120,10 @@ def test_the_samples_give_their_counts(weft, shared):
         ("1.0 1 18FF0001 Rx d F 1 2 3 4 5 6 7 8 Length = 1", "18FF0001#0102030405060708"),
         ("1.0 CANFD 1 Rx 182 0 0 2 2 37 02 1 1 0 0", "182#3702"),
         ("1.0 CANFD 1 Rx 182 0 1 0 0 1 1 5000 0", "182##2"),
+        ("1.0 CANFD 1 Tx 705 0 0 1 0 140000 73 200050 7a60", "705#R"),
+        ("1.0 CANFD 1 705 Rx 0 0 r 1", "705#R"),
+        ("1.0 CANFD 1 Tx ErrorFrame Not Acknowledge error", "20000080#"),
+        ("base hex\n0.5 CANFD 1 182 TxRq 1 0 d 1 1 37\n1.0 CANFD 1 182 Tx 1 0 d 1 1 37", "182##137"),
         ("1.0 CANFD 1 182 Tx 1 0 d 2 2 37 02 Length = 1", "182##13702"),
         ("1.0 CANXL 1 Rx CBFF 1 1 182 Name 2 2 37 02 174 00000000", "182#3702"),
         ("1.0 CANXL 1 Rx FEFF 1 1 182x 2 2 37 02 a 00007000", "00000182##33702"),
