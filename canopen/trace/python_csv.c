@@ -1,10 +1,19 @@
 /*
- * python-can's CSV. The data is in Base64, and nothing but its length marks a CAN FD frame.
+ * python-can's CSV. The data is in Base64, and nothing but its length marks a CAN FD frame. A
+ * spreadsheet may have changed the delimiter, put cells in quotes, and added or moved columns.
  *
  *   timestamp,arbitration_id,extended,remote,error,dlc,data
  *   1700000000.0001,0x705,0,0,0,1,BQ==
  */
 #include "canopen/trace/text_format.h"
+
+enum { TIME, ID, EXTENDED, REMOTE, ERROR, LENGTH, DATA, COLUMNS };
+
+static column_names names[COLUMNS] = {
+    [TIME] = {"timestamp"}, [ID] = {"arbitration_id"}, [EXTENDED] = {"extended"},
+    [REMOTE] = {"remote"},  [ERROR] = {"error"},       [LENGTH] = {"dlc"},
+    [DATA] = {"data"},
+};
 
 /* One more than each character's six bits, and 0 for a character that is not of Base64. */
 static const uint8_t base64[256] = {
@@ -16,63 +25,98 @@ static const uint8_t base64[256] = {
     42,         43,         44, 45, 46, 47, 48, 49, 50, 51, 52,
 };
 
-static bool read_data(const char *at, char delimiter, struct weft_frame *frame)
+/* These take the content of a cell. They return where it ends, or NULL if it is bad. */
+
+static const char *take_data(const char *at, struct weft_frame *frame)
 {
     size_t length = 0;
-    for (unsigned bits = 0, count = 0; base64[(unsigned char)*at]; at++) {
-        bits = bits << 6 | (base64[(unsigned char)*at] - 1U);
+    for (unsigned bits = 0, count = 0, code; (code = base64[(unsigned char)*at]); at++) {
+        bits = bits << 6 | (code - 1);
         if ((count += 6) < 8)
             continue;
         if (length == sizeof frame->data)
-            return false;
+            return NULL;
         frame->data[length++] = (uint8_t)(bits >> (count -= 8));
     }
     frame->len = (uint8_t)length;
     frame->flags = length > CAN_MAX_DLEN ? WEFT_FRAME_FD : 0;
     while (*at == '=')
         at++;
-    return *at == delimiter || !*skip_blanks(at);
+    return at;
 }
 
 /* Python prints a float, so a small time is 5e-05, and a date is right to a microsecond only. */
-static bool read_time(const char *at, int64_t *time_ns)
+static const char *take_time(const char *at, char other_point, int64_t *time_ns)
 {
     uint32_t exponent = 0;
-    if (!take_duration(&at, WEFT_SECOND, time_ns) ||
+    if (!take_decimal(&at, other_point, WEFT_SECOND, time_ns) ||
         (take_prefix(&at, "e-") && !take_digits(&at, DECIMAL, &exponent)))
-        return false;
+        return NULL;
     for (; exponent && *time_ns; exponent--)
         *time_ns /= DECIMAL;
     *time_ns = time_sum(*time_ns, WEFT_US / 2) / WEFT_US * WEFT_US;
-    return ends_word(*at);
+    return at;
 }
 
-static inline bool take_cell(const char **at, char delimiter, unsigned base, uint32_t *number)
+static const char *take_id(const char *at, uint32_t *id)
 {
-    return take_digits(at, base, number) && *(*at)++ == delimiter;
-}
-
-static bool take_flag(const char **at, char delimiter, uint32_t flag, uint32_t *id)
-{
-    char value = *(*at)++;
-    *id |= value == '1' ? flag : 0;
-    return (value == '0' || value == '1') && *(*at)++ == delimiter;
-}
-
-static bool read_row(char *line, char delimiter, struct weft_frame *frame)
-{
-    char *end_of_time = strchr(line, delimiter);
-    if (!end_of_time)
-        return false;
-    *end_of_time = '\0'; /* Or a comma would begin a fraction. */
-    const char *at = end_of_time + 1;
-    uint32_t length;
+    uint32_t number;
     take_prefix(&at, "0x");
-    if (!read_time(line, &frame->time_ns) || !take_cell(&at, delimiter, HEX, &frame->id) ||
-        frame->id > WEFT_ID_MASK || !take_flag(&at, delimiter, WEFT_ID_EXTENDED, &frame->id) ||
-        !take_flag(&at, delimiter, WEFT_ID_REMOTE, &frame->id) ||
-        !take_flag(&at, delimiter, WEFT_ID_ERROR, &frame->id) ||
-        !take_cell(&at, delimiter, DECIMAL, &length) || !read_data(at, delimiter, frame))
+    if (!take_digits(&at, HEX, &number) || number > WEFT_ID_MASK)
+        return NULL;
+    *id |= number;
+    return at;
+}
+
+static const char *take_flag(const char *at, uint32_t flag, uint32_t *id)
+{
+    *id |= *at == '1' ? flag : 0;
+    return *at == '0' || *at == '1' ? at + 1 : NULL;
+}
+
+/* `end` is the character that follows the content: the delimiter, or a quote. */
+static const char *take_cell(const char *at, int column, char end, struct weft_frame *frame,
+                             uint32_t *length)
+{
+    switch (column) {
+    case TIME:
+        return take_time(at, end == ',' ? '.' : ',', &frame->time_ns);
+    case ID:
+        return take_id(at, &frame->id);
+    case EXTENDED:
+        return take_flag(at, WEFT_ID_EXTENDED, &frame->id);
+    case REMOTE:
+        return take_flag(at, WEFT_ID_REMOTE, &frame->id);
+    case ERROR:
+        return take_flag(at, WEFT_ID_ERROR, &frame->id);
+    case LENGTH:
+        return take_digits(&at, DECIMAL, length) ? at : NULL;
+    case DATA:
+        return take_data(at, frame);
+    default:
+        while (*at && (*at != end || (end == '"' && at[1] == '"')))
+            at += 1 + (*at == end);
+        return at;
+    }
+}
+
+/* In one pass, which is quicker than cutting the row into cells first. */
+static bool read_row(const char *at, const struct table *table, struct weft_frame *frame)
+{
+    uint32_t length = 0;
+    const char delimiter = table->delimiter;
+    const uint8_t *last = table->columns + table->width - 1;
+    for (const uint8_t *column = table->columns;; column++) {
+        bool quoted = *at == '"';
+        at = take_cell(at + quoted, *column - 1, quoted ? '"' : delimiter, frame, &length);
+        if (!at || (quoted && *at++ != '"'))
+            return false;
+        if (column == last)
+            break;
+        if (*at++ != delimiter)
+            return false;
+    }
+    if (*at != delimiter && *skip_blanks(at))
         return false;
     if (frame->id & WEFT_ID_ERROR) {
         frame->id = frame->id & WEFT_ID_MASK ? frame->id & ~WEFT_ID_EXTENDED : BUS_ERROR_ID;
@@ -84,33 +128,17 @@ static bool read_row(char *line, char delimiter, struct weft_frame *frame)
     return frame->len >= length || (length <= CANFD_MAX_DLC && frame->len == CAN_MAX_DLEN);
 }
 
-/* The heading's delimiter, which a spreadsheet may have changed, or NUL if it is no heading. */
-static char delimiter_of(const char *at)
-{
-    static const char *const titles[] = {"arbitration_id", "extended", "remote",
-                                         "error",          "dlc",      "data"};
-    if (!take_prefix(&at, "timestamp") || !*at)
-        return '\0';
-    char delimiter = *at;
-    for (size_t i = 0; i < sizeof titles / sizeof *titles; i++)
-        if (*at++ != delimiter || !take_prefix(&at, titles[i]))
-            return '\0';
-    return delimiter;
-}
-
+/* Files that were joined have several headings. */
 static enum line_kind parse(struct text *text, char *line)
 {
-    if (is_digit(*line))
-        return frame_if(read_row(line, text->delimiter, &text->next->frame));
-    if (!delimiter_of(line))
-        return LINE_BAD;
-    text->delimiter = delimiter_of(line);
-    return LINE_OTHER;
+    if (text->table.delimiter && read_row(line, &text->table, &text->next->frame))
+        return LINE_FRAME;
+    return weft__table_open(&text->table, line, names, COLUMNS, COLUMNS) ? LINE_OTHER : LINE_BAD;
 }
 
 static bool recognises(char *line)
 {
-    return delimiter_of(line);
+    return weft__table_open(&(struct table){0}, line, names, COLUMNS, COLUMNS);
 }
 
 const struct text_format weft__python_csv = {"python-can's CSV", recognises, parse};

@@ -38,13 +38,16 @@ bool weft__table_open(struct table *table, const char *heading, column_names *na
     const char *titles[MAX_COLUMNS];
     size_t title_count = split(copy, found.delimiter, titles, MAX_COLUMNS);
     for (size_t column = 0; column < count; column++) {
-        for (size_t i = 0; i < title_count && !found.place[column]; i++)
-            if (begins_with(titles[i], names[column][0]) ||
-                (names[column][1] && begins_with(titles[i], names[column][1])))
-                found.place[column] = (uint8_t)(i + 1);
-        if (!found.place[column] && column < needed)
+        size_t i = 0;
+        while (i < title_count && !begins_with(titles[i], names[column][0]) &&
+               !(names[column][1] && begins_with(titles[i], names[column][1])))
+            i++;
+        if (i < title_count) {
+            found.columns[i] = (uint8_t)(column + 1);
+            found.width = i < found.width ? found.width : i + 1;
+        } else if (column < needed) {
             return false;
-        found.width = found.place[column] > found.width ? found.place[column] : found.width;
+        }
     }
     *table = found;
     return true;
@@ -52,12 +55,14 @@ bool weft__table_open(struct table *table, const char *heading, column_names *na
 
 bool weft__table_row(const struct table *table, char *row, const char **cells, size_t count)
 {
-    const char *by_place[1 + MAX_COLUMNS];
-    by_place[0] = "";
-    if (!table->delimiter ||
-        split(row, table->delimiter, by_place + 1, table->width) < table->width)
+    const char *in_order[MAX_COLUMNS];
+    size_t width = table->width;
+    if (!table->delimiter || split(row, table->delimiter, in_order, width) < width)
         return false;
     for (size_t column = 0; column < count; column++)
-        cells[column] = skip_blanks(by_place[table->place[column]]);
+        cells[column] = "";
+    for (size_t i = 0; i < width; i++)
+        if (table->columns[i])
+            cells[table->columns[i] - 1] = skip_blanks(in_order[i]);
     return true;
 }

@@ -24,7 +24,7 @@ enum { MAX_COLUMNS = 24 };
 struct table {
     char delimiter;   /* NUL before the heading. */
     size_t width;     /* The cells that a row needs. */
-    uint8_t place[8]; /* By the format's own column numbers: from 1, or 0 if it is absent. */
+    uint8_t columns[MAX_COLUMNS]; /* Of each cell: one more than the format's number, or 0. */
 };
 
 struct text {
@@ -50,7 +50,6 @@ struct text {
         } asc;
         char trc_columns[MAX_COLUMNS + 1];
         struct table table;
-        char delimiter; /* Of python-can's CSV. */
     };
 };
 

@@ -46,7 +46,8 @@ static enum line_kind parse_line(struct weft_trace *trace, char *line)
     const char *first = line;
     take_prefix(&first, "\xEF\xBB\xBF");
     line += first - line;
-    while (*line == ' ' || *line == '\t')
+    bool has_tabs = trace->text_format == &weft__python_csv; /* One may end an empty cell. */
+    while (*line == ' ' || (*line == '\t' && !has_tabs))
         line++;
     if (!*line || *line == '#')
         return LINE_OTHER;
@@ -127,7 +128,7 @@ static int read_first(struct weft_trace *trace, struct weft_trace_frame *next,
     if (result)
         return result;
     if (!memcmp(magic, "\xFF\xFE", 2) || !memcmp(magic, "\xFE\xFF", 2))
-        return WEFT_FAIL(error, -EINVAL, "%s is UTF-16; save it as UTF-8", options->name);
+        result = weft__input_from_utf16(&trace->input, error);
     if (!memcmp(magic, "\x1F\x8B", 2))
         return WEFT_FAIL(error, -EINVAL, "%s is compressed; pipe it through zcat", options->name);
     trace->read = read_text;
@@ -156,6 +157,7 @@ void weft_trace_close(struct weft_trace *trace)
         trace->binary_format->close(trace->reader);
     for (size_t i = 0; i < SLOTS; i++)
         weft_free(trace->buses[i].name);
+    weft__input_close(&trace->input);
     weft_free(trace);
 }
 

@@ -12,7 +12,9 @@
 
 #include <weft/clock.h>
 
-enum { DECIMAL = 10, HEX = 16 };
+enum { DECIMAL = 10, HEX = 16, MAX_DIGITS = 18 /* That 63 bits always hold. */ };
+
+extern const double weft__powers_of_ten[MAX_DIGITS + 1];
 
 /* One more than a hexadecimal digit's value, and 0 for any other character. */
 extern const uint8_t weft__digits[256];
@@ -35,7 +37,7 @@ static inline bool ends_word(char c)
 
 static inline const char *skip_blanks(const char *at)
 {
-    while (*at && ends_word(*at))
+    while (*at == ' ' || (*at && ends_word(*at)))
         at++;
     return at;
 }
@@ -126,28 +128,48 @@ static inline uint8_t take_hex_bytes(const char **at, uint8_t *bytes, size_t mos
     return count;
 }
 
-/* A number of `unit_ns`, perhaps with a fraction after a point or a comma. */
-static inline bool take_duration(const char **at, int64_t unit_ns, int64_t *duration_ns)
+/* Adds the digits at `at` to the end of `*number`, which may wrap round. Returns where they end. */
+static inline const char *append_digits(const char *at, uint64_t *number)
 {
-    const char *c = *at;
-    int64_t whole = 0;
-    for (; is_digit(*c) && whole < INT64_MAX / DECIMAL; c++)
-        whole = whole * DECIMAL + (*c - '0');
+    uint64_t sum = *number;
+    for (uint64_t digit; (digit = (unsigned char)*at - (uint64_t)'0') < DECIMAL; at++)
+        sum = sum * DECIMAL + digit;
+    *number = sum;
+    return at;
+}
+
+/* A number of `unit_ns`, perhaps with a fraction after a point or after `other_point`. */
+static inline bool take_decimal(const char **at, char other_point, int64_t unit_ns,
+                                int64_t *duration_ns)
+{
+    uint64_t whole = 0;
+    const char *c = append_digits(*at, &whole);
     int64_t sum_ns;
-    if (c == *at || __builtin_mul_overflow(whole, unit_ns, &sum_ns) || sum_ns > INT64_MAX - unit_ns)
+    if (c == *at || c - *at > MAX_DIGITS ||
+        __builtin_mul_overflow((int64_t)whole, unit_ns, &sum_ns) || sum_ns > INT64_MAX - 2 * unit_ns)
         return false;
-    if (*c == '.' || *c == ',') {
-        int64_t fraction = 0;
-        int64_t scale = 1;
-        for (c++; is_digit(*c) && scale < unit_ns; c++, scale *= DECIMAL)
-            fraction = fraction * DECIMAL + (*c - '0');
-        while (is_digit(*c))
-            c++;
-        sum_ns += (int64_t)((double)fraction * ((double)unit_ns / (double)scale));
+    if (*c == '.' || *c == other_point) {
+        uint64_t fraction = 0;
+        const char *first = c + 1;
+        c = append_digits(first, &fraction);
+        if (c - first > MAX_DIGITS) {
+            fraction = 0;
+            for (const char *digit = first; digit < first + MAX_DIGITS; digit++)
+                fraction = fraction * DECIMAL + digit_value(*digit);
+        }
+        double scale = weft__powers_of_ten[c - first < MAX_DIGITS ? c - first : MAX_DIGITS];
+        // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is not negative.
+        sum_ns += (int64_t)((double)(int64_t)fraction * ((double)unit_ns / scale) + 0.5);
     }
     *duration_ns = sum_ns;
     *at = c;
     return true;
+}
+
+/* The same, with a point or a comma. */
+static inline bool take_duration(const char **at, int64_t unit_ns, int64_t *duration_ns)
+{
+    return take_decimal(at, ',', unit_ns, duration_ns);
 }
 
 /* Of two times that are not negative. It stops at the latest time that there is. */

@@ -331,7 +331,7 @@ def test_a_bad_line_is_named_and_the_rest_decoded(weft):
     ("content", "words"),
     [
         (b"Time,ID,Data\n", "has no frames"),
-        ("705#05\n".encode("utf-16"), "UTF-16"),
+        (b"\xff\xfe\x00\xdc7\x00", "cannot read"),  # UTF-16 with half a character.
         (b"\x1f\x8b\x08\x00", "compressed"),
         (b"705#05\0 706#05\n", "bad.log:1: the line is binary"),
         (b"x" * 70000, "over 65536 bytes"),

@@ -1,6 +1,7 @@
 """`weft dump` on the traces of other tools."""
 
 import csv
+import io
 import json
 import os
 import re
@@ -82,7 +83,18 @@ def test_a_text_is_read_however_it_was_saved(read, name):
         assert read(saved) == (expected, "")
     commas = re.sub(r"(?<=\d)\.(?=\d)", ",", text.replace(",", ";") if name == "csv" else text)
     assert read(commas) == (expected, "")
-    assert "UTF-16" in read(text.encode("utf-16"), status=2)[1]
+    for encoding in "utf-16-le", "utf-16-be":
+        assert read(("\ufeff" + text.replace("\n", "\r\n")).encode(encoding)) == (expected, "")
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_ALL, csv.QUOTE_MINIMAL])
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_spreadsheet_may_quote_move_and_add_columns(read, quoting, delimiter):
+    saved = io.StringIO()
+    writer = csv.writer(saved, quoting=quoting, delimiter=delimiter)
+    for time, *middle, data in csv.reader(files.CSV.splitlines()):
+        writer.writerow([data, 'a "note", here', time.replace(".", ","), *middle[::-1], "x"])
+    assert read(saved.getvalue()) == (TEXTS["csv"][1], "")
 
 
 @pytest.mark.parametrize("name", ["asc", "trc", "blf"])
@@ -246,6 +258,8 @@ def test_lines_are_whole_across_reads(read):
     """The file is longer than the reader's buffer, and the output than the writer's."""
     rows = [(n / 8, "can0", f"{n % 0x800:03X}#{n:0{4 + n % 7 * 2}X}") for n in range(8000)]
     assert read("".join("({}) {} {}\r\n".format(*row) for row in rows)) == (rows, "")
+    text = "".join("({}) {} {}\n# {}\n".format(*row, "\U0001f6a7" * 9) for row in rows)
+    assert read(text.encode("utf-16")) == (rows, "")
 
 
 def test_a_pipe_is_shown_as_it_comes(weft):
