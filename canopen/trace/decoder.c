@@ -1,6 +1,8 @@
 /* What a frame means, by the configuration's PDOs or else by the predefined connection set. */
 #include "canopen/trace/decoder.h"
 
+#include <string.h>
+
 #include <weft/alloc.h>
 
 #include "canopen/wire/lss_frame.h"
@@ -101,8 +103,11 @@ static bool decode_node(struct weft_decoder *decoder, const struct weft_frame *f
 int weft_decode(struct weft_decoder *decoder, const struct weft_frame *frame,
                 struct weft_record *record)
 {
-    *record = (struct weft_record){.rest = frame->data,
-                                   .rest_size = frame->id & WEFT_ID_REMOTE ? 0 : frame->len};
+    /* In halves: for the whole, compilers choose an instruction that is slow to start. */
+    memset(record, 0, sizeof *record / 2);
+    memset((char *)record + sizeof *record / 2, 0, sizeof *record / 2);
+    record->rest = frame->data;
+    record->rest_size = frame->id & WEFT_ID_REMOTE ? 0 : frame->len;
     decoder->result = 0;
     if (frame->id & WEFT_ID_ERROR) {
         record->service = WEFT_RECORD_ERROR;

@@ -7,6 +7,8 @@
  */
 #include "canopen/trace/text_format.h"
 
+#define INLINED static inline __attribute__((always_inline))
+
 enum { TIME, ID, EXTENDED, REMOTE, ERROR, LENGTH, DATA, COLUMNS };
 
 static column_names names[COLUMNS] = {
@@ -27,16 +29,24 @@ static const uint8_t base64[256] = {
 
 /* These take the content of a cell. They return where it ends, or NULL if it is bad. */
 
-static const char *take_data(const char *at, struct weft_frame *frame)
+INLINED const char *take_data(const char *at, struct weft_frame *frame)
 {
     size_t length = 0;
-    for (unsigned bits = 0, count = 0, code; (code = base64[(unsigned char)*at]); at++) {
-        bits = bits << 6 | (code - 1);
-        if ((count += 6) < 8)
-            continue;
-        if (length == sizeof frame->data)
+    for (size_t count = 4; count == 4; at += count) { /* Four characters make three bytes. */
+        uint32_t bits = 0;
+#pragma GCC unroll 4
+        for (count = 0; count < 4; count++) {
+            uint32_t code = base64[(unsigned char)at[count]];
+            if (!code)
+                break;
+            bits |= (code - 1) << (18 - 6 * count);
+        }
+        size_t size = count * 3 / 4;
+        if (length + size > sizeof frame->data)
             return NULL;
-        frame->data[length++] = (uint8_t)(bits >> (count -= 8));
+#pragma GCC unroll 3
+        for (size_t i = 0; i < size; i++)
+            frame->data[length++] = (uint8_t)(bits >> (16 - 8 * i));
     }
     frame->len = (uint8_t)length;
     frame->flags = length > CAN_MAX_DLEN ? WEFT_FRAME_FD : 0;
@@ -46,7 +56,7 @@ static const char *take_data(const char *at, struct weft_frame *frame)
 }
 
 /* Python prints a float, so a small time is 5e-05, and a date is right to a microsecond only. */
-static const char *take_time(const char *at, char other_point, int64_t *time_ns)
+INLINED const char *take_time(const char *at, char other_point, int64_t *time_ns)
 {
     uint32_t exponent = 0;
     if (!take_decimal(&at, other_point, WEFT_SECOND, time_ns) ||
@@ -58,7 +68,7 @@ static const char *take_time(const char *at, char other_point, int64_t *time_ns)
     return at;
 }
 
-static const char *take_id(const char *at, uint32_t *id)
+INLINED const char *take_id(const char *at, uint32_t *id)
 {
     uint32_t number;
     take_prefix(&at, "0x");
@@ -68,14 +78,14 @@ static const char *take_id(const char *at, uint32_t *id)
     return at;
 }
 
-static const char *take_flag(const char *at, uint32_t flag, uint32_t *id)
+INLINED const char *take_flag(const char *at, uint32_t flag, uint32_t *id)
 {
     *id |= *at == '1' ? flag : 0;
     return *at == '0' || *at == '1' ? at + 1 : NULL;
 }
 
 /* `end` is the character that follows the content: the delimiter, or a quote. */
-static const char *take_cell(const char *at, int column, char end, struct weft_frame *frame,
+INLINED const char *take_cell(const char *at, int column, char end, struct weft_frame *frame,
                              uint32_t *length)
 {
     switch (column) {
@@ -101,22 +111,31 @@ static const char *take_cell(const char *at, int column, char end, struct weft_f
 }
 
 /* In one pass, which is quicker than cutting the row into cells first. */
-static bool read_row(const char *at, const struct table *table, struct weft_frame *frame)
+INLINED bool read_cells(const char *at, const struct table *table, struct weft_frame *frame,
+                         uint32_t *length)
 {
-    uint32_t length = 0;
     const char delimiter = table->delimiter;
-    const uint8_t *last = table->columns + table->width - 1;
-    for (const uint8_t *column = table->columns;; column++) {
+#pragma GCC unroll 7
+    for (size_t i = 0; i < table->width; i++) {
+        if (i && *at++ != delimiter)
+            return false;
         bool quoted = *at == '"';
-        at = take_cell(at + quoted, *column - 1, quoted ? '"' : delimiter, frame, &length);
+        at = take_cell(at + quoted, table->columns[i] - 1, quoted ? '"' : delimiter, frame, length);
         if (!at || (quoted && *at++ != '"'))
             return false;
-        if (column == last)
-            break;
-        if (*at++ != delimiter)
-            return false;
     }
-    if (*at != delimiter && *skip_blanks(at))
+    return *at == delimiter || !*skip_blanks(at);
+}
+
+static bool read_row(const char *at, const struct table *table, struct weft_frame *frame)
+{
+    /* Given this constant, the compiler makes a reader for it that is much quicker. */
+    static const struct table as_written = {',', COLUMNS, {1, 2, 3, 4, 5, 6, 7}};
+    uint32_t length = 0;
+    bool is_as_written = table->delimiter == as_written.delimiter && table->width == COLUMNS &&
+                         !memcmp(table->columns, as_written.columns, COLUMNS + 1);
+    if (!(is_as_written ? read_cells(at, &as_written, frame, &length)
+                        : read_cells(at, table, frame, &length)))
         return false;
     if (frame->id & WEFT_ID_ERROR) {
         frame->id = frame->id & WEFT_ID_MASK ? frame->id & ~WEFT_ID_EXTENDED : BUS_ERROR_ID;

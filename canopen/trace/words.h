@@ -139,7 +139,7 @@ static inline const char *append_digits(const char *at, uint64_t *number)
 }
 
 /* A number of `unit_ns`, perhaps with a fraction after a point or after `other_point`. */
-static inline bool take_decimal(const char **at, char other_point, int64_t unit_ns,
+__attribute__((always_inline)) static inline bool take_decimal(const char **at, char other_point, int64_t unit_ns,
                                 int64_t *duration_ns)
 {
     uint64_t whole = 0;

@@ -23,7 +23,7 @@
 #include "put.h"
 #include "summary.h"
 
-enum { MAX_REPORTED_LINES = 10 };
+enum { MAX_REPORTED_LINES = 10, LONG_PIPE = 1 << 18 };
 
 struct dump {
     struct weft_config *config;
@@ -89,6 +89,9 @@ static void decode(const struct dump *dump, const struct bus *bus, const struct 
     struct weft_record record;
     if (weft_decode(bus->decoder, frame, &record))
         need(NULL);
+    if ((record.service == WEFT_RECORD_SDO && record.sdo.phase == WEFT_SDO_PHASE_DONE) ||
+        (record.service == WEFT_RECORD_HEARTBEAT && record.heartbeat.state == WEFT_BOOT_UP))
+        forget_value_names();
     bool passes = filter_passes(&dump->filter, &record);
     if (bus->summary)
         summary_add(bus->summary, frame, passes ? &record : NULL);
@@ -179,6 +182,8 @@ static int dump_log(struct dump *dump, const char *path)
     struct weft_trace *trace;
     weft_trace_open(&options, &trace, NULL);
     setvbuf(stdout, NULL, dump->summary ? _IOFBF : _IONBF, 0); /* put.h has the buffer. */
+    if (is_file) /* With a longer pipe, the command and its reader take turns less often. */
+        fcntl(STDOUT_FILENO, F_SETPIPE_SZ, LONG_PIPE);
     if (dump->csv)
         print_csv_heading();
     int status = decode_trace(dump, need(trace), options.name, is_file);

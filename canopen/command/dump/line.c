@@ -12,9 +12,10 @@
 #include "dump.h"
 #include "put.h"
 
-enum { MAX_SHOWN_BYTES = 64, HEADS = 2048, LABELS = 1021 };
+enum { MAX_SHOWN_BYTES = 64, HEADS = 2048, LABELS = 1024 };
 
 static bool json;
+static uint64_t naming; /* Counts the times that the names of PDO values may have changed. */
 
 static inline void put_quoted(const char *text)
 {
@@ -161,27 +162,31 @@ static void show_head(const char *bus, const struct weft_frame *frame,
     put_remember(&head->memo, position);
 }
 
-/* The name of a PDO's value, up to its value. After a remapping, another may have its address. */
+void forget_value_names(void)
+{
+    naming++;
+}
+
+/* The name of a PDO's value, up to its value. */
 static void show_label(const char *name)
 {
     static struct label {
-        char name[55];
-        bool json;
+        const char *name;
+        uint64_t key;
         struct put_memo memo;
     } labels[LABELS];
-    struct label *label = &labels[(uintptr_t)name / 8 % LABELS];
-    if (label->memo.size && label->json == json && !strcmp(label->name, name)) {
+    struct label *label = &labels[((uintptr_t)name >> 3 ^ (uintptr_t)name >> 13) % LABELS];
+    uint64_t key = naming << 1 | json;
+    if (label->name == name && label->key == key && label->memo.size) {
         put_again(&label->memo);
         return;
     }
     uint64_t position = put_position();
     (json || strchr(name, ' ') ? put_quoted : put)(name);
     put_char(json ? ':' : '=');
-    if (strlen(name) < sizeof label->name) {
-        memccpy(label->name, name, '\0', sizeof label->name);
-        label->json = json;
-        put_remember(&label->memo, position);
-    }
+    label->name = name;
+    label->key = key;
+    put_remember(&label->memo, position);
 }
 
 static void show_date(int64_t unix_ns)
@@ -290,12 +295,15 @@ void print_record(const char *bus, const struct weft_frame *frame, const struct 
     }
     show_head(bus, frame, record);
     show_details(record);
-    if (json) {
-        put(",\"data\":\"");
-        put_hex_bytes(frame->data, frame->id & WEFT_ID_REMOTE ? 0 : frame->len, false);
-        put("\"}");
-    } else if (record->rest_size) {
-        put_hex_bytes(record->rest, record->rest_size, true);
+    char *at = put_begin(4 * sizeof frame->data);
+    if (as_json) {
+        at = write_text(at, ",\"data\":\"");
+        for (size_t i = 0, size = frame->id & WEFT_ID_REMOTE ? 0 : frame->len; i < size; i++)
+            at = write_hex_pair(at, frame->data[i]);
+        at = write_text(at, "\"}");
+    } else {
+        for (size_t i = 0; i < record->rest_size; i++)
+            at = write_hex_pair(write_text(at, " "), record->rest[i]);
     }
-    put_char('\n');
+    put_end(write_text(at, "\n"));
 }

@@ -1,6 +1,6 @@
 #include "put.h"
 
-#include <endian.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -9,7 +9,7 @@
 
 #include "../output.h"
 
-enum { GROUP_DIGITS = 8, GROUP = 100000000 };
+enum { GROUP = 1000, NUMBER_ROOM = 32 };
 
 struct put_buffer put_buffer;
 
@@ -34,86 +34,117 @@ void put_remember(struct put_memo *memo, uint64_t position)
     memcpy(memo->bytes, put_buffer.bytes + put_buffer.used - memo->size, memo->size);
 }
 
-void put_hex_bytes(const uint8_t *bytes, size_t count, bool spaced)
+#define TEN(x) x "0", x "1", x "2", x "3", x "4", x "5", x "6", x "7", x "8", x "9"
+#define HUNDRED(x) TEN(x "0"), TEN(x "1"), TEN(x "2"), TEN(x "3"), TEN(x "4"), TEN(x "5"), TEN(x "6"), TEN(x "7"), TEN(x "8"), TEN(x "9")
+#define SIXTEEN(x) TEN(x), x "A", x "B", x "C", x "D", x "E", x "F"
+
+const char put_hex_pairs[256][4] = {SIXTEEN("0"), SIXTEEN("1"), SIXTEEN("2"), SIXTEEN("3"), SIXTEEN("4"), SIXTEEN("5"), SIXTEEN("6"), SIXTEEN("7"), SIXTEEN("8"), SIXTEEN("9"), SIXTEEN("A"), SIXTEEN("B"), SIXTEEN("C"), SIXTEEN("D"), SIXTEEN("E"), SIXTEEN("F")};
+
+/* "000" to "999", and a spare one so that four bytes can be copied from any digit. */
+static const char groups[GROUP + 1][4] = {HUNDRED("0"), HUNDRED("1"), HUNDRED("2"), HUNDRED("3"), HUNDRED("4"), HUNDRED("5"), HUNDRED("6"), HUNDRED("7"), HUNDRED("8"), HUNDRED("9")};
+
+/* These may write three bytes past the end that they return. */
+
+static inline char *write_group(char *at, uint64_t group, size_t digits)
 {
-    static char pairs[256][2];
-    for (uint32_t byte = 0; !pairs[255][0]; byte++)
-        write_hex(pairs[byte], byte, 2);
-    char *text = put_room(count * (2U + spaced));
-    for (size_t i = 0; i < count; i++, text += 2) {
-        *text = ' ';
-        memcpy(text += spaced, pairs[bytes[i]], 2);
-    }
+    memcpy(at, (const char *)groups + group * sizeof *groups + 3 - digits, sizeof *groups);
+    return at + digits;
 }
 
-/*
- * The eight digits of a number below GROUP, one in each byte with the first in the lowest. It
- * halves the number of digits in each lane three times, dividing by multiplication.
- */
-static inline uint64_t digits_of(uint32_t number)
+static inline char *write_first_group(char *at, uint64_t group)
 {
-    uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
-    uint64_t hundreds = fours * 10486 >> 20 & 0x0000007F0000007F;
-    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-    uint64_t tens = twos * 103 >> 10 & 0x000F000F000F000F;
-    return tens | (twos - 10 * tens) << 8;
+    if (group >= 100)
+        return write_group(at, group, 3);
+    return group >= 10 ? write_group(at, group, 2) : write_group(at, group, 1);
 }
 
-static inline void put_last_digits(uint64_t digits, size_t count)
+static inline char *write_decimal(char *at, uint64_t number)
 {
-    uint64_t text = htole64((digits | 0x3030303030303030) >> 8 * (GROUP_DIGITS - count));
-    char *room = put_room(sizeof text);
-    put_buffer.used -= sizeof text - count;
-    memcpy(room, &text, sizeof text);
-}
-
-static inline void put_first_group(uint32_t number)
-{
-    uint64_t digits = digits_of(number);
-    put_last_digits(digits, GROUP_DIGITS - (size_t)__builtin_ctzll(digits | 1ULL << 56) / 8);
+    if (number < GROUP)
+        return write_first_group(at, number);
+    uint16_t later[6];
+    size_t count = 0;
+    uint64_t high = number / GROUP;
+    for (; high >= GROUP; high /= GROUP)
+        later[count++] = (uint16_t)(high % GROUP);
+    at = write_first_group(at, high);
+    while (count)
+        at = write_group(at, later[--count], 3);
+    return write_group(at, number % GROUP, 3);
 }
 
 void put_decimal(uint64_t number)
 {
-    if (number < GROUP) {
-        put_first_group((uint32_t)number);
-        return;
-    }
-    uint64_t high = number / GROUP;
-    put_first_group((uint32_t)(high < GROUP ? high : high / GROUP));
-    if (high >= GROUP)
-        put_last_digits(digits_of((uint32_t)(high % GROUP)), GROUP_DIGITS);
-    put_last_digits(digits_of((uint32_t)(number % GROUP)), GROUP_DIGITS);
+    put_end(write_decimal(put_begin(NUMBER_ROOM), number));
 }
 
 void put_time(int64_t time_ns)
 {
-    static struct put_memo second;
+    static char second[16] = "0."; /* The latest one that was put. */
+    static size_t length = 2;
     static uint64_t second_us;
     uint64_t time_us = (uint64_t)time_ns / WEFT_US;
-    if (second.size && time_us - second_us < WEFT_SECOND / WEFT_US) {
-        put_again(&second);
-    } else {
-        uint64_t position = put_position();
-        put_decimal((uint64_t)time_ns / WEFT_SECOND);
-        put_char('.');
-        put_remember(&second, position);
+    if (time_us - second_us >= WEFT_SECOND / WEFT_US) {
+        length = (size_t)snprintf(second, sizeof second, "%" PRId64 ".", time_ns / WEFT_SECOND);
         second_us = time_us - time_us % (WEFT_SECOND / WEFT_US);
     }
-    put_last_digits(digits_of((uint32_t)(time_us - second_us)), 6);
+    char *at = memcpy(put_begin(NUMBER_ROOM), second, sizeof second);
+    uint32_t rest_us = (uint32_t)(time_us - second_us);
+    put_end(write_group(write_group(at + length, rest_us / GROUP, 3), rest_us % GROUP, 3));
+}
+
+/*
+ * As weft_value_format() writes a REAL32, or false if that may have an exponent. In this range a
+ * double holds the value times each power of ten exactly, so that rounding agrees with printf().
+ */
+static bool put_plain_real(float value)
+{
+    double size = fabsf(value);
+    if (size != 0 && !(size > 1e-4 && size < 1e6))
+        return false;
+    double scale = 1;
+    size_t decimals = 0;
+    /* Six digits are the fewest that are tried. Zeros at their end are dropped below. */
+    for (; size != 0 && (size * scale < 1e5 || (float)(rint(size * scale) / scale) != size);
+         decimals++)
+        scale *= 10;
+    uint64_t digits = (uint64_t)rint(size * scale);
+    for (; decimals && digits % 10 == 0; decimals--, scale /= 10)
+        digits /= 10;
+    char *at = put_begin(2 * (size_t)NUMBER_ROOM);
+    *at = '-';
+    at = write_decimal(at + !!signbit(value), digits / (uint64_t)scale);
+    if (decimals) {
+        /* The point replaces a 1 that keeps the fraction's leading zeros. */
+        char *point = at;
+        at = write_decimal(at, digits % (uint64_t)scale + (uint64_t)scale);
+        *point = '.';
+    }
+    put_end(at);
+    return true;
+}
+
+static void put_other(enum weft_type type, uint64_t raw, void (*put_text)(const char *text))
+{
+    double real = weft_raw_to_real(type, raw);
+    if (type == WEFT_R32 && put_plain_real((float)real))
+        return;
+    char *text = format_raw(type, raw);
+    (weft_type_info(type)->kind == WEFT_REAL && isfinite(real) ? put : put_text)(text);
+    weft_free(text);
 }
 
 void put_raw(enum weft_type type, uint64_t raw, void (*put_text)(const char *text))
 {
-    enum weft_kind kind = weft_type_info(type)->kind;
-    if (kind == WEFT_UNSIGNED || kind == WEFT_SIGNED) {
-        int64_t value = kind == WEFT_SIGNED ? weft_raw_to_int(type, raw) : 0;
-        if (value < 0)
-            put_char('-');
-        put_decimal(value < 0 ? -(uint64_t)value : raw);
+    const struct weft_type_info *info = weft_type_info(type);
+    if (info->kind != WEFT_UNSIGNED && info->kind != WEFT_SIGNED) {
+        put_other(type, raw, put_text);
         return;
     }
-    char *text = format_raw(type, raw);
-    (kind == WEFT_REAL && isfinite(weft_raw_to_real(type, raw)) ? put : put_text)(text);
-    weft_free(text);
+    char *at = put_begin(NUMBER_ROOM);
+    if (info->kind == WEFT_SIGNED && raw >> (info->bits - 1)) {
+        *at++ = '-';
+        raw = (2ULL << (info->bits - 1)) - raw;
+    }
+    put_end(write_decimal(at, raw));
 }

@@ -20,12 +20,26 @@ extern struct put_buffer {
 /* Hands what has been put to stdout. Call it before anything else is printed. */
 void put_flush(void);
 
-/* Appends `size` bytes, no more than the buffer holds, for the caller to fill in. */
-static inline char *put_room(size_t size)
+/*
+ * Where the next bytes go, with room for `size`, which is no more than the buffer holds. The
+ * write_x() functions fill it and return their end, and put_end() takes the last.
+ */
+static inline char *put_begin(size_t size)
 {
     if (size > sizeof put_buffer.bytes - put_buffer.used)
         put_flush();
-    char *room = put_buffer.bytes + put_buffer.used;
+    return put_buffer.bytes + put_buffer.used;
+}
+
+static inline void put_end(const char *end)
+{
+    put_buffer.used = (size_t)(end - put_buffer.bytes);
+}
+
+/* Appends `size` bytes for the caller to fill in. */
+static inline char *put_room(size_t size)
+{
+    char *room = put_begin(size);
     put_buffer.used += size;
     return room;
 }
@@ -61,13 +75,23 @@ static inline void put_hex(uint32_t number, size_t digits)
     write_hex(put_room(digits), number, digits);
 }
 
-/* The data of a frame, perhaps with a blank before each byte. */
-void put_hex_bytes(const uint8_t *bytes, size_t count, bool spaced);
+extern const char put_hex_pairs[256][4];
+
+static inline char *write_hex_pair(char *at, uint8_t byte)
+{
+    return (char *)memcpy(at, put_hex_pairs[byte], 2) + 2;
+}
+
+static inline char *write_text(char *at, const char *text)
+{
+    size_t size = strlen(text);
+    return (char *)memcpy(at, text, size) + size;
+}
 
 /* A piece of output that recurs, and is quicker to copy than to make again. */
 struct put_memo {
     size_t size; /* 0 if nothing is kept. */
-    char bytes[88];
+    char bytes[96];
 };
 
 static inline uint64_t put_position(void)
@@ -80,9 +104,13 @@ void put_remember(struct put_memo *memo, uint64_t position);
 
 static inline void put_again(const struct put_memo *memo)
 {
-    size_t unused = sizeof memo->bytes - memo->size;
-    memcpy(put_room(sizeof memo->bytes), memo->bytes, sizeof memo->bytes);
-    put_buffer.used -= unused;
+    enum { USUAL = 32 }; /* Fixed sizes are much quicker to copy. */
+    size_t size = memo->size;
+    char *at = put_begin(sizeof memo->bytes);
+    memcpy(at, memo->bytes, USUAL);
+    if (size > USUAL)
+        memcpy(at + USUAL, memo->bytes + USUAL, sizeof memo->bytes - USUAL);
+    put_end(at + size);
 }
 
 void put_decimal(uint64_t number);

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import random
+import struct
 import signal
 
 import pytest
@@ -211,6 +212,42 @@ def test_numbers_of_every_length_are_printed(decode):
     mapped = written((0x1A00, 1, 4, 0x20000040), (0x1A00, 0, 1, 1))
     frames = " ".join(f"182#{number.to_bytes(8, 'little').hex()}" for number in numbers)
     assert [x.split("=")[-1] for x in decode(f"{mapped} {frames}")[4:]] == list(map(str, numbers))
+
+
+def test_a_value_has_its_new_name_after_each_remapping(decode):
+    steps = [f"{written((0x1A00, 1, 4, 0x20000008 | sub << 8))} 182#07" for sub in range(40)]
+    lines = decode(" ".join([written((0x1A00, 0, 1, 1)), *steps]), "--service", "pdo")
+    assert lines == [f"node 2 tpdo pdo=1 2000:{sub:02X}=7" for sub in range(40)]
+
+
+def decode_as(decode, tmp_path, data_type, values):
+    """What is shown for each of the values, given as bytes, of a PDO with one object."""
+    entries = {"1800sub1": (7, 0x182), "1A00sub0": (5, 1), "2000": (data_type, 0)}
+    entries["1A00sub1"] = 7, 0x20000000 | 8 * len(values[0])
+    eds = "[DeviceInfo]\n[1800]\nObjectType=9\n[1A00]\nObjectType=9\n"
+    for key, (kind, value) in entries.items():
+        eds += f"[{key}]\nParameterName=v\nDataType={kind}\nAccessType=rw\nDefaultValue={value}\n"
+    (tmp_path / "one.eds").write_text(eds)
+    frames = " ".join(f"182#{value.hex()}" for value in values)
+    return [x.split("=")[-1] for x in decode(frames, "--eds", tmp_path / "one.eds", "--nodes", 2)]
+
+
+@pytest.mark.parametrize(("data_type", "size"), [(0x02, 1), (0x10, 3), (0x15, 8)])
+def test_signed_numbers_are_printed_to_their_limits(decode, tmp_path, data_type, size):
+    numbers = [-(1 << 8 * size - 1), -1, 0, (1 << 8 * size - 1) - 1]
+    values = [number.to_bytes(size, "little", signed=True) for number in numbers]
+    assert decode_as(decode, tmp_path, data_type, values) == list(map(str, numbers))
+
+
+def test_a_real_has_the_fewest_digits_that_read_back(decode, tmp_path):
+    dice = random.Random(1)
+    numbers = [0.0, -0.0, 1e-4, 1.0001e-4, 0.5, 999999.94, 1e6, 99999.99, 100000, 3e38, 1e-40]
+    numbers += [dice.choice([-1, 1]) * 10 ** dice.uniform(-5, 7) for _ in range(3000)]
+    numbers += [round(number, dice.randrange(5)) for number in numbers]
+    values = [struct.pack("<f", number) for number in numbers]
+    forms = {v: [f"{struct.unpack('<f', v)[0]:.{n}g}" for n in range(6, 10)] for v in values}
+    expected = [next(x for x in forms[v] if struct.pack("<f", float(x)) == v) for v in values]
+    assert decode_as(decode, tmp_path, 0x08, values) == expected
 
 
 def test_filters_choose_nodes_and_services(weft, decode):
