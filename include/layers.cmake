@@ -11,8 +11,8 @@ macro(weft_layer folder)
 endmacro()
 
 set(layers)
-weft_layer(poll api alloc clock context error poll version cpp/clock cpp/error cpp/handle)
-weft_layer(exec future loop strand task waker worker cpp/future cpp/promise)
+weft_layer(poll api alloc clock context error poll version cpp/clock cpp/error)
+weft_layer(exec future loop strand task waker worker cpp/future cpp/handle cpp/promise)
 weft_layer(devices can can_controller can_model deadline frame io signals socketcand stream timer
            timer_queue cpp/loop cpp/stream)
 set(loop_layers ${layers})

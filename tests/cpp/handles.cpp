@@ -5,6 +5,9 @@
 #include <future>
 #include <optional>
 
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <weft/weft.hpp>
 
 #include "cpp/checks.hpp"
@@ -79,6 +82,35 @@ void a_handle_can_be_destroyed_from_its_own_lambda()
     CHECK(!timer);
 }
 
+/* In a child process, which must end by std::terminate(), and not for an exception. */
+template <class Make> bool ends_the_program_on_another_strand(Make make)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        std::set_terminate([] { _exit(std::current_exception() ? 1 : 0); });
+        weft::Loop loop;
+        weft::Strand own(loop);
+        weft::Strand other(loop);
+        weft::Bus bus(loop, "virtual:astray");
+        std::optional handle(make(own, bus));
+        other.call([&] { handle.reset(); });
+        _exit(1);
+    }
+    int status = -1;
+    return waitpid(child, &status, 0) == child && status == 0;
+}
+
+void a_task_that_cannot_close_a_handle_ends_the_program()
+{
+    CHECK(ends_the_program_on_another_strand([](weft::Strand &strand, weft::Bus & /* bus */) {
+        return weft::Timer(strand, [](uint64_t) {});
+    }));
+    CHECK(ends_the_program_on_another_strand(
+        [](weft::Strand & /* strand */, weft::Bus &bus) { return weft::Lss(bus.core()); }));
+    CHECK(ends_the_program_on_another_strand(
+        [](weft::Strand & /* strand */, weft::Bus &bus) { return std::move(bus); }));
+}
+
 void a_failure_is_thrown_with_its_errno_and_words()
 {
     weft::Loop loop;
@@ -124,6 +156,8 @@ void values_keep_their_types_or_are_refused()
 
     sdo.write(0x2000, 0, "left");
     CHECK(sdo.read<std::string>("Axis name") == "left");
+    sdo.write("Data block", std::string("a\0b", 3));
+    CHECK((sdo.read<weft::Bytes>("Data block") == weft::Bytes{'a', 0, 'b'}));
 }
 
 void a_node_calls_its_lambdas()
@@ -318,7 +352,8 @@ void a_recorder_and_a_monitor_close_round_their_network()
 int main()
 {
     return run_each(
-        {lambdas_run_as_tasks_and_are_then_destroyed,
+        {a_task_that_cannot_close_a_handle_ends_the_program,
+         lambdas_run_as_tasks_and_are_then_destroyed,
          a_handle_that_is_moved_keeps_its_lambda_and_closes_what_it_replaces,
          a_handle_can_be_destroyed_from_its_own_lambda,
          a_failure_is_thrown_with_its_errno_and_words, values_keep_their_types_or_are_refused,

@@ -15,6 +15,7 @@ struct Bus : detail::Handle<weft_bus, weft_bus_close> {
     {
         options.address = address.c_str();
         open(weft_bus_open, loop, &options);
+        closes_off_the_loop();
     }
     weft_core *core(unsigned shard = 0) const noexcept
     {

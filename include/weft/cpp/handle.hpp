@@ -2,11 +2,15 @@
 #ifndef WEFT_CPP_HANDLE_HPP
 #define WEFT_CPP_HANDLE_HPP
 
+#include <cstdio>
+#include <exception>
+#include <functional>
 #include <list>
 #include <memory>
 #include <utility>
 
 #include <weft/cpp/error.hpp>
+#include <weft/loop.h>
 
 namespace weft
 {
@@ -36,12 +40,32 @@ template <class T, void (*Close)(T *)> class Handle
         object_.get_deleter().kept.push_back(kept);
         return kept.get();
     }
+    /* Closing enters the strand of `home`, a strand or a core, as `enter` does. */
+    template <class Home> void closes_on(Home *home, int (*enter)(Home *, int (*)(void *), void *))
+    {
+        object_.get_deleter().task_may_close = [=] {
+            auto nothing = [](void * /* arg */) { return 0; };
+            return enter(home, nothing, nullptr) != -EDEADLK;
+        };
+    }
+    void closes_off_the_loop()
+    {
+        object_.get_deleter().task_may_close = [] { return false; };
+    }
 
   private:
     struct Closer {
         std::list<std::shared_ptr<void>> kept;
+        std::function<bool()> task_may_close;
         void operator()(T *object) const noexcept
         {
+            /* There the object would stay open, and go on to call lambdas that are freed. */
+            if (task_may_close && weft_in_loop() && !task_may_close()) {
+                std::fputs("weft: a handle is destroyed by a task that cannot close it; "
+                           "destroy it on an application thread\n",
+                           stderr);
+                std::terminate();
+            }
             Close(object);
         }
     };

@@ -104,6 +104,7 @@ struct Timer : detail::Handle<weft_timer, weft_timer_close> {
         options.on_expire = detail::invoke<Function>;
         options.arg = keep(std::move(on_expire));
         open(weft_timer_open, strand, &options);
+        closes_on(strand, weft_strand_call);
     }
     void set(std::chrono::nanoseconds delay, std::chrono::nanoseconds period = {}) const
     {
@@ -126,6 +127,7 @@ struct Signals : detail::Handle<weft_signals, weft_signals_close> {
         options.on_signal = detail::invoke<Function>;
         options.arg = keep(std::move(on_signal));
         open(weft_signals_open, strand, &options);
+        closes_on(strand, weft_strand_call);
     }
 };
 

@@ -47,6 +47,7 @@ class Lss : public detail::Handle<weft_lss, weft_lss_close>
     explicit Lss(weft_core *core, const weft_lss_options &options = {})
     {
         open(weft_lss_open, core, &options);
+        closes_on(core, weft_core_call);
     }
 
     Future<void> switch_global(weft_lss_mode mode) const

@@ -41,6 +41,7 @@ class Network : public detail::Handle<weft_network, weft_network_close>
             options.arg = keep(std::move(on_event));
         }
         open(weft_network_open, loop, &options);
+        closes_off_the_loop();
     }
     void start() const
     {

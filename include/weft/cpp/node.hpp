@@ -86,6 +86,7 @@ struct Node : detail::Handle<weft_node, weft_node_close>, Objects {
         options.id = id;
         options.dict = dict;
         open(weft_node_open, core, &options);
+        closes_on(core, weft_core_call);
         Objects::operator=(static_cast<weft_node *>(*this));
     }
     void start() const

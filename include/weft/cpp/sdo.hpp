@@ -196,6 +196,7 @@ struct SdoClient : detail::Handle<weft_sdo, weft_sdo_close>, Sdo {
         options.node_id = node_id;
         options.dict = dict;
         open(weft_sdo_open, core, &options);
+        closes_on(core, weft_core_call);
         Sdo::operator=(static_cast<weft_sdo *>(*this));
     }
 };

@@ -122,6 +122,7 @@ class Stream : public detail::Handle<weft_stream, weft_stream_close>, public Con
             return status;
         });
         Connection::operator=(kept->stream);
+        closes_on(strand, weft_strand_call);
     }
 
   private:
@@ -150,6 +151,7 @@ struct Acceptor : detail::Handle<weft_acceptor, weft_acceptor_close> {
         };
         options.arg = keep(std::move(with_fd));
         open(weft_acceptor_open, strand, &options);
+        closes_on(strand, weft_strand_call);
     }
     std::string address() const
     {
@@ -177,6 +179,7 @@ class Connector : public detail::Handle<weft_connector, weft_connector_close>
         options.arg = promise;
         options.timeout_ms = timeout.count();
         open(weft_connector_open, strand, &options);
+        closes_on(strand, weft_strand_call);
     }
     /* There is one: a second call gives an empty future. */
     Future<Socket> socket() noexcept

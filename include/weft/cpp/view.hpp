@@ -144,6 +144,7 @@ struct Cycle : detail::Handle<weft_cycle, weft_cycle_close> {
             options.bus_count = buses.size();
         }
         open(weft_cycle_open, network, &options);
+        closes_off_the_loop();
     }
     void add(weft_master *master) const
     {
