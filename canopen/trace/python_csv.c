@@ -86,7 +86,7 @@ INLINED const char *take_flag(const char *at, uint32_t flag, uint32_t *id)
 
 /* `end` is the character that follows the content: the delimiter, or a quote. */
 INLINED const char *take_cell(const char *at, int column, char end, struct weft_frame *frame,
-                             uint32_t *length)
+                              uint32_t *length)
 {
     switch (column) {
     case TIME:
@@ -112,7 +112,7 @@ INLINED const char *take_cell(const char *at, int column, char end, struct weft_
 
 /* In one pass, which is quicker than cutting the row into cells first. */
 INLINED bool read_cells(const char *at, const struct table *table, struct weft_frame *frame,
-                         uint32_t *length)
+                        uint32_t *length)
 {
     const char delimiter = table->delimiter;
 #pragma GCC unroll 7
@@ -120,7 +120,8 @@ INLINED bool read_cells(const char *at, const struct table *table, struct weft_f
         if (i && *at++ != delimiter)
             return false;
         bool quoted = *at == '"';
-        at = take_cell(at + quoted, table->columns[i] - 1, quoted ? '"' : delimiter, frame, length);
+        at = take_cell(at + quoted, table->columns[i] - 1, (char)(quoted ? '"' : delimiter), frame,
+                       length);
         if (!at || (quoted && *at++ != '"'))
             return false;
     }

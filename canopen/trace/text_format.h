@@ -22,8 +22,8 @@ enum { MAX_COLUMNS = 24 };
 
 /* Where the columns of a CSV file are. */
 struct table {
-    char delimiter;   /* NUL before the heading. */
-    size_t width;     /* The cells that a row needs. */
+    char delimiter;               /* NUL before the heading. */
+    size_t width;                 /* The cells that a row needs. */
     uint8_t columns[MAX_COLUMNS]; /* Of each cell: one more than the format's number, or 0. */
 };
 

@@ -6,7 +6,8 @@ const uint8_t weft__digits[256] = {
     ['a'] = 11, 12, 13, 14, 15, 16,
 };
 
-const double weft__powers_of_ten[] = {1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
+const double weft__powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8, 1e9,
+                                      1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18};
 
 bool weft__take_clock(const char **at, int64_t *time_ns)
 {

@@ -139,14 +139,15 @@ static inline const char *append_digits(const char *at, uint64_t *number)
 }
 
 /* A number of `unit_ns`, perhaps with a fraction after a point or after `other_point`. */
-__attribute__((always_inline)) static inline bool take_decimal(const char **at, char other_point, int64_t unit_ns,
-                                int64_t *duration_ns)
+__attribute__((always_inline)) static inline bool
+take_decimal(const char **at, char other_point, int64_t unit_ns, int64_t *duration_ns)
 {
     uint64_t whole = 0;
     const char *c = append_digits(*at, &whole);
     int64_t sum_ns;
     if (c == *at || c - *at > MAX_DIGITS ||
-        __builtin_mul_overflow((int64_t)whole, unit_ns, &sum_ns) || sum_ns > INT64_MAX - 2 * unit_ns)
+        __builtin_mul_overflow((int64_t)whole, unit_ns, &sum_ns) ||
+        sum_ns > INT64_MAX - 2 * unit_ns)
         return false;
     if (*c == '.' || *c == other_point) {
         uint64_t fraction = 0;

@@ -35,13 +35,20 @@ void put_remember(struct put_memo *memo, uint64_t position)
 }
 
 #define TEN(x) x "0", x "1", x "2", x "3", x "4", x "5", x "6", x "7", x "8", x "9"
-#define HUNDRED(x) TEN(x "0"), TEN(x "1"), TEN(x "2"), TEN(x "3"), TEN(x "4"), TEN(x "5"), TEN(x "6"), TEN(x "7"), TEN(x "8"), TEN(x "9")
+#define HUNDRED(x)                                                                                 \
+    TEN(x "0"), TEN(x "1"), TEN(x "2"), TEN(x "3"), TEN(x "4"), TEN(x "5"), TEN(x "6"),            \
+        TEN(x "7"), TEN(x "8"), TEN(x "9")
 #define SIXTEEN(x) TEN(x), x "A", x "B", x "C", x "D", x "E", x "F"
 
-const char put_hex_pairs[256][4] = {SIXTEEN("0"), SIXTEEN("1"), SIXTEEN("2"), SIXTEEN("3"), SIXTEEN("4"), SIXTEEN("5"), SIXTEEN("6"), SIXTEEN("7"), SIXTEEN("8"), SIXTEEN("9"), SIXTEEN("A"), SIXTEEN("B"), SIXTEEN("C"), SIXTEEN("D"), SIXTEEN("E"), SIXTEEN("F")};
+const char put_hex_pairs[256][4] = {SIXTEEN("0"), SIXTEEN("1"), SIXTEEN("2"), SIXTEEN("3"),
+                                    SIXTEEN("4"), SIXTEEN("5"), SIXTEEN("6"), SIXTEEN("7"),
+                                    SIXTEEN("8"), SIXTEEN("9"), SIXTEEN("A"), SIXTEEN("B"),
+                                    SIXTEEN("C"), SIXTEEN("D"), SIXTEEN("E"), SIXTEEN("F")};
 
 /* "000" to "999", and a spare one so that four bytes can be copied from any digit. */
-static const char groups[GROUP + 1][4] = {HUNDRED("0"), HUNDRED("1"), HUNDRED("2"), HUNDRED("3"), HUNDRED("4"), HUNDRED("5"), HUNDRED("6"), HUNDRED("7"), HUNDRED("8"), HUNDRED("9")};
+static const char groups[GROUP + 1][4] = {HUNDRED("0"), HUNDRED("1"), HUNDRED("2"), HUNDRED("3"),
+                                          HUNDRED("4"), HUNDRED("5"), HUNDRED("6"), HUNDRED("7"),
+                                          HUNDRED("8"), HUNDRED("9")};
 
 /* These may write three bytes past the end that they return. */
 
@@ -102,22 +109,21 @@ static bool put_plain_real(float value)
     double size = fabsf(value);
     if (size != 0 && !(size > 1e-4 && size < 1e6))
         return false;
-    double scale = 1;
-    size_t decimals = 0;
+    int64_t scale = 1;
     /* Six digits are the fewest that are tried. Zeros at their end are dropped below. */
-    for (; size != 0 && (size * scale < 1e5 || (float)(rint(size * scale) / scale) != size);
-         decimals++)
+    while (size != 0 && (size * (double)scale < 1e5 ||
+                         (float)(rint(size * (double)scale) / (double)scale) != size))
         scale *= 10;
-    uint64_t digits = (uint64_t)rint(size * scale);
-    for (; decimals && digits % 10 == 0; decimals--, scale /= 10)
+    int64_t digits = (int64_t)rint(size * (double)scale);
+    for (; scale > 1 && digits % 10 == 0; scale /= 10)
         digits /= 10;
     char *at = put_begin(2 * (size_t)NUMBER_ROOM);
     *at = '-';
-    at = write_decimal(at + !!signbit(value), digits / (uint64_t)scale);
-    if (decimals) {
+    at = write_decimal(at + !!signbit(value), (uint64_t)(digits / scale));
+    if (scale > 1) {
         /* The point replaces a 1 that keeps the fraction's leading zeros. */
         char *point = at;
-        at = write_decimal(at, digits % (uint64_t)scale + (uint64_t)scale);
+        at = write_decimal(at, (uint64_t)(digits % scale + scale));
         *point = '.';
     }
     put_end(at);

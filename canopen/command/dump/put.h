@@ -85,6 +85,7 @@ static inline char *write_hex_pair(char *at, uint8_t byte)
 static inline char *write_text(char *at, const char *text)
 {
     size_t size = strlen(text);
+    // NOLINTNEXTLINE(bugprone-not-null-terminated-result): the output has no NULs.
     return (char *)memcpy(at, text, size) + size;
 }
 

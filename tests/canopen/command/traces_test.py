@@ -135,7 +135,7 @@ def test_the_samples_give_their_counts(weft, shared):
         ("1.0 CANFD 1 Tx 705 0 0 1 0 140000 73 200050 7a60", "705#R"),
         ("1.0 CANFD 1 705 Rx 0 0 r 1", "705#R"),
         ("1.0 CANFD 1 Tx ErrorFrame Not Acknowledge error", "20000080#"),
-        ("base hex\n0.5 CANFD 1 182 TxRq 1 0 d 1 1 37\n1.0 CANFD 1 182 Tx 1 0 d 1 1 37", "182##137"),
+        ("base hex\n0.5 CANFD 1 182 TxRq 1 0 d 0 0\n1.0 CANFD 1 182 Tx 1 0 d 0 0", "182##1"),
         ("1.0 CANFD 1 182 Tx 1 0 d 2 2 37 02 Length = 1", "182##13702"),
         ("1.0 CANXL 1 Rx CBFF 1 1 182 Name 2 2 37 02 174 00000000", "182#3702"),
         ("1.0 CANXL 1 Rx FEFF 1 1 182x 2 2 37 02 a 00007000", "00000182##33702"),
