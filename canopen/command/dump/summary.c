@@ -42,7 +42,7 @@ static struct node_tally *node_of(struct summary *summary, uint8_t id)
 
 static bool has_details_of(const struct finding *a, const struct finding *b)
 {
-    return a->code == b->code && a->by_client == b->by_client &&
+    return a->code == b->code && a->troubles == b->troubles && a->by_client == b->by_client &&
            a->object.index == b->object.index && a->object.sub == b->object.sub;
 }
 
@@ -118,7 +118,9 @@ static void take_heartbeat(struct summary *summary, const struct weft_record *re
     node->guard.is_waiting = false;
     if (boots) {
         node->pulse.is_running = false; /* It may have no heartbeat until it is configured. */
-        note_now(summary, (struct finding){FOUND_BOOT_UP, .node_id = record->node_id}, NULL);
+        uint64_t troubles = node->found[FOUND_GAP] + node->found[FOUND_EMCY];
+        note_now(summary, (struct finding){FOUND_BOOT_UP, record->node_id, .troubles = troubles},
+                 NULL);
     }
 }
 

@@ -29,7 +29,8 @@ struct finding {
     bool by_client;
     struct weft_object object;
     uint32_t code;
-    char *meaning; /* Of the code, or NULL. */
+    uint64_t troubles; /* Of a boot-up: the node's gaps and emergencies before it. */
+    char *meaning;     /* Of the code, or NULL. */
     uint64_t count;
     struct moment first;
     int64_t last_ns;

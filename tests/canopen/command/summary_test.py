@@ -76,6 +76,11 @@ def test_gaps_and_silences_are_dated_by_the_last_beat(summarize):
     ]
 
 
+def test_a_boot_up_after_a_loss_of_power_is_not_folded_into_the_first(summarize):
+    summary = summarize((0, "705#00"), (0.01, "705#00"), *beats("705#05", 100, 900), (3, "705#00"))
+    assert findings(summary, "kind", "count") == [("boot-up", 2), ("gap", 1), ("boot-up", 1)]
+
+
 def test_a_longer_heartbeat_that_was_configured_is_no_gap(summarize):
     change = [(0.51, "605#2B171000E8030000"), (0.52, "585#6017100000000000")]
     summary = summarize(*beats("705#05", 0, 500), *change, *beats("705#05", 1500, 9000, 1000))
