@@ -16,6 +16,7 @@ struct backup {
     size_t count;
     json_t *unreadable;
     json_t *passed_over;
+    json_t *named; /* Those of the unreadable that get a line of text. */
 };
 
 /* The DCF as text that the caller frees, or NULL. */
@@ -58,6 +59,13 @@ static bool is_left_out_by_name(const struct weft_parameter *parameter)
            parameter->use != WEFT_PARAMETER_READ_ONLY;
 }
 
+/* The EDS itself says that it cannot be read, and it is no setting that a restore would miss. */
+static bool is_never_read(const struct weft_parameter *parameter)
+{
+    return parameter->entry->access == WEFT_WO || (parameter->use == WEFT_PARAMETER_READ_ONLY &&
+                                                   parameter->entry->flags & WEFT_REFUSE_SCAN);
+}
+
 static void collect(const struct member *member, struct backup *backup)
 {
     const struct weft_reading *readings = weft_visit_readings(member->visit);
@@ -71,6 +79,8 @@ static void collect(const struct member *member, struct backup *backup)
             set_json(json, "reason", json_text(trouble));
             if (readings[i].abort)
                 set_json(json, "abort", json_integer(readings[i].abort));
+            if (!is_never_read(&member->node->parameters[i]))
+                append_json(backup->named, json_incref(json));
             append_json(backup->unreadable, json);
         } else if (readings[i].value.data) {
             backup->values[backup->count++] = readings[i].value;
@@ -119,7 +129,7 @@ static void print_result(const struct member *member, const struct backup *backu
     FILE *stream = strcmp(member->path, "-") != 0 ? stdout : stderr;
     size_t missing = json_array_size(backup->unreadable);
     print_left_out(stream, member, backup->passed_over);
-    print_left_out(stream, member, backup->unreadable);
+    print_left_out(stream, member, backup->named);
     char *path = safe_text(member->path);
     fprintf(stream, "%s: %zu values are in %s", member->label, backup->count, path);
     weft_free(path);
@@ -137,22 +147,24 @@ static int report(struct member *member, void *arg)
     struct backup backup = {
         .values = need(weft_alloc((member->node->parameter_count + 1) * sizeof *backup.values)),
         .unreadable = need(json_array()),
-        .passed_over = need(json_array())};
+        .passed_over = need(json_array()),
+        .named = need(json_array())};
     collect(member, &backup);
     bool written = write_dcf(member, &backup);
     weft_free(backup.values);
     set_json(json, "unreadable", backup.unreadable);
     set_json(json, "passed_over", backup.passed_over);
+    if (written && !member->machine->json)
+        print_result(member, &backup);
+    json_decref(backup.named);
     if (!written)
         return member_fail(member, json);
     set_json(json, "status", json_string("ok"));
     set_json(json, "values", json_integer((json_int_t)backup.count));
-    if (member->machine->json) {
+    if (member->machine->json)
         print_json(json);
-    } else {
-        print_result(member, &backup);
+    else
         json_decref(json);
-    }
     return EXIT_DONE;
 }
 

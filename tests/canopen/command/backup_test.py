@@ -249,7 +249,9 @@ def test_what_could_move_or_readdress_a_node_is_neither_stored_nor_written(pair,
 
 
 def test_what_is_passed_over_is_named_if_it_differs(weft, pair, tmp_path):
-    assert "2102:00 (Velocity mode setting value) is left out" in pair.run(*BACKUP).stdout
+    said = pair.run(*BACKUP).stdout
+    assert "2102:00 (Velocity mode setting value) is left out" in said
+    assert "2104:00" not in said and "1 could not be read" in said  # It is write-only.
     assert pair.run("diff", "BUS", 5, "a.dcf").stderr == ""
     (tmp_path / "b.dcf").write_text((tmp_path / "a.dcf").read_text())
     edit(tmp_path / "a.dcf", _2101=5, _6081=2, _1600sub1=0x60810020, _1600sub0=1)
