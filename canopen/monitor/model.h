@@ -56,7 +56,10 @@ void weft__layout_free(struct layout *layout);
 struct sample {
     int64_t time_ns;
     struct weft_master_status master;
-    struct weft_node_identity identities[WEFT_MAX_NODE_ID + 1]; /* Of assigned nodes. */
+    struct identities {
+        uint32_t boots; /* That had ended on the bus, well or not, when they were read. */
+        struct weft_node_identity of[WEFT_MAX_NODE_ID + 1];
+    } identities;
     struct weft_timing timing;
     struct weft_can_stats can; /* Its `bit_rate` is the file's if the controller has none. */
     uint32_t sync_period_us;

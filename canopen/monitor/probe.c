@@ -19,6 +19,21 @@ void weft__probes_release(struct probes *probes)
     sem_destroy(&probes->done);
 }
 
+/* They change only in a boot, and reading them costs the loop a cache miss for each node. */
+static void renew_identities(struct probe *probe)
+{
+    struct identities *identities = &probe->sample.identities;
+    const struct weft_node_status *nodes = probe->sample.master.node;
+    uint32_t boots = 0;
+    for (uint8_t id = 1; id <= WEFT_MAX_NODE_ID; id++)
+        boots += nodes[id].boots + nodes[id].failed_boots;
+    if (!probe->changed && boots == identities->boots)
+        return;
+    identities->boots = boots;
+    for (uint8_t id = 1; id <= WEFT_MAX_NODE_ID; id++)
+        identities->of[id] = weft_master_identity(probe->master, id);
+}
+
 /* It allocates only after nodes have been added or removed. */
 static bool take_sample(struct probe *probe)
 {
@@ -29,10 +44,7 @@ static bool take_sample(struct probe *probe)
         !(probe->changed = weft__layout_copy(plan, version)))
         return false;
     weft_master_status(probe->master, &sample->master);
-    for (uint8_t id = 1; id <= WEFT_MAX_NODE_ID; id++) {
-        if (sample->master.node[id].assigned)
-            sample->identities[id] = weft_master_identity(probe->master, id);
-    }
+    renew_identities(probe);
     while ((sample->pdo_count = weft_master_pdos(probe->master, sample->pdos,
                                                  sample->pdo_capacity)) > sample->pdo_capacity) {
         struct weft_pdo_status *pdos =
@@ -92,6 +104,8 @@ static int aim(struct probes *probes, struct weft_network *network, const struct
         probe->strand = weft_bus_strand(weft_network_bus(network, name), 0);
         probe->known = bus ? bus->layout : NULL;
         probe->changed = NULL;
+        if (bus)
+            probe->sample.identities = bus->sample.identities;
         probes->loop = weft_strand_loop(probe->strand);
     }
     return 0;

@@ -159,7 +159,7 @@ char *weft__status_of_node(const struct bus_model *bus, uint8_t id)
         json_pack("{ss,so,sb,sb,sI,so,so,so,so,so}", "bus", bus->shown_name, "time",
                   weft__json_time(bus->sample.time_ns), "mandatory", node->mandatory, "guarded",
                   status->guarded, "timeout_ms", (json_int_t)node->timeout_ms, "identity",
-                  identity_json(node, &bus->sample.identities[id]), "boot",
+                  identity_json(node, &bus->sample.identities.of[id]), "boot",
                   boot_json(&bus->past[id]), "last_emergencies", emergencies_json(&bus->past[id]),
                   "axes", axes, "pdos", pdos_json(bus, id));
     return weft__json_finish(weft__json_merge(weft__json_node(bus, id), details));
