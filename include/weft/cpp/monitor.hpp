@@ -18,6 +18,7 @@ class Monitor : public detail::Handle<weft_monitor, weft_monitor_close>
     {
         options.address = address.c_str();
         open(weft_monitor_open, network, &options);
+        closes_off_the_loop();
     }
     const char *address() const noexcept
     {

@@ -25,6 +25,7 @@ class Recorder : public detail::Handle<weft_recorder, weft_recorder_close>
             options.arg = keep(std::move(on_event));
         }
         open(weft_recorder_open, &options);
+        closes_off_the_loop();
     }
     /* Records the bus of that name, or all. */
     void trigger(const char *cause = nullptr, const char *bus = nullptr) const
