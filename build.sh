@@ -203,8 +203,9 @@ coverage)
         -DCMAKE_C_FLAGS='--coverage -fprofile-update=atomic' -DCMAKE_CXX_FLAGS=--coverage
     find build-coverage -name '*.gcda' -delete
     run_tests build-coverage --label-regex '^(unit|stress|program|faults|fuzz)$' "${@:2}"
-    gcovr --root . --filter '(poll|exec|devices|canopen)/' --exclude canopen/command/ \
-        --txt --fail-under-line 90 build-coverage/CMakeFiles
+    # gcov counts a call's returns as negative if a program has ended while a thread was in it.
+    gcovr --root . --gcov-ignore-parse-errors --filter '(poll|exec|devices|canopen)/' \
+        --exclude canopen/command/ --txt --fail-under-line 90 build-coverage/CMakeFiles
     ;;
 bench)
     install_packages "${build_packages[@]}" "${bench_packages[@]}"
