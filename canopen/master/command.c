@@ -115,6 +115,8 @@ static struct slave *next_in_turn(struct weft_master *master)
 bool weft__commands_send(struct weft_master *master)
 {
     for (;;) {
+        if (!weft_deadline_is_set(&master->pause))
+            weft__self_greet(master);
         uint8_t to_all = next_command(&master->all_nodes);
         struct slave *slave = to_all ? NULL : next_in_turn(master);
         if (!to_all && !slave) {

@@ -45,6 +45,7 @@ struct weft_master {
     struct weft_node *node;
     enum weft_nmt_state state;
     enum goal goal;
+    bool owes_heartbeat; /* A node has come into service, and may not have heard one. */
 
     /* startup.c */
     enum phase phase;
@@ -196,6 +197,8 @@ bool weft__startup_fault(struct slave *slave);
 int weft__self_open(struct weft_master *master, struct weft_error *error);
 void weft__self_enter(struct weft_master *master, enum weft_nmt_state state);
 void weft__self_beat(struct weft_master *master);
+/* Sends the heartbeat that is owed, if any, unless a control thread has stalled. */
+void weft__self_greet(struct weft_master *master);
 
 /* shutdown.c */
 void weft__shutdown_begin(struct weft_master *master);

@@ -3,6 +3,7 @@
 #include <weft/objects.h>
 
 #include "canopen/master/master.h"
+#include "canopen/protocol/node/node.h"
 
 static struct weft_entry entry(uint16_t index, uint8_t sub, enum weft_type type, uint32_t value,
                                const char *name)
@@ -85,4 +86,16 @@ void weft__self_beat(struct weft_master *master)
     weft_node_set(master->node,
                   weft_dict_find(weft_node_dict(master->node), WEFT_INDEX_HEARTBEAT, 0),
                   silent ? 0 : weft_plan_heartbeat_ms(master->plan));
+}
+
+/*
+ * A heartbeat consumer watches the master only from the first heartbeat after its 1016 was written,
+ * so one goes between a boot and the start. It serves all nodes that have booted since the last.
+ */
+void weft__self_greet(struct weft_master *master)
+{
+    if (!master->owes_heartbeat || master->stalled || !master->node)
+        return;
+    master->owes_heartbeat = false;
+    weft__heartbeat_send(master->node);
 }

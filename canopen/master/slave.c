@@ -78,6 +78,7 @@ void weft__slave_enter(struct slave *slave, enum slave_state state, int64_t dura
         weft__boot_cancel(&slave->boot);
         weft__driver_abandon(slave->master, slave->id);
         supervise(slave);
+        slave->master->owes_heartbeat |= weft__slave_in_service(slave);
         slave->told = 0;
         slave->input_due_ns = 0;
         slave->owes_report = false;

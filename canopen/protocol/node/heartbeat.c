@@ -27,6 +27,15 @@ static void on_beat(struct weft_deadline *beat)
     weft__core_at(core, beat, weft__period_next(beat->due_ns, period_ns, core->now_ns));
 }
 
+void weft__heartbeat_send(struct weft_node *node)
+{
+    int64_t period_ns = node->heartbeat.period_ns;
+    if (!period_ns)
+        return;
+    send_state(node, node->state, period_ns);
+    weft__node_after(node, &node->heartbeat.beat, period_ns);
+}
+
 void weft__heartbeat_announce(struct weft_node *node)
 {
     struct weft_core *core = node->objects.core;

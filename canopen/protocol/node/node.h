@@ -161,6 +161,8 @@ void weft__heartbeat_boot_up(struct weft_node *node);
 
 /* Sends a heartbeat now, if the node produces any, and counts the period from here. */
 void weft__heartbeat_announce(struct weft_node *node);
+/* The same, but ahead of every frame that is made after this call. */
+void weft__heartbeat_send(struct weft_node *node);
 
 /* For a write to 100C, 100D, 1016 or 1017 while it runs. */
 void weft__heartbeat_written(struct weft_node *node, const struct weft_entry *entry);

@@ -43,6 +43,39 @@ Test(supervision, and_it_misses_the_master_within_a_second)
     WIRE_RIG_AWAIT(!file_rig_runs(5), 1001 * WEFT_MS);
 }
 
+Test(supervision, even_if_the_master_dies_as_soon_as_it_has_started_the_node)
+{
+    const char *const networks[] = {
+        SILENT, NETWORK("node_id: 1, heartbeat_producer: 300", "heartbeat_consumer: true")};
+    for (size_t i = 0; i < sizeof networks / sizeof *networks; i++) {
+        file_rig_device(5, DEFAULT("1017", "10"));
+        file_rig_run(networks[i]);
+        for (int boots = 0; boots < 2; boots++) {
+            WIRE_RIG_AWAIT(file_rig_runs(5), 5 * WEFT_SECOND);
+            wire_rig_plug(files.wire.master_station, false);
+            WIRE_RIG_AWAIT(!file_rig_runs(5), 1001 * WEFT_MS);
+            wire_rig_plug(files.wire.master_station, true);
+            file_rig_device(5, DEFAULT("1017", "10"));
+        }
+    }
+}
+
+Test(supervision, a_boot_costs_one_early_heartbeat_at_most)
+{
+    for (uint8_t id = 2; id <= 127; id++)
+        file_rig_device(id, "");
+    int64_t begin_ns = wire_rig_now();
+    file_rig_run("master: {node_id: 1}\na: {node_id: 2-127, dcf: drive.eds}");
+    ASSERT_SAID("126 of 126 nodes booted");
+    /* The master's boot-up, its two changes of state, and the periodic heartbeats. */
+    int64_t usual = 3 + (wire_rig_now() - begin_ns) / (300 * WEFT_MS);
+    cr_assert_leq(files.sent[0x701], 126 + usual, "%u, of which %d are usual", files.sent[0x701],
+                  (int)usual);
+    files.sent[0x701] = 0;
+    wire_rig_wait(3 * WEFT_SECOND);
+    cr_assert_leq(files.sent[0x701], 11);
+}
+
 Test(supervision, what_the_file_says_of_heartbeats_is_all_that_is_done)
 {
     const char *const cases[][2] = {
