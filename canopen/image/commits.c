@@ -1,17 +1,21 @@
 /* Takes the views' commits into the outputs: event-driven ones at once, others for a SYNC. */
 #include "canopen/image/state.h"
 
-static bool is_current(const struct commit *commit, struct output *output)
+/* The bits of a cell that may be taken into its output. */
+static uint64_t current_bits(const struct commit *commit, const struct output_cell *cell,
+                             struct output *output)
 {
     const struct image_node *node = output->node;
     if (output->seized || (output->drives_axis && node->image->unsupervised))
-        return false;
-    if (commit->acknowledged[node->id] != weft__node_boot(node)) {
-        if (!output->set)
+        return 0;
+    uint64_t bits = cell->mask;
+    unsigned acknowledged = commit->acknowledged[node->id];
+    if (acknowledged != weft__node_boot(node)) {
+        bits &= acknowledged == (weft__node_boot(node) | FOR_AXES_ONLY) ? cell->axis_bits : 0;
+        if (!bits && !output->set)
             weft__output_hold(output, WEFT_CODE_UNACKNOWLEDGED);
-        return false;
     }
-    return commit->runs[node->id] == node->run;
+    return commit->runs[node->id] == node->run ? bits : 0;
 }
 
 /* A view that has been with an earlier image of its bus may have more slots than this one. */
@@ -31,15 +35,20 @@ static void merge(struct weft_view *view, const struct commit *commit, unsigned 
     for (unsigned slot = 0; slot < slots; slot++) {
         const struct output_cell *cell = &commit->outputs[slot];
         struct output *output = image->outputs[slot];
-        if (!cell->mask || !output || output->lead->kind != kind || !is_current(commit, output))
+        if (!cell->mask || !output || output->lead->kind != kind)
+            continue;
+        uint64_t bits = current_bits(commit, cell, output);
+        if (!bits)
             continue;
         if (!output->claimed) /* Its variables are from before its node or bus was added again. */
             weft__output_claim(output);
-        output->lead->timing.pending |= cell->serial > *merged || (cell->mask & ~output->set);
-        output->payload = (output->payload & ~cell->mask) | cell->payload;
-        output->set |= cell->mask;
-        output->settled |= cell->mask;
-        output->withdrawn &= ~cell->mask;
+        output->lead->timing.pending |= cell->serial > *merged || (bits & ~output->set);
+        output->payload = (output->payload & ~bits) | (cell->payload & bits);
+        output->set |= bits;
+        output->settled |= bits;
+        output->withdrawn &= ~bits;
+        if (commit->acknowledged[output->node->id] & FOR_AXES_ONLY)
+            weft__output_fill(output, ~cell->axis_bits);
     }
     *merged = commit->serial;
 }

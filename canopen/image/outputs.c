@@ -1,4 +1,5 @@
 /* The RPDOs of the nodes. Whatever decides that an output may leave is in this file. */
+#include "canopen/config/planner.h"
 #include "canopen/image/state.h"
 #include "canopen/wire/bytes.h"
 
@@ -75,6 +76,29 @@ static struct weft_mapped first_unset(const struct output *output)
     for (unsigned end = weft_mapped_by(*entry).bits; end <= unset;)
         end += weft_mapped_by(*++entry).bits;
     return weft_mapped_by(*entry);
+}
+
+static uint64_t value_after_boot(const struct weft_node_config *node, struct weft_mapped object)
+{
+    const struct weft_write *write = weft__plan_write(node, object.index, object.sub);
+    if (write && write->size && write->size <= sizeof(uint64_t))
+        return weft__load(write->data, write->size);
+    const struct weft_entry *entry = weft_dict_find(node->dict, object.index, object.sub);
+    return entry ? weft_constant_raw(&entry->initial, node->id) : 0;
+}
+
+void weft__output_fill(struct output *output, uint64_t bits)
+{
+    bits &= output->required & ~output->set;
+    unsigned shift = 0;
+    for (unsigned i = 0; bits && i < output->plan->mapping_count && shift < 64; i++) {
+        struct weft_mapped object = weft_mapped_by(output->plan->mapping[i]);
+        uint64_t mask = object.bits ? weft__mask(object.bits) << shift & bits : 0;
+        uint64_t value = mask ? value_after_boot(output->node->plan->config, object) : 0;
+        output->payload = (output->payload & ~mask) | (value << shift & mask);
+        shift += object.bits;
+    }
+    output->set |= bits;
 }
 
 void weft__output_hold(struct output *output, enum weft_event_code why)

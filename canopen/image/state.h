@@ -245,6 +245,8 @@ void weft__commits_take_last(struct image *image);
 void weft__output_init(struct output *output);
 void weft__output_claim(struct output *output);
 void weft__output_hold(struct output *output, enum weft_event_code why);
+/* Gives those of `bits` that nobody has set the values that the node has after its boot. */
+void weft__output_fill(struct output *output, uint64_t bits);
 void weft__output_withdraw(struct output *output, uint64_t mask);
 void weft__outputs_update(struct image_node *node, bool restarted);
 void weft__outputs_void(struct image_node *node);

@@ -197,13 +197,41 @@ bool weft_view_restarted(const struct weft_view *view, uint8_t node_id)
     return boot > 0 && boot != view->staged.acknowledged[node_id];
 }
 
+static void forget_node(struct weft_view *view, uint8_t node_id)
+{
+    for (unsigned slot = 0; slot < view->staged.output_count; slot++) {
+        if (view->recent[slot].node_id == node_id)
+            forget_staged(view, slot, true);
+    }
+}
+
 void weft_view_acknowledge(struct weft_view *view, uint8_t node_id)
 {
     if (!weft_view_restarted(view, node_id))
         return;
     view->staged.acknowledged[node_id] = boot_of(view, node_id);
-    for (unsigned slot = 0; slot < view->staged.output_count; slot++) {
-        if (view->recent[slot].node_id == node_id)
-            forget_staged(view, slot, true);
-    }
+    forget_node(view, node_id);
+}
+
+void weft__view_set_for_axis(struct weft_view *view, const struct weft_var *output, int64_t value)
+{
+    if (weft_view_set(view, output, value) < 0)
+        return;
+    for (unsigned place = 0; place < output->places; place++)
+        view->staged.outputs[output->slot[place]].axis_bits |= output->mask << output->shift[place];
+}
+
+void weft__view_acknowledge_for_axes(struct weft_view *view, uint8_t node_id)
+{
+    if (!weft_view_restarted(view, node_id) ||
+        weft__view_known_boot(view, node_id) == boot_of(view, node_id))
+        return;
+    weft_view_acknowledge(view, node_id);
+    view->staged.acknowledged[node_id] |= FOR_AXES_ONLY;
+}
+
+void weft__view_forget_held(struct weft_view *view, uint8_t node_id)
+{
+    if (view->staged.acknowledged[node_id] & FOR_AXES_ONLY)
+        forget_node(view, node_id);
 }

@@ -18,9 +18,13 @@ struct image;
 
 struct output_cell {
     uint64_t payload;
-    uint64_t mask;   /* The bits that this view has set. */
-    uint64_t serial; /* Of the commit for which it last set one. */
+    uint64_t mask;      /* The bits that this view has set. */
+    uint64_t serial;    /* Of the commit for which it last set one. */
+    uint64_t axis_bits; /* The bits that the view's axes set. */
 };
+
+/* In `acknowledged`, above the boot: only the node's axes have, so only their bits may leave. */
+#define FOR_AXES_ONLY 0x80000000U
 
 struct commit {
     uint64_t serial;
@@ -208,6 +212,24 @@ void weft__view_poke(struct weft_view *view);
 void weft__view_begin(struct weft_view *view);
 /* Whether the snapshot has a value of this input. */
 bool weft__view_has(const struct weft_view *view, const struct weft_var *input);
+/* Sets an output for an axis, which does not wait for the program to acknowledge a restart. */
+void weft__view_set_for_axis(struct weft_view *view, const struct weft_var *output, int64_t value);
+/* Acknowledges a restart for the node's axes alone, unless the program has. */
+void weft__view_acknowledge_for_axes(struct weft_view *view, uint8_t node_id);
+/* After that, forgets what the program has set for the node before this snapshot. */
+void weft__view_forget_held(struct weft_view *view, uint8_t node_id);
+
+/* The node's last boot that the program or its axes have acknowledged. */
+static inline unsigned weft__view_known_boot(const struct weft_view *view, uint8_t node_id)
+{
+    return view->staged.acknowledged[node_id] & ~FOR_AXES_ONLY;
+}
+
+/* Extends the axes' acknowledgement to what the program has set. */
+static inline void weft__view_release_held(struct weft_view *view, uint8_t node_id)
+{
+    view->staged.acknowledged[node_id] = weft__view_known_boot(view, node_id);
+}
 
 /* tables.c */
 

@@ -165,7 +165,8 @@ struct weft_axis {
     struct weft_axis *mate; /* The next in that. */
 
     /* feedback.c */
-    unsigned run; /* The image's name for the node's present spell of operation. */
+    unsigned run;  /* The image's name for the node's present spell of operation. */
+    unsigned boot; /* And for its last boot. */
     bool present;
     bool was_present;
     int64_t silent_ns;

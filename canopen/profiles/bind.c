@@ -115,6 +115,7 @@ static void take_config(struct weft_axis *axis, const struct weft_axis_config *g
 void weft__axis_bind(struct weft_axis *axis, const struct image_node *node,
                      const struct weft_axis_config *config)
 {
+    axis->boot = weft__view_known_boot(axis->line->view, axis->node_id);
     take_config(axis, config);
     bind_objects(axis, node->plan->config->dict);
     bind_timing(axis, node);

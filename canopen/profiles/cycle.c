@@ -35,8 +35,8 @@ static void put(struct weft_axis *axis, enum axis_output output, int64_t value)
 {
     const struct weft_var *var = &axis->outputs[output];
     if (weft__is_mapped(var))
-        weft_view_set(axis->line->view, var,
-                      (int64_t)((((uint64_t)value & var->mask) ^ var->sign) - var->sign));
+        weft__view_set_for_axis(axis->line->view, var,
+                                (int64_t)((((uint64_t)value & var->mask) ^ var->sign) - var->sign));
 }
 
 /*

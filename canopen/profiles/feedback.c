@@ -220,16 +220,16 @@ void weft__feedback_check_run(struct weft_axis *axis)
         lose(axis, WEFT_TRIP_LOST, "its node has stopped or restarted");
 }
 
-/* Every axis of the node has to learn of a restart before that is acknowledged. */
-static void take_restart(struct weft_axis *axis)
+/* The program, or another axis of the node, may have acknowledged the restart already. */
+static void check_boot(struct weft_axis *axis)
 {
-    FOR_EACH_AXIS (other, axis->line) {
-        if (other->node_id != axis->node_id)
-            continue;
-        lose(other, WEFT_TRIP_RESTART, "its node has restarted");
-        weft__feedback_forget(other);
-    }
-    weft_view_acknowledge(axis->line->view, axis->node_id);
+    struct weft_view *view = axis->line->view;
+    weft__view_acknowledge_for_axes(view, axis->node_id);
+    if (axis->boot == weft__view_known_boot(view, axis->node_id))
+        return;
+    axis->boot = weft__view_known_boot(view, axis->node_id);
+    lose(axis, WEFT_TRIP_RESTART, "its node has restarted");
+    weft__feedback_forget(axis);
 }
 
 /* A drive's PDOs miss long before its heartbeat does. */
@@ -244,8 +244,7 @@ static bool has_fallen_silent(struct weft_axis *axis)
 void weft__feedback_take(struct weft_axis *axis)
 {
     const struct weft_view *view = axis->line->view;
-    if (weft_view_restarted(view, axis->node_id))
-        take_restart(axis);
+    check_boot(axis);
     weft__feedback_check_run(axis);
     take_errand(axis);
     if (!weft_view_alive(view, axis->node_id)) {

@@ -34,6 +34,7 @@ int weft_axis_enable(struct weft_axis *axis)
     group->trial = axis->phase == AXIS_TRIPPED ? now : 0;
     FOR_EACH_MATE (member, axis) {
         member->joined = member->engaged = false;
+        weft__view_forget_held(member->line->view, member->node_id);
         weft__power_enter(member, AXIS_WAITING);
     }
     return 0;
@@ -83,6 +84,7 @@ void weft__group_step(struct weft_axis *axis)
     FOR_EACH_MATE (member, axis) {
         if (!member->joined) /* Only now are the defaults of all drives known. */
             weft__motion_set_limits(member);
+        weft__view_release_held(member->line->view, member->node_id); /* The call stands. */
         member->joined = true;
         member->trip.cause = WEFT_TRIP_NONE;
         if (weft__axis_is_switched_on(member))

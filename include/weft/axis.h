@@ -53,8 +53,9 @@ struct weft_axis_status {
 /*
  * Finds an axis by its name or as "[BUS:]NODE[.CHANNEL]", and with it the rest of its `group`. NODE
  * is a name or a node-ID, and channels count from 0. The axis is the cycle's, and ends with it:
- * closing the cycle stops and disables it. It acknowledges its node's restarts. All axes of a
- * node must be on one cycle. -ENOENT, or -EINVAL if the name fits several. Enters.
+ * closing the cycle stops and disables it. After a restart of its node, the program's own outputs
+ * wait for weft_view_acknowledge(), or until the axis is enabled anew. All axes of a node must be
+ * on one cycle. -ENOENT, or -EINVAL if the name fits several. Enters.
  */
 WEFT_API int weft_axis_open(struct weft_cycle *cycle, const char *name, struct weft_axis **axis,
                             struct weft_error *error);

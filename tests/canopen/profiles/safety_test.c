@@ -1,7 +1,10 @@
 /* What stops axes, and what must not start them again. */
 #include <criterion/criterion.h>
 #include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include <weft/future.h>
 
@@ -379,6 +382,116 @@ Test(safety, an_enable_does_not_lie_in_wait_for_a_drive_that_is_switched_on_much
     weft_sim_power(servos.sims[0][2], true);
     axis_rig_run_ms(3000);
     cr_assert_eq(axis_rig_state(), WEFT_402_DISABLED);
+}
+
+/* The program's own outputs: 6065 and 6098 are beside the controlword, and 6067 is apart. */
+static const char *const own_objects[] = {"6065", "6098", "6067"};
+static struct weft_var own[3];
+static struct weft_view *view;
+
+static void set_own_outputs(void)
+{
+    for (int i = 0; i < 3; i++)
+        cr_assert_eq(weft_view_set(view, &own[i], 33 + i), 0);
+}
+
+static void assert_own_outputs(bool sent)
+{
+    cr_assert_eq(weft_view_restarted(view, 2), !sent);
+    cr_assert_eq(axis_rig_get(0x6065, 0), sent ? 33 : 5000);
+    cr_assert_eq(axis_rig_get(0x6098, 0), sent ? 34 : 19);
+    cr_assert_eq(axis_rig_get(0x6067, 0), sent ? 35 : 4);
+}
+
+static void run_with_own_outputs(void)
+{
+    char path[] = "/tmp/weft-servo-XXXXXX";
+    FILE *from = fopen(SERVO, "r");
+    FILE *to = fdopen(mkstemp(path), "w");
+    cr_assert(from && to);
+    for (char line[256]; fgets(line, sizeof line, from);) {
+        fputs(line, to);
+        for (int i = 0; i < 3; i++)
+            fputs(strncmp(line + 1, own_objects[i], 4) ? "" : "PDOMapping=1\n", to);
+    }
+    fclose(from);
+    fclose(to);
+    const char *refusal = axis_rig_try(
+        "master: {node_id: 1, sync_period: 10000, baudrate: 125}\n"
+        "x: {node_id: 2, dcf: %s, axis: {mode: csp},\n"
+        "    sdo: [{index: 0x6007, value: 0}, {index: 0x6065, value: 5000}],\n"
+        "    rpdo: {1: {mapping: [{index: 0x6040}, {index: 0x6065}, {index: 0x6098}]},\n"
+        "           2: {mapping: [{index: 0x607A}, {index: 0x6060}]},\n"
+        "           3: {mapping: [{index: 0x6067}]}}}\n",
+        path);
+    unlink(path);
+    cr_assert_null(refusal, "%s", refusal);
+    x = axis_rig_start("x");
+    view = weft_cycle_view(servos.cycle, NULL);
+    for (int i = 0; i < 3; i++)
+        cr_assert_eq(weft_view_output(view, 2, own_objects[i], &own[i], NULL), 0);
+    servos.each_cycle = set_own_outputs;
+    weft_axis_enable(x);
+    cr_assert_str_eq(axis_rig_finish(x), "");
+    assert_own_outputs(true);
+}
+
+static void restart_with_own_outputs(void)
+{
+    run_with_own_outputs();
+    weft_sim_power(servos.sims[0][2], false);
+    weft_sim_power(servos.sims[0][2], true);
+    axis_rig_run_ms(2000);
+    assert_own_outputs(false);
+    cr_assert_eq(axis_rig_get(0x6040, 0), WEFT_CONTROL_QUICK_STOP);
+}
+
+Test(safety, after_a_restart_the_program_s_own_outputs_wait_for_its_acknowledgement)
+{
+    restart_with_own_outputs();
+    weft_view_acknowledge(view, 2);
+    axis_rig_run_ms(50);
+    assert_own_outputs(true);
+    cr_assert_neq(axis_rig_state(), WEFT_402_ENABLED);
+}
+
+Test(safety, or_for_the_axis_to_be_enabled_anew_and_may_be_set_once_with_that)
+{
+    restart_with_own_outputs();
+    servos.each_cycle = NULL;
+    cr_assert_eq(weft_axis_enable(x), 0);
+    set_own_outputs();
+    cr_assert_str_eq(axis_rig_finish(x), "");
+    assert_own_outputs(true);
+}
+
+Test(safety, enabling_releases_nothing_that_was_last_set_before_it)
+{
+    restart_with_own_outputs();
+    servos.each_cycle = NULL;
+    cr_assert_eq(weft_axis_enable(x), 0);
+    cr_assert_str_eq(axis_rig_finish(x), "");
+    cr_assert(axis_rig_get(0x6065, 0) == 5000 && axis_rig_get(0x6067, 0) == 4);
+}
+
+Test(safety, a_loop_that_enables_does_not_release_the_program_s_own_outputs)
+{
+    restart_with_own_outputs();
+    for (int i = 0; i < 200; i++, axis_rig_step()) {
+        weft_axis_enable(x);
+        assert_own_outputs(false);
+    }
+}
+
+Test(safety, a_drive_that_comes_back_enabled_is_taken_down_while_they_wait)
+{
+    run_with_own_outputs();
+    pull_the_cable();
+    axis_rig_set(0x6067, 0, 4);
+    axis_rig_run_ms(3000);
+    cr_assert(weft_view_restarted(view, 2));
+    cr_assert_neq(axis_rig_state(), WEFT_402_ENABLED);
+    cr_assert(axis_rig_get(0x6065, 0) == 5000 && axis_rig_get(0x6067, 0) == 4);
 }
 
 Test(safety, forty_axes_on_a_slow_wire_are_enabled_and_moved_with_nothing_but_their_mode)
