@@ -11,7 +11,7 @@
 #define ROUND_PAUSE_NS WEFT_SECOND
 #define LONG_PAUSE_NS (5 * WEFT_SECOND) /* After a whole search, or another master's request. */
 
-enum { DEVICE_MS = 50, LONGEST_CYCLE_MS = 100, MAX_DOUBLINGS = 4 };
+enum { DEVICE_MS = 50, LONGEST_CYCLE_MS = 100, SLOW_DOUBLINGS = 2, MAX_DOUBLINGS = 4 };
 enum { ANSWER_MS = 1000, STORE_MS = 5000 }; /* For requests that the selected spare must answer. */
 enum { FRAME_GAP_US = 5000 }; /* Some devices miss LSS frames that follow each other closely. */
 
@@ -43,7 +43,12 @@ static uint32_t timeout_ms(const struct replacement *replacement)
 
 static void be_more_patient(struct replacement *replacement)
 {
-    replacement->doublings += replacement->doublings < MAX_DOUBLINGS;
+    if (replacement->doublings == MAX_DOUBLINGS || ++replacement->doublings != SLOW_DOUBLINGS)
+        return;
+    struct weft_event event = {WEFT_EVENT_WARNING, .node_id = replacement->leader,
+                               .code = WEFT_CODE_BACKING_OFF};
+    weft__report(replacement->master, event,
+                 "LSS answers come late or get lost, so the search for its spare may take minutes");
 }
 
 static void on_answer(struct weft_lss_request *request)

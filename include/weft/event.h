@@ -50,7 +50,7 @@ enum weft_event_code {
 
     WEFT_CODE_PLAN,          /* WARNING: one of the plan's warnings. */
     WEFT_CODE_PDO_UNUSED,    /* A PDO is not as the EDS says, and is left unused: see `pdo`. */
-    WEFT_CODE_BACKING_OFF,   /* A node's boot keeps failing, and is tried ever more rarely. */
+    WEFT_CODE_BACKING_OFF,   /* A node's boot, or the search for its spare, is being slowed. */
     WEFT_CODE_DISOBEDIENT,   /* A node keeps ignoring a command, and is told ever more rarely. */
     WEFT_CODE_RESET_ALL,     /* A mandatory node failed under `reset_all_nodes`. */
     WEFT_CODE_SECOND_MASTER, /* Somebody else uses the master's node-ID. */

@@ -15,7 +15,7 @@ static char events[512];
 static struct weft_error message;
 static unsigned requests[256]; /* By LSS command. */
 static unsigned request_count;
-static unsigned losses;
+static unsigned losses, slowdowns;
 static unsigned answer_to_lose;
 static unsigned unconfigured_resets;
 static bool deaf_to_release;
@@ -41,6 +41,7 @@ static void on_event(void *arg, const struct weft_event *event)
 {
     (void)arg;
     losses += event->kind == WEFT_EVENT_LOST;
+    slowdowns += event->code == WEFT_CODE_BACKING_OFF;
     if (event->kind != WEFT_EVENT_LSS)
         return;
     size_t used = strlen(events);
@@ -280,6 +281,7 @@ Test(replacement, a_spare_whose_every_answer_is_late_is_waited_for)
     struct weft_node *spare = plug_in_slow(SPARE, 7, 250 * WEFT_MS);
     WIRE_RIG_AWAIT(weft_node_id(spare) == 3, 3 * PATIENCE_NS);
     cr_assert_str_eq(events, "3:assigned");
+    cr_assert_eq(slowdowns, 1);
 }
 
 Test(replacement, a_slow_second_spare_is_not_overlooked)
