@@ -17,7 +17,7 @@ install(DIRECTORY include/weft TYPE INCLUDE)
 
 set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/weft)
 install(EXPORT weft NAMESPACE weft:: FILE weftConfig.cmake DESTINATION ${cmake_folder})
-write_basic_package_version_file(weftConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(weftConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/weftConfigVersion.cmake DESTINATION ${cmake_folder})
 
 # Its paths are relative, so they hold for whatever prefix is chosen at installation.

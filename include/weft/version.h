@@ -8,7 +8,7 @@ WEFT_BEGIN_DECLS
 
 /* Of these headers, for #if. The build takes its version from here. */
 #define WEFT_VERSION_MAJOR 0
-#define WEFT_VERSION_MINOR 1
+#define WEFT_VERSION_MINOR 2
 #define WEFT_VERSION_PATCH 0
 
 /* Of the library that the program runs with, as "MAJOR.MINOR.PATCH". Any thread. */
