@@ -42,8 +42,9 @@ bool weft_axis_matches(const char *name, const char *bus, const struct weft_node
     size_t length = bus ? strlen(bus) : 0;
     if (length && strncmp(name, bus, length) == 0 && name[length] == ':')
         name += length + 1;
-    char id[sizeof "255"];
-    snprintf(id, sizeof id, "%u", node->id);
+    char id[sizeof "255"] = "";
+    if (*name >= '0' && *name <= '9')
+        snprintf(id, sizeof id, "%u", node->id);
     return (axis->name && strcmp(name, axis->name) == 0) || names_node(name, id, axis->channel) ||
            names_node(name, node->name, axis->channel);
 }

@@ -155,6 +155,7 @@ int weft__image_assign(struct image *image, const struct weft_node_plan *plan,
     next.layout_key = (uint32_t)(key ^ key >> 32) | 1; /* To a view, 0 is no layout. */
     *node = next;
     fill(node);
+    weft__names_add(node);
     if (!same)
         weft__outputs_void(node);
     weft__inputs_update(node);

@@ -111,7 +111,7 @@ struct doze {
     struct weft_deadline nap; /* The socket must be read by then, or it might overflow. */
 };
 
-enum { CLAIM_WORDS = 32 };
+enum { CLAIM_WORDS = 32, NAME_WORDS = 64 };
 
 struct image {
     struct weft_core *core;
@@ -173,6 +173,7 @@ struct image {
     struct image_node *nodes[WEFT_MAX_NODE_ID + 1]; /* NULL until it is first assigned. */
     struct output **outputs;                        /* By slot. */
     size_t output_capacity;
+    atomic_uint_least64_t names[NAME_WORDS]; /* See names.c. */
 };
 
 /* Runs over the assigned nodes. */
@@ -198,6 +199,11 @@ extern atomic_uint_least64_t weft__image_numbers; /* How many have been given. *
 
 /* layout.c. Makes room for so many slots in the image and its views. False for lack of memory. */
 bool weft__image_reserve(struct image *image, unsigned inputs, unsigned outputs);
+
+/* names.c */
+void weft__names_add(const struct image_node *node);
+/* False if no axis, group or node with axes on the view's bus has this name. Any thread. */
+bool weft__names_may_have(struct weft_view *view, const char *name);
 
 /* sync.c */
 void weft__sync_init(struct image *image);

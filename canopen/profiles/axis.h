@@ -84,12 +84,22 @@ struct call_mark {
     uint64_t repeats_until; /* A call up to this cycle repeats the last. */
 };
 
+/* The lowest defaults in a group, so that the same command keeps a gantry's sides together. */
+struct pace {
+    double speed, acceleration; /* In the axes' units. */
+    bool differs;               /* The drives' own profiles are not alike. */
+    bool known; /* False once a member has joined, or has another mode or other `values`. */
+};
+
 struct weft_group {
     struct weft_axis *first; /* Of the members, in the group that is in force. */
     struct call_mark enabled;
     uint64_t trial;  /* The cycle of a call after a trip that must not be repeated, or 0. */
     uint64_t reflex; /* Up to this cycle, a call is the program's reflex to the trip. */
     const struct weft_axis *culprit;
+    struct pace pace;
+    /* The last cycles in which the members were asked whether all are switched on, and all run. */
+    uint64_t asked_on, asked_running;
 };
 
 /* The axes of one bus. */

@@ -147,6 +147,7 @@ int weft_axis_set_mode(struct weft_axis *axis, enum weft_402_mode mode)
         return -ENOTSUP;
     if (mode != axis->mode)
         weft__motion_command(axis, COMMAND_HOLD, 0);
+    axis->group->pace.known &= mode == axis->mode;
     axis->mode = mode;
     return 0;
 }

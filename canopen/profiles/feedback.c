@@ -98,6 +98,7 @@ static void take_errand(struct weft_axis *axis)
         axis->values[item] = axis->wanted[item] = failed ? 0 : own[item];
     }
     axis->known |= errand->reads & ~errand->failed;
+    axis->group->pace.known &= !(errand->reads & PROFILE_ITEMS);
     if (errand->reads & SURVEY) {
         take_range(axis);
         weft__feedback_rebase(axis);
@@ -118,6 +119,7 @@ void weft__feedback_forget(struct weft_axis *axis)
     axis->to_read = axis->to_write = axis->pending = axis->known = 0;
     memset(axis->values, 0, sizeof axis->values);
     memset(axis->written, 0, sizeof axis->written);
+    axis->group->pace.known = false;
     take_range(axis);
     weft__motion_set_limits(axis);
     weft__axis_read(axis, SURVEY | (axis->homing ? ITEM(HOMING_METHOD) : 0));

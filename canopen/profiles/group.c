@@ -58,6 +58,14 @@ void weft_axis_quick_stop(struct weft_axis *axis)
     weft__axis_trip(axis, WEFT_TRIP_QUICK_STOP, "the program has asked for a quick stop");
 }
 
+/* What one member finds out about its group holds for the others in that cycle. */
+static bool is_first_to_ask(uint64_t *asked, const struct weft_axis *axis)
+{
+    bool first = *asked != axis->line->axes->count;
+    *asked = axis->line->axes->count;
+    return first;
+}
+
 /* No member moves before all are enabled and in their modes. */
 static void engage(struct weft_axis *axis)
 {
@@ -72,9 +80,10 @@ static void engage(struct weft_axis *axis)
 /* An axis that comes back to Switched on for a change of mode goes on by itself. */
 void weft__group_step(struct weft_axis *axis)
 {
-    if (axis->phase == AXIS_RUNNING && !axis->engaged)
+    if (axis->phase == AXIS_RUNNING && !axis->engaged &&
+        is_first_to_ask(&axis->group->asked_running, axis))
         engage(axis);
-    if (!weft__axis_is_switched_on(axis))
+    if (!weft__axis_is_switched_on(axis) || !is_first_to_ask(&axis->group->asked_on, axis))
         return;
     FOR_EACH_MATE (member, axis) {
         if (!member->joined && !weft__axis_is_switched_on(member))

@@ -39,15 +39,11 @@ static double default_speed(const struct weft_axis *axis)
     return fmin(first_of(axis->values[ITEM_SPEED], DEFAULT_SPEED, 0), DEFAULT_MAX_SPEED / 10.0);
 }
 
-/* The lowest defaults in a group, so that the same command keeps a gantry's sides together. */
-struct pace {
-    double speed, acceleration; /* In the axes' units. */
-    bool differs;               /* The drives' own profiles are not alike. */
-};
-
 static struct pace pace_of(const struct weft_axis *axis)
 {
-    struct pace pace = {INFINITY, INFINITY, false};
+    if (axis->group->pace.known)
+        return axis->group->pace;
+    struct pace pace = {INFINITY, INFINITY, .known = true};
     FOR_EACH_MATE (member, axis) {
         double scale = scale_of(member, member->mode);
         pace.speed = fmin(pace.speed, default_speed(member) / scale);
@@ -57,7 +53,7 @@ static struct pace pace_of(const struct weft_axis *axis)
             pace.differs |=
                 member->values[item] / scale != axis->values[item] / scale_of(axis, axis->mode);
     }
-    return pace;
+    return axis->group->pace = pace;
 }
 
 /*
@@ -71,18 +67,18 @@ void weft__motion_set_limits(struct weft_axis *axis)
     struct limits *limits = &axis->limits;
     double scale = scale_of(axis, axis->sent_mode);
     double most = fmin(first_of(values[ITEM_MAX_SPEED], DEFAULT_MAX_SPEED, 0), DEFAULT_MAX_SPEED);
-    struct pace pace = pace_of(axis);
     bool cyclic = weft__mode_in(axis->sent_mode, CYCLIC_MODES);
     limits->max_speed = first_of(config->max_speed, cyclic ? most / scale : INFINITY, 0);
     weft__following_set_tolerance(
         axis, fmax(fmax(default_speed(axis), config->speed * scale), DEFAULT_SPEED));
+    axis->max_step = limits->max_speed * scale * (double)axis->period_ns / WEFT_SECOND + 1;
+    if (axis->phase <= AXIS_WAITING)
+        return;
+    struct pace pace = pace_of(axis);
     limits->speed = fmin(first_of(axis->own_speed, config->speed, pace.speed), limits->max_speed);
     double steepest = limits->speed * DEFAULT_RAMPS_PER_SECOND;
     limits->acceleration =
         first_of(axis->own_acceleration, config->acceleration, fmin(pace.acceleration, steepest));
-    axis->max_step = limits->max_speed * scale * (double)axis->period_ns / WEFT_SECOND + 1;
-    if (axis->phase <= AXIS_WAITING)
-        return;
     bool ramp_given = axis->own_acceleration != 0 || config->acceleration != 0 || pace.differs;
     uint32_t ramped = MODE_BIT(PP) | MODE_BIT(PV);
     write_profile(axis, ITEM_SPEED, MODE_BIT(PP),

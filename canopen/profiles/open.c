@@ -140,6 +140,7 @@ static int join(struct weft_axis *axis, struct weft_axis *other, struct weft_err
         link = &(*link)->mate;
     for (*link = other->group->first; *link; link = &(*link)->mate)
         (*link)->group = group;
+    group->pace.known = false;
     return 0;
 }
 
@@ -174,6 +175,8 @@ static int run_search(struct search *search)
     search->matches = 0;
     for (struct weft_view *view = search->cycle->views; view && !status; view = view->sibling) {
         if (colon && strncmp(view->name, search->name, (size_t)(colon - search->name)) != 0)
+            continue;
+        if (!weft__names_may_have(view, search->name))
             continue;
         search->view = view;
         status = weft__view_call(view, search_on_strand, search);

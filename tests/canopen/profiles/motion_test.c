@@ -341,3 +341,33 @@ Test(motion, unlike_drives_of_a_group_keep_together_by_default)
         cr_assert_eq(weft_axis_position(y), 4000);
     }
 }
+
+Test(motion, a_slow_drive_sets_the_pace_though_it_joins_the_group_or_boots_late)
+{
+    for (int boots_late = 0; boots_late < 2; boots_late++) {
+        axis_rig_close();
+        cr_assert_null(axis_rig_try("master: {node_id: 1}\n"
+                                    "x: {node_id: 2, dcf: " SERVO ", axis: {mode: csp}}\n"
+                                    "y: {node_id: 3, dcf: " SERVO ", axis: {mode: csp},\n"
+                                    "    sdo: [{index: 0x6081, value: 5000}]}\n"));
+        struct weft_axis *y;
+        x = axis_rig_start("x");
+        cr_assert_eq(weft_axis_open(servos.cycle, "y", &y, NULL), 0);
+        weft_sim_power(servos.sims[0][3], !boots_late);
+        weft_axis_enable(x);
+        axis_rig_run_ms(2000);
+        weft_axis_disable(x);
+        axis_rig_run_ms(100);
+        struct weft_group *group;
+        cr_assert_eq(weft_group_open(servos.cycle, (const char *[]){"x", "y"}, 2, &group, NULL), 0);
+        weft_group_enable(group);
+        weft_axis_move_to(x, 4000);
+        weft_axis_move_to(y, 4000);
+        axis_rig_run_ms(100);
+        if (boots_late)
+            weft_sim_power(servos.sims[0][3], true);
+        for (; weft_group_busy(group); axis_rig_step())
+            cr_assert_not(weft_axis_velocity(x) > 5100 || weft_axis_velocity(y) > 5100);
+        cr_assert(weft_axis_position(x) == 4000 && weft_axis_position(y) == 4000);
+    }
+}
