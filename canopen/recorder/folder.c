@@ -85,11 +85,15 @@ static int by_name(const void *a, const void *b)
     return strcmp(((const struct own_file *)a)->name, ((const struct own_file *)b)->name);
 }
 
-static int find_own_files(DIR *folder, struct own_files *files)
+/* The draft counts towards the bytes, but is not listed, so that it never makes room. */
+static int find_own_files(DIR *folder, const char *draft, struct own_files *files)
 {
     for (const struct dirent *entry; (errno = 0, entry = readdir(folder));) {
         struct own_file file;
         if (!recognize(dirfd(folder), entry->d_name, &file))
+            continue;
+        files->bytes += file.bytes;
+        if (strcmp(file.name, draft) == 0)
             continue;
         struct own_file *list =
             weft_grow(files->list, &files->capacity, files->count + 1, sizeof file);
@@ -97,7 +101,6 @@ static int find_own_files(DIR *folder, struct own_files *files)
             return -ENOMEM;
         files->list = list;
         list[files->count++] = file;
-        files->bytes += file.bytes;
     }
     int status = -errno;
     if (files->list)
@@ -123,10 +126,10 @@ static size_t least_valuable(const struct own_files *files, int64_t now_s)
     return chosen;
 }
 
-static int make_room(DIR *folder, uint64_t bytes_allowed)
+static int make_room(DIR *folder, const char *draft, uint64_t bytes_allowed)
 {
     struct own_files files = {0};
-    int status = find_own_files(folder, &files);
+    int status = find_own_files(folder, draft, &files);
     while (status == 0 && files.count > 0 &&
            (files.bytes > bytes_allowed || files.count >= MAX_FILES)) {
         size_t chosen = least_valuable(&files, time(NULL));
@@ -198,18 +201,23 @@ int weft__folder_init(struct folder *folder, const char *path, uint64_t max_byte
 int weft__folder_store(const struct folder *folder, const struct recording *recording,
                        char name[FILE_NAME_SIZE])
 {
-    name_recording(recording, name);
+    char new_name[FILE_NAME_SIZE];
+    name_recording(recording, new_name);
     DIR *opened = enter(folder->path);
     if (!opened)
         return -errno;
     int fd = dirfd(opened);
-    int status = make_room(opened, folder->max_bytes - recording->bytes);
+    int status = make_room(opened, name, folder->max_bytes - recording->bytes);
     if (status == 0)
         status = write_unfinished(opened, recording);
-    if (status == 0 && renameat(fd, UNFINISHED, fd, name) < 0)
+    if (status == 0 && renameat(fd, UNFINISHED, fd, new_name) < 0)
         status = -errno;
-    if (status == 0)
+    if (status == 0) {
         fsync(fd); /* A fault is often followed by somebody switching the machine off. */
+        if (strcmp(name, new_name) != 0 && recognize(fd, name, &(struct own_file){0}))
+            unlinkat(fd, name, 0);
+        memcpy(name, new_name, FILE_NAME_SIZE);
+    }
     leave(opened);
     return status;
 }

@@ -19,7 +19,11 @@ enum { FILE_NAME_SIZE = CAUSE_SIZE + 48 };
 int weft__folder_init(struct folder *folder, const char *path, uint64_t max_bytes,
                       struct weft_error *error);
 
-/* Makes room for a recording that has been arranged, and stores it whole or not at all. */
+/*
+ * Makes room for a recording that has been arranged, and stores it whole or not at all. `name` is
+ * that of its draft, or empty. Once the new file is there, the draft goes and `name` is the new
+ * one.
+ */
 int weft__folder_store(const struct folder *folder, const struct recording *recording,
                        char name[FILE_NAME_SIZE]);
 

@@ -99,10 +99,13 @@ static void keep(struct excerpt *excerpt, const struct slot *slots, size_t count
     excerpt->count += count;
 }
 
-void weft__history_copy(const struct history *history, int64_t from_ns, struct excerpt *excerpt)
+void weft__history_copy(const struct history *history, uint64_t most_slots, struct excerpt *excerpt)
 {
     uint64_t end = atomic_load_explicit(&history->written, memory_order_acquire);
-    bool skipped = false; /* Slots were overwritten, and no frame has been read since. */
+    /* Slots were passed over, and no frame has been read since. */
+    bool skipped = excerpt->count == 0 && end - excerpt->cursor > most_slots;
+    if (skipped)
+        excerpt->cursor = end - most_slots;
     while (excerpt->cursor < end) {
         struct slot copies[COPY_SLOTS];
         uint64_t left = end - excerpt->cursor;
@@ -119,7 +122,7 @@ void weft__history_copy(const struct history *history, int64_t from_ns, struct e
             at++;
         for (size_t size; at < count && at + (size = slots_for(copies[at].len)) <= count;
              at += size) {
-            if (copies[at].time_ns >= from_ns) {
+            if (copies[at].time_ns >= excerpt->from_ns) {
                 excerpt->has_gap |= skipped;
                 keep(excerpt, &copies[at], size);
             }

@@ -38,13 +38,14 @@ struct history {
     bool stamped;             /* Frames come with the kernel's time of arrival. */
 };
 
-/* What has been copied from a history. Zero is empty. */
+/* What has been copied from a history. It starts as zero, but for `from_ns`. */
 struct excerpt {
+    int64_t from_ns;    /* Earlier frames do not belong here. */
     struct slot *slots; /* Whole frames. */
     size_t count;
     size_t capacity;
     uint64_t cursor; /* The history's next slot to copy. */
-    bool has_gap;    /* Frames that belong here were overwritten, or found no memory. */
+    bool has_gap;    /* Frames that belong here were overwritten, or found no room. */
 };
 
 /* Makes room for this long a time of the shortest frames at 1 Mbit/s. False without memory. */
@@ -55,7 +56,11 @@ void weft__history_release(struct history *history);
 void weft__history_append(struct history *history, const struct weft_frame *frames, size_t count,
                           int64_t sent_ns);
 
-/* Adds the frames from `from_ns` on that the excerpt does not have yet. Any thread. */
-void weft__history_copy(const struct history *history, int64_t from_ns, struct excerpt *excerpt);
+/*
+ * Adds the frames that the excerpt does not have yet. Of an empty one's, only the latest
+ * `most_slots` are taken. Any thread.
+ */
+void weft__history_copy(const struct history *history, uint64_t most_slots,
+                        struct excerpt *excerpt);
 
 #endif

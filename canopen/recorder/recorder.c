@@ -1,7 +1,7 @@
 /*
  * A fault only marks its bus, under a lock that nobody holds for long. The collector, a thread that
- * never touches the disk, copies the histories of the marked buses until the recording's time is
- * up, and then hands it to the writer.
+ * never touches the disk, then copies the histories of the marked buses and a share of the others',
+ * the bystanders'. It hands the writer a draft at once, and the whole when the time is up.
  */
 #include "canopen/recorder/recorder.h"
 
@@ -16,6 +16,8 @@
 enum { DEFAULT_BEFORE_MS = 10000, DEFAULT_AFTER_MS = 2000, DEFAULT_MAX_BYTES = 256 << 20 };
 
 #define COLLECT_EVERY_NS (250 * WEFT_MS)
+/* A storm of faults has its recording drafted no more often than this. */
+#define DRAFT_EVERY_NS WEFT_SECOND
 /* A history holds this much more than `before_ms`, so the collector may be this late. */
 #define MARGIN_NS WEFT_SECOND
 
@@ -31,11 +33,11 @@ struct track {
 
     /* Under the lock. */
     struct recent_faults recent;
-    int64_t from_ns; /* Where its part of the current recording begins, or WEFT_NEVER. */
+    int64_t fault_ns; /* Of its first fault in the current recording, or WEFT_NEVER. */
     bool has_left;
 
     /* The collector's own. */
-    int64_t copy_from_ns;
+    int64_t seen_fault_ns; /* `fault_ns`, as it was when the round began. */
     struct clip *clip;
 };
 
@@ -44,6 +46,7 @@ struct incident {
     bool is_open;
     int64_t fault_ns;
     int64_t end_ns;
+    unsigned faults;
     char cause[CAUSE_SIZE];
 };
 
@@ -97,8 +100,9 @@ static void include(struct track *track, const char *subject, const char *cause)
     }
     if (now_ns - incident->fault_ns < PROLONG_WITHIN_NS)
         incident->end_ns = now_ns + recorder->after_ns;
-    if (track->from_ns == WEFT_NEVER) {
-        track->from_ns = now_ns - recorder->before_ns;
+    incident->faults++;
+    if (track->fault_ns == WEFT_NEVER) {
+        track->fault_ns = now_ns;
         tell_collector(recorder);
     }
 }
@@ -176,7 +180,7 @@ struct history *weft__recorder_join(struct weft_recorder *recorder, const char *
     struct weft_can_address parts = weft_can_address(address);
     bool stamped = parts.scheme == WEFT_CAN_SOCKETCAN || parts.scheme == WEFT_CAN_FD;
     track->recorder = recorder;
-    track->from_ns = track->copy_from_ns = WEFT_NEVER;
+    track->fault_ns = WEFT_NEVER;
     track->name = weft_strdup(name ? name : parts.bus);
     if (!track->name ||
         !weft__history_init(&track->history, recorder->before_ns + MARGIN_NS, stamped)) {
@@ -213,7 +217,8 @@ struct round {
     bool ends_incident;
     bool is_last;
     struct track *tracks;
-    struct track *unneeded; /* Off the list, to be freed. */
+    struct track *unneeded; /* Off the list, to be freed after this round. */
+    size_t track_count;     /* Of both kinds. */
 };
 
 static struct round await_round(struct weft_recorder *recorder, int64_t due_ns)
@@ -228,15 +233,16 @@ static struct round await_round(struct weft_recorder *recorder, int64_t due_ns)
     recorder->incident.is_open &= !round.ends_incident;
     recorder->has_news = round.ends_incident; /* Another round frees the tracks that have left. */
     for (struct track **link = &recorder->tracks, *track; (track = *link);) {
-        track->copy_from_ns = track->from_ns;
-        if (track->has_left && track->from_ns == WEFT_NEVER) {
+        round.track_count++;
+        track->seen_fault_ns = track->fault_ns;
+        if (track->has_left && track->fault_ns == WEFT_NEVER) {
             *link = track->next;
             track->next = round.unneeded;
             round.unneeded = track;
             continue;
         }
         if (round.ends_incident)
-            track->from_ns = WEFT_NEVER;
+            track->fault_ns = WEFT_NEVER;
         link = &track->next;
     }
     round.tracks = recorder->tracks;
@@ -244,47 +250,63 @@ static struct round await_round(struct weft_recorder *recorder, int64_t due_ns)
     return round;
 }
 
-static void copy_track(struct track *track, struct recording *recording)
+static void copy_tracks(struct track *tracks, const struct round *round,
+                        struct recording *recording)
 {
-    if (!track->clip && (track->clip = weft_alloc(sizeof *track->clip))) {
-        memcpy(track->clip->label, track->label, LABEL_SIZE);
-        track->clip->next = recording->clips;
-        recording->clips = track->clip;
+    for (struct track *track = tracks; track; track = track->next) {
+        const struct weft_recorder *recorder = track->recorder;
+        if (!track->clip)
+            track->clip = weft__recording_add_clip(recording, track->label,
+                                                   recording->fault_ns - recorder->before_ns);
+        if (track->clip && track->seen_fault_ns != WEFT_NEVER)
+            weft__clip_give_fault(track->clip, recording,
+                                  track->seen_fault_ns - recorder->before_ns);
+        if (track->clip)
+            weft__clip_extend(track->clip, recording, &track->history, round->track_count,
+                              weft__most_file_bytes(&recorder->writer));
+        if (round->ends_incident)
+            track->clip = NULL;
     }
-    if (!track->clip)
-        return;
-    /* What is several times too much for a file grows no further, except by buses that join. */
-    struct excerpt *excerpt = &track->clip->excerpt;
-    size_t before = excerpt->count;
-    if (before == 0 ||
-        recording->slots < track->recorder->writer.folder.max_bytes / sizeof(struct slot))
-        weft__history_copy(&track->history, track->copy_from_ns, excerpt);
-    recording->slots += excerpt->count - before;
+}
+
+/* What the collector has of the recording that is under way. */
+struct collection {
+    struct recording recording;
+    unsigned drafted_faults;
+    int64_t next_draft_ns;
+};
+
+static void collect_round(struct writer *writer, const struct round *round,
+                          struct collection *so_far)
+{
+    struct recording *recording = &so_far->recording;
+    recording->fault_ns = round->incident.fault_ns;
+    memcpy(recording->cause, round->incident.cause, CAUSE_SIZE);
+    copy_tracks(round->tracks, round, recording);
+    copy_tracks(round->unneeded, round, recording);
+    if (round->ends_incident) {
+        weft__writer_submit(writer, recording);
+        *so_far = (struct collection){0};
+    } else if (round->incident.faults != so_far->drafted_faults &&
+               weft_now_ns() >= so_far->next_draft_ns && weft__writer_draft(writer, recording)) {
+        so_far->drafted_faults = round->incident.faults;
+        so_far->next_draft_ns = weft_now_ns() + DRAFT_EVERY_NS;
+    }
 }
 
 static void collect(struct weft_task *task)
 {
     struct weft_recorder *recorder = WEFT_CONTAINER_OF(task, struct weft_recorder, collecting);
     weft__take_ordinary_priority();
-    struct recording recording = {0};
+    struct collection so_far = {0};
     int64_t due_ns = WEFT_NEVER;
     for (bool goes_on = true; goes_on;) {
         struct round round = await_round(recorder, due_ns);
-        for (struct track *track = round.tracks; track; track = track->next) {
-            if (track->copy_from_ns != WEFT_NEVER)
-                copy_track(track, &recording);
-            if (round.ends_incident)
-                track->clip = NULL;
-        }
+        if (round.incident.is_open)
+            collect_round(&recorder->writer, &round, &so_far);
         for (struct track *track; (track = round.unneeded);) {
             round.unneeded = track->next;
             free_track(track);
-        }
-        if (round.ends_incident) {
-            recording.fault_ns = round.incident.fault_ns;
-            memcpy(recording.cause, round.incident.cause, CAUSE_SIZE);
-            weft__writer_submit(&recorder->writer, &recording);
-            recording = (struct recording){0};
         }
         due_ns = round.incident.is_open ? weft_now_ns() + COLLECT_EVERY_NS : WEFT_NEVER;
         if (round.incident.is_open && round.incident.end_ns < due_ns)

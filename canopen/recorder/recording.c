@@ -70,8 +70,11 @@ static int by_time(const void *left, const void *right)
     return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
 }
 
-/* Grows the written part from the fault outwards, by the nearer neighbour each time. */
-static void choose(struct recording *recording, uint64_t max_bytes)
+/*
+ * Chooses the frames to write of the buses with a fault, or of the others. Their span grows from
+ * the fault outwards, by the nearer neighbour each time. Returns whether it takes them all.
+ */
+static bool choose(struct recording *recording, bool has_fault, uint64_t max_bytes)
 {
     const struct entry *entries = recording->entries;
     int64_t fault_ns = recording->fault_ns;
@@ -84,15 +87,17 @@ static void choose(struct recording *recording, uint64_t max_bytes)
             end == recording->count || (first > 0 && fault_ns - entries[first - 1].slot->time_ns <=
                                                          entries[end].slot->time_ns - fault_ns);
         char line[LINE_SIZE];
-        size_t length = format_line(recording, earlier ? first - 1 : end, line);
+        size_t next = earlier ? first - 1 : end;
+        size_t length =
+            entries[next].clip->has_fault == has_fault ? format_line(recording, next, line) : 0;
         if (recording->bytes + length > max_bytes)
             break;
         recording->bytes += length;
         first -= earlier;
         end += !earlier;
     }
-    recording->first = first;
-    recording->end = end;
+    recording->written[has_fault] = (struct span){first, end};
+    return end - first == recording->count;
 }
 
 int weft__recording_arrange(struct recording *recording, uint64_t max_bytes)
@@ -107,27 +112,22 @@ int weft__recording_arrange(struct recording *recording, uint64_t max_bytes)
     }
     qsort(recording->entries, recording->count, sizeof *recording->entries, by_time);
     recording->wall_ahead_ns = weft__wall_ahead_ns(weft_now_ns());
-    choose(recording, max_bytes);
+    recording->is_shortened = !choose(recording, true, max_bytes);
+    uint64_t with_bystanders = recording->bytes + bystanders_bytes(max_bytes);
+    choose(recording, false, with_bystanders < max_bytes ? with_bystanders : max_bytes);
     return 0;
 }
 
 int weft__recording_print(const struct recording *recording, FILE *file)
 {
-    for (size_t i = recording->first; i < recording->end; i++) {
+    for (size_t i = 0; i < recording->count; i++) {
+        struct span written = recording->written[recording->entries[i].clip->has_fault];
+        if (i < written.first || i >= written.end)
+            continue;
         char line[LINE_SIZE];
         size_t length = format_line(recording, i, line);
         if (fwrite(line, 1, length, file) < length)
             return -errno;
     }
     return 0;
-}
-
-void weft__recording_release(struct recording *recording)
-{
-    for (struct clip *clip; (clip = recording->clips);) {
-        recording->clips = clip->next;
-        weft_free(clip->excerpt.slots);
-        weft_free(clip);
-    }
-    weft_free(recording->entries);
 }

@@ -2,12 +2,14 @@
 
 #include <string.h>
 
-enum { MAX_UNWRITTEN = 3 };
+/* Drafts leave room in the queue for whole recordings. */
+enum { MAX_UNWRITTEN = 4, MAX_UNWRITTEN_FOR_DRAFT = 2 };
 
 struct job {
     struct weft_task task;
     struct writer *writer;
     struct recording recording;
+    bool is_draft;
 };
 
 static void report(const struct writer *writer, struct weft_event event)
@@ -30,18 +32,23 @@ static void warn(const struct writer *writer, const struct recording *recording,
                                        .message = text.message});
 }
 
-static void report_stored(const struct writer *writer, const struct recording *recording,
-                          const char *name)
+/* Tells what has become of a whole recording. If it could not be stored, its draft may stand. */
+static void report_outcome(const struct writer *writer, const struct recording *recording,
+                           int status)
 {
     bool has_gap = false;
     for (const struct clip *clip = recording->clips; clip; clip = clip->next)
-        has_gap |= clip->excerpt.has_gap;
+        has_gap |= clip->has_fault && clip->excerpt.has_gap;
+    if (status < 0)
+        warn(writer, recording, *writer->name ? "lacks its end" : "is lost", strerror(-status));
+    if (!*writer->name)
+        return;
     if (has_gap)
         warn(writer, recording, "lacks frames", "there were more than the recorder could hold");
-    if (recording->end - recording->first < recording->count)
+    if (recording->is_shortened)
         warn(writer, recording, "is shortened", "it would take over a quarter of the size limit");
     char path[sizeof writer->folder.path + FILE_NAME_SIZE];
-    snprintf(path, sizeof path, "%s/%s", writer->folder.path, name);
+    snprintf(path, sizeof path, "%s/%s", writer->folder.path, writer->name);
     report(writer, (struct weft_event){WEFT_EVENT_RECORDED, .message = path});
 }
 
@@ -50,33 +57,50 @@ static void write_job(struct weft_task *task)
     struct job *job = WEFT_CONTAINER_OF(task, struct job, task);
     struct writer *writer = job->writer;
     weft__take_ordinary_priority();
-    char name[FILE_NAME_SIZE];
-    int status =
-        weft__recording_arrange(&job->recording, writer->folder.max_bytes / MIN_FILES_IN_FOLDER);
+    if (writer->fault_ns != job->recording.fault_ns)
+        *writer->name = '\0';
+    writer->fault_ns = job->recording.fault_ns;
+    int status = weft__recording_arrange(&job->recording, weft__most_file_bytes(writer));
     if (status == 0)
-        status = weft__folder_store(&writer->folder, &job->recording, name);
+        status = weft__folder_store(&writer->folder, &job->recording, writer->name);
     writer->unwritten--;
-    if (status == 0)
-        report_stored(writer, &job->recording, name);
-    else
-        warn(writer, &job->recording, "is lost", strerror(-status));
+    if (!job->is_draft)
+        report_outcome(writer, &job->recording, status);
     weft__recording_release(&job->recording);
     weft_free(job);
+}
+
+/* Takes over the recording's memory, or returns false for lack of its own. */
+static bool post(struct writer *writer, const struct recording *recording, bool is_draft)
+{
+    struct job *job = weft_alloc(sizeof *job);
+    if (!job)
+        return false;
+    *job = (struct job){{.run = write_job}, writer, *recording, is_draft};
+    writer->unwritten++;
+    weft_worker_post(writer->worker, &job->task);
+    return true;
 }
 
 void weft__writer_submit(struct writer *writer, struct recording *recording)
 {
     bool keeps_up = writer->unwritten < MAX_UNWRITTEN;
-    struct job *job = keeps_up && recording->clips ? weft_alloc(sizeof *job) : NULL;
-    if (!job) {
-        warn(writer, recording, "is lost",
-             keeps_up ? strerror(ENOMEM) : "the disk has not taken the earlier ones yet");
-        weft__recording_release(recording);
+    if (keeps_up && recording->clips && post(writer, recording, false))
         return;
-    }
-    *job = (struct job){{.run = write_job}, writer, *recording};
-    writer->unwritten++;
-    weft_worker_post(writer->worker, &job->task);
+    warn(writer, recording, "is lost",
+         keeps_up ? strerror(ENOMEM) : "the disk has not taken the earlier ones yet");
+    weft__recording_release(recording);
+}
+
+bool weft__writer_draft(struct writer *writer, const struct recording *recording)
+{
+    struct recording copy;
+    if (writer->unwritten >= MAX_UNWRITTEN_FOR_DRAFT || weft__recording_copy(recording, &copy) < 0)
+        return false;
+    if (post(writer, &copy, true))
+        return true;
+    weft__recording_release(&copy);
+    return false;
 }
 
 int weft__writer_open(struct writer *writer, const struct weft_recorder_options *options,

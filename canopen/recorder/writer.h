@@ -9,15 +9,23 @@
 
 #include "canopen/recorder/folder.h"
 
-enum { MIN_FILES_IN_FOLDER = 4 }; /* No recording is so large that fewer fit. */
-
 struct writer {
     struct folder folder;
     struct weft_worker *worker;
     atomic_uint unwritten;
     void (*on_event)(void *arg, const struct weft_event *event);
     void *arg;
+
+    /* The worker's own: the latest recording, and its file or draft. Empty if it has none. */
+    int64_t fault_ns;
+    char name[FILE_NAME_SIZE];
 };
+
+/* No recording is so large that fewer than four fit the folder. */
+static inline uint64_t weft__most_file_bytes(const struct writer *writer)
+{
+    return writer->folder.max_bytes / 4;
+}
 
 /* The recorder's threads give up a real-time priority that they inherit, so no bus waits for them.
  */
@@ -32,6 +40,12 @@ int weft__writer_open(struct writer *writer, const struct weft_recorder_options 
 
 /* Takes over the recording's memory. If too many wait for the disk, it is reported as lost. */
 void weft__writer_submit(struct writer *writer, struct recording *recording);
+
+/*
+ * Has a recording that is under way stored as far as it goes, in case the process does not live to
+ * its end. The next draft or the whole replaces it. False if the disk is behind, or without memory.
+ */
+bool weft__writer_draft(struct writer *writer, const struct recording *recording);
 
 /* Waits until all are written. */
 void weft__writer_close(struct writer *writer);

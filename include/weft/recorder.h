@@ -1,7 +1,8 @@
 /*
  * A flight recorder. Each of its buses keeps its latest frames in a ring, and a fault has the
- * seconds before and after it written to a folder, as a candump log. Name the recorder in the
- * options of a network or of a bus. Its two threads do not exist in a forked child.
+ * seconds before and after it written to a folder, as a candump log of all buses. The part before
+ * the fault is written at once, and then replaced by the whole. Name the recorder in the options of
+ * a network or of a bus. Its two threads do not exist in a forked child.
  */
 #ifndef WEFT_RECORDER_H
 #define WEFT_RECORDER_H
@@ -23,9 +24,9 @@ struct weft_recorder_options {
     uint32_t after_ms;  /* Default: 2 s. */
     uint64_t max_bytes; /* Of all recordings; one takes a quarter at most. Default: 256 MiB. */
     /*
-     * Optional. WEFT_EVENT_RECORDED for each file, and a WEFT_EVENT_WARNING for frames that could
-     * not be written, which otherwise goes to the log. Called on either of the recorder's threads.
-     * It must not close the recorder.
+     * Optional. WEFT_EVENT_RECORDED for each whole file, and a WEFT_EVENT_WARNING for frames that
+     * could not be written, which otherwise goes to the log. Called on either of the recorder's
+     * threads. It must not close the recorder.
      */
     void (*on_event)(void *arg, const struct weft_event *event);
     void *arg;
@@ -39,15 +40,15 @@ WEFT_API int weft_recorder_open(const struct weft_recorder_options *options,
 WEFT_API void weft_recorder_close(struct weft_recorder *recorder);
 
 /*
- * Records the bus of that name, or with NULL all. `cause`, which is optional, becomes part of the
- * file's name. If a recording is under way, it is prolonged instead. -ENOENT if there is no such
- * bus, and -ECHILD in a forked child. Any thread.
+ * Records a fault of the bus of that name, or with NULL of all. `cause`, which is optional, becomes
+ * part of the file's name. If a recording is under way, it is prolonged instead. -ENOENT if there
+ * is no such bus, and -ECHILD in a forked child. Any thread.
  */
 WEFT_API int weft_recorder_trigger(struct weft_recorder *recorder, const char *bus,
                                    const char *cause);
 
 /*
- * Records the event's bus if the event is a lost node, an emergency, a stall or a link that has
+ * Starts a recording if the event is a lost node, an emergency, a stall or a link that has
  * failed, and not a repeat within a minute or late in a storm. A network passes its masters' events
  * by itself. Any thread.
  */

@@ -8,6 +8,7 @@
 #include "../command.h"
 #include "summary_tally.h"
 
+/* A node has this many lines of a kind of finding, and one more for all the rest. */
 enum { DETAILS_PER_KIND = 8 };
 
 /* A request that is this old at the end of the log is taken as unanswered. */

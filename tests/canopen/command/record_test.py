@@ -1,5 +1,6 @@
 """`weft run --record`, on simulated devices and on a scripted bus."""
 
+import contextlib
 import fcntl
 import json
 import os
@@ -171,6 +172,39 @@ def test_faults_of_several_buses_share_a_file(weft, examples, tmp_path, folder):
     run.until("ready")
     with open(run.record()) as log:
         assert {line.split()[1] for line in log} == {"left", "a-very-lon.2", "a-very-lon.3"}
+
+
+def await_file(folder, frame):
+    """Waits until a recording has that frame."""
+    deadline = time.monotonic() + 60
+    while True:
+        with contextlib.suppress(FileNotFoundError):  # A draft has just been replaced.
+            if any(frame in frames_in(path) for path in folder.glob("*.log")):
+                return
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_a_process_that_is_killed_leaves_the_frames_up_to_its_faults(peer, scripted, folder):
+    run = scripted(after=120)
+    for node in 2, 3:
+        peer.send(f"333#0{node}", emergency(node, 0x2310))
+        await_file(folder, emergency(node, 0x2310) + " R")
+    run.process.kill()
+    run.process.wait()
+    assert {"333#02 R", "333#03 R"} <= {x for log in folder.glob("*.log") for x in frames_in(log)}
+
+
+def test_the_draft_stays_if_the_whole_cannot_be_written(peer, scripted, folder):
+    run = scripted(after=120)
+    peer.send(emergency(2, 0x2310))
+    await_file(folder, emergency(2, 0x2310) + " R")
+    resource.prlimit(run.process.pid, resource.RLIMIT_FSIZE, (1000, 1000))
+    peer.send(*["333#00"] * 100, emergency(2, 0))
+    run.until("emcy", code=0)
+    run.process.terminate()
+    assert "lacks its end: File too large" in run.until("warning", cause="not-recorded")["message"]
+    assert [run.until("recorded")["file"]] == list(map(str, folder.iterdir()))
 
 
 def plant(folder, age_s, size, cause="old"):

@@ -1,4 +1,5 @@
 /* The recorder through its own API: what its ring holds, which faults count, and many threads. */
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -73,6 +74,16 @@ static void on_event(void *arg, const struct weft_event *event)
     told.files++;
 }
 
+static bool has_draft(void)
+{
+    char pattern[sizeof folder + sizeof "/*.log"];
+    snprintf(pattern, sizeof pattern, "%s/*.log", folder);
+    glob_t found;
+    bool has = glob(pattern, 0, NULL, &found) == 0;
+    globfree(&found);
+    return has;
+}
+
 static void open_recorder(uint32_t before_ms, uint32_t after_ms)
 {
     told.files = told.warnings = 0;
@@ -136,6 +147,36 @@ static void a_ring_that_overflows_says_so(void)
     weft_bus_close(bus);
     weft_recorder_close(recorder);
     CHECK(told.files == 1 && told.warnings == 1 && told.holes == 0 && told.streamed > 0);
+}
+
+/* The bus "flood" carries that many frames and has no fault, until perhaps after another's. */
+static void record_beside_a_fault(uint32_t frames, bool has_fault_too)
+{
+    told.files = told.warnings = 0;
+    struct weft_recorder_options options = {folder, SPAN_MS / 2, SPAN_MS, 1 << 20, on_event, NULL};
+    CHECK(weft_recorder_open(&options, &recorder, NULL) == 0);
+    struct weft_bus *line = open_bus("virtual:line");
+    struct weft_bus *bus = open_bus("virtual:flood");
+    struct endpoint *sender = start_flood(false, frames);
+    AWAIT(received(bus) == frames);
+    CHECK(weft_recorder_trigger(recorder, "line", NULL) == 0);
+    AWAIT(has_draft());
+    CHECK(!has_fault_too || weft_recorder_trigger(recorder, "flood", NULL) == 0);
+    endpoint_close(sender);
+    weft_bus_close(bus);
+    weft_bus_close(line);
+    weft_recorder_close(recorder);
+    CHECK(told.files == 1 && told.warnings == 0 && told.holes == 0 && !has_draft());
+}
+
+static void other_buses_are_recorded_within_their_share(void)
+{
+    record_beside_a_fault(500, false);
+    CHECK(told.streamed == 500);
+    record_beside_a_fault(4000, false);
+    CHECK(told.streamed > 500 && told.streamed * 49 <= (1 << 20) / 16);
+    record_beside_a_fault(4000, true);
+    CHECK(told.streamed == 4000);
 }
 
 static void tell(struct weft_event event, int seconds)
@@ -261,6 +302,7 @@ int main(void)
     endpoint_stage_start();
     a_ring_holds_its_seconds_of_a_full_bus_without_allocating();
     a_ring_that_overflows_says_so();
+    other_buses_are_recorded_within_their_share();
     only_new_faults_are_recorded();
     a_storm_starts_nothing_after_its_first_half_minute();
     a_control_thread_that_stays_away_is_recorded();
