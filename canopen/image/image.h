@@ -106,6 +106,9 @@ void weft__image_release(struct image *image, uint8_t node_id);
 
 void weft__image_set_node(struct image *image, uint8_t node_id, struct node_condition condition);
 
+/* Voids what has been set for a node that is still waiting for its first start. */
+void weft__image_forget_outputs(struct image *image, uint8_t node_id);
+
 /* Empties a node's inputs, since what it sent before a boot says nothing of it afterwards. */
 void weft__image_forget_inputs(struct image *image, uint8_t node_id);
 

@@ -294,6 +294,15 @@ static void report_lapsed(struct image_node *node, enum weft_event_code why)
     }
 }
 
+void weft__image_forget_outputs(struct image *image, uint8_t node_id)
+{
+    struct image_node *node = image->nodes[node_id];
+    if (node->has_run)
+        return;
+    weft__outputs_void(node);
+    report_lapsed(node, WEFT_CODE_UNSET);
+}
+
 /*
  * What was set before a node stopped, restarted or started again is void. What was set before its
  * first start stands, and so does what was set after a restart was acknowledged.

@@ -188,6 +188,8 @@ void weft__startup_init(struct weft_master *master);
 void weft__startup_begin(struct weft_master *master);
 /* Whether a booted node with this goal is started now. */
 bool weft__startup_starts(const struct weft_master *master, enum goal goal);
+/* A search has ended with an answer from the node. */
+void weft__startup_found(struct slave *found);
 /* A boot has ended, in the state that the node is in now. */
 void weft__startup_tried(struct slave *slave);
 /* A booted node has failed. Returns whether all nodes have been stopped or reset for that. */

@@ -68,11 +68,22 @@ static void retire_pdos(struct slave *slave)
     weft__image_forget_inputs(image, slave->id);
 }
 
+/* Whether the master looks for the node in vain, rather than being busy with it or not started. */
+static bool is_missing(const struct slave *slave)
+{
+    const struct weft_master *master = slave->master;
+    return slave->state == SLAVE_BACKING_OFF || slave->state == SLAVE_REJECTED ||
+           weft__slave_is_trusted(slave) ||
+           (master->phase != PHASE_IDLE && !weft__link_works(master->link));
+}
+
 /* Ends whatever the old state was doing. With a `duration_ns` the new one ends in on_timer(). */
 void weft__slave_enter(struct slave *slave, enum slave_state state, int64_t duration_ns)
 {
     bool was_booted = weft__slave_is_booted(slave);
     slave->state = state;
+    if (slave->missing_ns == WEFT_NEVER && is_missing(slave))
+        slave->missing_ns = weft__core_now(slave->master->core);
     weft__slave_set_timer(slave, &slave->timer, duration_ns);
     if (!was_booted || !weft__slave_is_booted(slave)) {
         weft__boot_cancel(&slave->boot);
@@ -111,6 +122,7 @@ static void begin_epoch(struct slave *slave, bool left_running)
 void weft__slave_accept(struct slave *slave)
 {
     struct weft_event event = {WEFT_EVENT_BOOT, .node_id = slave->id, .boot.step = "done"};
+    weft__startup_found(slave);
     begin_epoch(slave, slave->observed == WEFT_OPERATIONAL);
     weft__report(slave->master, event, "booted");
 }
@@ -251,6 +263,7 @@ static void on_boot_end(struct boot *boot, enum boot_outcome outcome,
     struct slave *slave = owner_of(boot);
     if (outcome == BOOT_FOUND) {
         slave->fresh = false;
+        weft__startup_found(slave);
         weft__slave_enter(slave, SLAVE_QUEUED, 0);
     } else if (outcome == BOOT_NEEDS_RESET) {
         slave->fresh = true;
@@ -393,6 +406,7 @@ void weft__slave_assigned(struct slave *slave, const struct weft_node_plan *plan
     slave->boot.identity = (struct weft_node_identity){0};
     slave->boot.timeout_ms = timeout_ms ? timeout_ms : DEFAULT_SDO_TIMEOUT_MS;
     slave->goal = GOAL_AUTOMATIC;
+    slave->missing_ns = WEFT_NEVER;
     slave->on_sent = NULL;
     slave->watch = (struct watch){plan->timeout_ms, .guard_ms = plan->guard_ms};
     slave->status.boot_status = 0;

@@ -1,6 +1,9 @@
 /* The network's phase: when its nodes are started, and what follows when one or the bus fails. */
 #include "canopen/master/master.h"
 
+/* How long a node that is switched on together with the master may take to appear. */
+#define POWER_UP_NS (10 * WEFT_SECOND)
+
 static void fail(struct slave *slave, enum weft_event_code code, const char *cause)
 {
     struct weft_master *master = slave->master;
@@ -27,6 +30,22 @@ static void on_boot_time(struct weft_deadline *deadline)
     if (missing)
         fail(missing, WEFT_CODE_BOOT_TIME,
              "did not boot within `boot_time`, so the network is not started");
+}
+
+/*
+ * Outputs that were set at start-up wait for a node's first start, but not for one that turns up
+ * long afterwards. The same holds for the nodes whose start has waited for it.
+ */
+void weft__startup_found(struct slave *found)
+{
+    struct weft_master *master = found->master;
+    if (found->epoch || found->missing_ns > weft__core_now(master->core) - POWER_UP_NS)
+        return;
+    bool held_others = found->plan->config->mandatory && master->phase != PHASE_RUNNING;
+    FOR_EACH_ASSIGNED (slave, master) {
+        if (slave == found || held_others)
+            weft__image_forget_outputs(master->image, slave->id);
+    }
 }
 
 void weft__startup_tried(struct slave *slave)

@@ -89,7 +89,7 @@ static void check_start(struct known *node)
     node->start_owed = false;
 }
 
-/* A node's first boot gets the commit that stands, whenever that was made. */
+/* A node's first boot may get a commit that was made before it. */
 static void check_output(const struct known *node, const struct weft_frame *frame)
 {
     const uint8_t *controlword = frame->data + (node->config->rpdo_count ? 4 : 0);

@@ -1,5 +1,6 @@
 /* No old value crosses the restart, stop or removal of a node, or the shutdown of the master. */
 #include <errno.h>
+#include <string.h>
 
 #include <weft/driver.h>
 
@@ -243,4 +244,79 @@ Test(image_restart, a_start_that_crosses_two_repeated_stops_is_given_when_old_ou
     weft_core_run(line.wire.core, together, 3, line.wire.now_ns);
     master_rig_wait_ms(&line, 1000);
     cr_assert_eq(master_rig_state(&line, 2), WEFT_OPERATIONAL);
+}
+
+/* Commits once for node 2 at start-up. Node `late`, or with 0 the link, comes only after a time. */
+static void commit_and_wait_for(uint8_t late, int64_t duration_ms)
+{
+    master_rig_power_all(&line);
+    if (late)
+        master_rig_power_off(&line, late);
+    else
+        weft_core_set_link(line.wire.core, WEFT_CAN_DOWN);
+    master_rig_open_master(&line);
+    cr_assert_eq(weft_view_open(line.master, &view, NULL), 0);
+    cr_assert_eq(weft_view_output(view, 2, "607A:00", &target, NULL), 0);
+    cr_assert_eq(weft_view_output(view, 2, "Controlword", &controlword, NULL), 0);
+    weft_view_unsupervise(view);
+    commit(15, 100);
+    master_rig_start(&line);
+    master_rig_wait_ms(&line, duration_ms);
+    master_rig_events(&line);
+    if (late)
+        master_rig_power_on(&line, late, NULL, 0);
+    else
+        weft_core_set_link(line.wire.core, WEFT_CAN_UP);
+    master_rig_wait_ms(&line, 500);
+    cr_assert_eq(master_rig_state(&line, 2), WEFT_OPERATIONAL);
+}
+
+static void assert_held_until_set_again(void)
+{
+    cr_assert_eq(master_rig_get(&line, 2, 0x607A, 0), 0);
+    cr_assert(strstr(master_rig_events(&line), "held:2"));
+    weft_view_commit(view);
+    cr_assert_str_eq(outputs_within(50), "");
+    commit(6, 7);
+    master_rig_wait_ms(&line, 20);
+    cr_assert_eq(master_rig_get(&line, 2, 0x607A, 0), 7, "it needs no acknowledgement");
+}
+
+Test(image_restart, a_commit_at_start_up_waits_for_a_node_that_takes_seconds_to_power_up)
+{
+    commit_and_wait_for(2, 9000);
+    cr_assert_eq(master_rig_get(&line, 2, 0x607A, 0), 100);
+}
+
+Test(image_restart, it_does_not_wait_for_a_node_that_appears_much_later)
+{
+    commit_and_wait_for(2, 13000);
+    assert_held_until_set_again();
+}
+
+Test(image_restart, nor_for_such_a_node_that_is_not_booted)
+{
+    line.nodes[0] = (struct weft_node_config){.id = 2, .dict = line.dict, .skip_boot = true};
+    commit_and_wait_for(2, 13000);
+    assert_held_until_set_again();
+}
+
+Test(image_restart, nor_for_a_late_link)
+{
+    commit_and_wait_for(0, 13000);
+    assert_held_until_set_again();
+}
+
+Test(image_restart, nor_for_a_start_that_a_late_mandatory_node_has_held_up)
+{
+    line.nodes[1].mandatory = true;
+    commit_and_wait_for(3, 13000);
+    assert_held_until_set_again();
+}
+
+Test(image_restart, a_late_node_leaves_the_outputs_of_running_nodes_alone)
+{
+    commit_and_wait_for(3, 13000);
+    master_rig_frames(&line, "");
+    cr_assert_str_eq(outputs_within(10), "202#0F0064000000");
 }
