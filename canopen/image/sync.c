@@ -116,12 +116,15 @@ static void begin_cycle(struct image *image, int64_t tick_us)
 
 /*
  * SYNC passes other queued frames, but not outputs that may still be waiting: it would apply only a
- * part of them. Where they never fit into a cycle, it keeps its time.
+ * part of them. Where they never fit into a cycle, it keeps its time. On a wire of unknown rate,
+ * any output of this cycle may be waiting.
  */
 static unsigned urgency(const struct image *image)
 {
+    int64_t clear_ns = image->carried_ns + image->bit_ns * RING_FRAMES * LONGEST_FRAME_BITS;
+    bool is_guess = image->bit_ns && !weft_core_bit_rate(image->core);
     bool behind =
-        image->core->now_ns <= image->carried_ns + image->bit_ns * RING_FRAMES * LONGEST_FRAME_BITS;
+        image->core->now_ns <= clear_ns || (is_guess && image->carried_ns > image->sync_ns);
     bool fit = image->clock || image->lead_ns < image->config->sync_period_us * WEFT_US;
     return behind && fit ? 0 : WEFT_FRAME_URGENT;
 }

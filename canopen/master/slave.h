@@ -55,7 +55,7 @@ struct slave {
     enum weft_nmt_state observed; /* A command counts as obeyed until the node says otherwise. */
     unsigned epoch;               /* Each boot that succeeds begins one. */
     bool fresh;                   /* It is known to have restarted, and has not answered since. */
-    int64_t missing_ns; /* When it was first looked for in vain, or WEFT_NEVER. */
+    int64_t missing_ns;           /* When it was first looked for in vain, or WEFT_NEVER. */
 
     /* NMT commands, or 0. The first two have been asked for and wait for their turn. */
     uint8_t reset;

@@ -135,6 +135,25 @@ Test(cycle, a_sync_waits_behind_outputs_that_the_wire_has_held_up)
     expect_applied(1);
 }
 
+Test(cycle, it_does_on_a_slow_wire_whose_bit_rate_is_not_known)
+{
+    static const struct weft_pdo_config rare = {.number = 1, .transmission = WEFT_SET(240)};
+    struct wire_rig *wire = first->wire;
+    for (unsigned i = 0; i < GANTRY_DRIVES; i++) {
+        wire->nodes[i].tpdos = &rare;
+        wire->nodes[i].tpdo_count = 1;
+    }
+    wire->medium.bit_rate = 45000;
+    wire->bus.master.bit_rate = 0;
+    weft_core_set_bit_rate(wire->master_station->core, 0);
+    wire->master_station->queue.slots = 1;
+    gantry_rig_start();
+    gantry_rig_pass_to(7800 * WEFT_US);
+    cr_assert_eq(gantry_rig_commit(1), 0);
+    gantry_rig_pass_to(7 * WEFT_MS);
+    expect_applied(1);
+}
+
 Test(cycle, outputs_stay_inside_the_synchronous_window_with_a_commit_and_without)
 {
     gantry.wires[1].bus.master.sync_window_us = 4000;
