@@ -254,6 +254,11 @@ void weft__can_count_expired(struct weft_can *can, uint64_t frames)
     count_up(can, TX_EXPIRED, frames);
 }
 
+void weft__can_count_link_down(struct weft_can *can, uint64_t frames)
+{
+    count_up(can, TX_LINK_DOWN, frames);
+}
+
 void weft__can_count_dropped(struct weft_can *can, uint64_t frames)
 {
     count_up(can, RX_DROPPED, frames);

@@ -20,6 +20,7 @@ struct transport {
      *   -ENOBUFS   not now, and the channel must try again by itself
      *   -ENETDOWN  it is lost, because the link is down
      *   any other  it is lost, because such a frame cannot be carried
+     * A frame's `time_ns` is when it expires, minus its lifetime if it has not waited yet, or 0.
      */
     int (*write)(struct transport *transport, const struct weft_frame *frames, size_t count);
     /* Optional. Delivers one batch now, and returns whether more may be waiting. */
@@ -94,6 +95,7 @@ void weft__can_set_alone(struct weft_can *can, bool alone);
 
 void weft__can_count_overflow(struct weft_can *can, uint64_t frames);
 void weft__can_count_expired(struct weft_can *can, uint64_t frames);
+void weft__can_count_link_down(struct weft_can *can, uint64_t frames);
 void weft__can_count_malformed(struct weft_can *can, uint64_t frames);
 
 /* Any one thread. */

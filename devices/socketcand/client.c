@@ -15,7 +15,6 @@
 enum {
     FIRST_RETRY_MS = 50,
     LONGEST_RETRY_MS = 800,
-    PATIENCE_MS = 5000,  /* For the handshake, and for the server's host to acknowledge bytes. */
     UNSENT_BYTES = 1024, /* Beyond these, frames wait in the channel's queue and can expire. */
     FIRST_ECHO_MS = 500, /* A server that has not answered by then does not know the command. */
     /* Each new connection makes a master boot its nodes, so a daemon that hangs up is let rest. */
@@ -43,6 +42,7 @@ void weft__client_go_offline(struct client *client, enum weft_can_state state, c
         weft_error_set(&client->trouble_told, "%s", why);
         weft_log(WEFT_LOG_WARNING, "%s: %s", client->request.options->address, why);
     }
+    weft__can_count_link_down(client->request.can, client->transport.in_flight);
     disconnect(client);
     weft__can_set_state(client->request.can, state);
     weft_timer_set(client->timer, weft_now_ns() + client->retry_ms * WEFT_MS, 0);
@@ -54,6 +54,7 @@ static void go_online(struct client *client)
 {
     client->outbox = (struct outbox){.bit_rate = client->bit_rate};
     client->answers = ANSWERS_UNKNOWN;
+    client->answers_owed = 0;
     client->transport.confirms = true;
     client->heard = false;
     client->online_ns = weft_now_ns();
@@ -117,7 +118,7 @@ static void on_end(void *arg, int status)
     struct weft_error why;
     weft_error_set(&why, "%s", status ? strerror(-status) : "the server has hung up");
     bool daemon = client->phase == PHASE_RAW && client->outbox.bit_rate > 0;
-    if (daemon)
+    if (daemon && status != -ETIMEDOUT)
         slow_down(client, &why);
     weft__client_go_offline(client, WEFT_CAN_DOWN, why.message);
     if (!daemon)
@@ -132,6 +133,13 @@ static void on_end(void *arg, int status)
         client->rest_ms *= 2;
 }
 
+void weft__client_set_patience(struct client *client, int patience_ms)
+{
+    if (patience_ms != client->patience_ms)
+        weft__socket_set(client->fd, IPPROTO_TCP, TCP_USER_TIMEOUT, patience_ms);
+    client->patience_ms = patience_ms;
+}
+
 static void on_connect(void *arg, int fd, const struct weft_error *error)
 {
     struct client *client = arg;
@@ -139,7 +147,9 @@ static void on_connect(void *arg, int fd, const struct weft_error *error)
         weft__client_go_offline(client, WEFT_CAN_DOWN, error->message);
         return;
     }
-    weft__socket_set(fd, IPPROTO_TCP, TCP_USER_TIMEOUT, PATIENCE_MS);
+    client->fd = fd;
+    client->patience_ms = 0;
+    weft__client_set_patience(client, PATIENCE_MS);
     weft__socket_set(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, UNSENT_BYTES);
     disconnect(client);
     struct weft_stream_options options = {.fd = fd,

@@ -12,6 +12,9 @@
 
 #define ECHO "< echo >"
 
+/* For the handshake, and at most for the server's host to acknowledge bytes. */
+enum { PATIENCE_MS = 5000 };
+
 /* Whether the server answers an echo. */
 enum answers { ANSWERS_UNKNOWN, ANSWERS, ANSWERS_NEVER };
 
@@ -25,6 +28,11 @@ struct client {
     struct weft_timer *timer; /* The next attempt, the end of the handshake, or of a pause. */
     enum client_phase phase;
     enum answers answers;
+    unsigned answers_owed;  /* For writes that were counted as read without one. */
+    int fd;                 /* The stream's. */
+    int patience_ms;        /* Its TCP_USER_TIMEOUT. */
+    int64_t clock_ahead_ms; /* Of Weft's server, against this machine's clock. */
+    int64_t clock_read_ns;  /* When that was last checked. */
     unsigned retry_ms;
     unsigned rest_ms;
     int64_t online_ns;
@@ -45,6 +53,9 @@ void weft__client_shake_hands(struct client *client);
 
 /* Ends the connection, and plans the next. */
 void weft__client_go_offline(struct client *client, enum weft_can_state state, const char *why);
+
+/* TCP ends the connection, and discards what it holds, once it has retried for this long. */
+void weft__client_set_patience(struct client *client, int patience_ms);
 
 /* The stream's `on_data`. */
 void weft__client_on_data(void *arg, const char *data, size_t size);

@@ -2,6 +2,7 @@
 #include "devices/socketcand/server.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -37,6 +38,10 @@ struct guest {
     struct buffer held;
     struct buffer backlog; /* What it sent while the bus had no room. */
     struct message message;
+    int64_t until_ms;   /* A send that is read later is stale. 0: none is. */
+    uint64_t stale;     /* A bit for each such send since the last echo. */
+    uint64_t next_send; /* The bit of the next send. */
+    bool is_weft;
     bool raw;
     bool link_up;
     bool slowness_told;
@@ -195,11 +200,34 @@ static void enter_raw_mode(struct guest *guest)
         weft_timer_set(guest->hold, weft_now_ns() + HOLD_MS * WEFT_MS, 0);
 }
 
+static void answer_echo(struct guest *guest)
+{
+    char text[MAX_FRAME_TEXT] = "< echo >";
+    uint64_t now_ms = (uint64_t)(weft_now_ns() / WEFT_MS);
+    if (weft__message_is_from_weft(&guest->message)) {
+        guest->is_weft = true;
+        snprintf(text, sizeof text, "< echo weft %" PRIX64 " >", now_ms);
+    } else if (guest->is_weft) {
+        snprintf(text, sizeof text, "< echo %" PRIX64 " %" PRIX64 " >", now_ms, guest->stale);
+    }
+    guest->until_ms = 0;
+    guest->stale = 0;
+    guest->next_send = 1;
+    say(guest, text);
+}
+
 static void send_frame(struct guest *guest)
 {
+    int64_t left_ms = guest->until_ms ? guest->until_ms - weft_now_ns() / WEFT_MS : LIFETIME_MS;
+    uint64_t bit = guest->next_send;
+    guest->next_send <<= 1;
+    if (left_ms <= 0) {
+        guest->stale |= bit;
+        return;
+    }
     struct weft_frame frame;
     int status = weft__message_parse_send(&guest->message, &frame);
-    frame.lifetime_ms = LIFETIME_MS;
+    frame.lifetime_ms = (uint16_t)(left_ms < LIFETIME_MS ? left_ms : LIFETIME_MS);
     if (status == 0) {
         weft_can_send(guest->can, &frame, 1);
         return;
@@ -217,13 +245,15 @@ static void obey(struct guest *guest)
     if (guest->hold)
         release_held(guest, 0);
     if (weft__message_is(message, "echo"))
-        say(guest, weft__message_is_from_weft(message) ? "< echo weft >" : "< echo >");
+        answer_echo(guest);
     else if (!guest->can && weft__message_is(message, "open"))
         open_bus(guest);
     else if (!guest->can)
         complain(guest, "open a bus first");
     else if (weft__message_is(message, "send"))
         send_frame(guest);
+    else if (weft__message_is(message, "until"))
+        guest->until_ms = weft__message_time_ms(message, 1);
     else if (weft__message_is(message, "rawmode"))
         enter_raw_mode(guest);
     else

@@ -64,6 +64,17 @@ bool weft__message_is_from_weft(const struct message *message)
     return weft__message_is(message, "echo") && strcmp(message->words[1], "weft") == 0;
 }
 
+uint64_t weft__message_number(const struct message *message, size_t word)
+{
+    return strtoull(message->words[word], NULL, 16);
+}
+
+int64_t weft__message_time_ms(const struct message *message, size_t word)
+{
+    uint64_t time_ms = weft__message_number(message, word);
+    return time_ms <= INT64_MAX / WEFT_MS ? (int64_t)time_ms : 0;
+}
+
 static bool parse_hex(const char *word, size_t max_digits, uint32_t *value)
 {
     size_t digits = strspn(word, "0123456789abcdefABCDEF");

@@ -7,9 +7,17 @@
  *   < ok >
  *   < frame 181 1700000000.250000 0A0B >      < send 201 2 0A 0B >
  *   < echo >, as the answer to                < echo >
- *   < echo weft >, from Weft's server alone   < echo weft >
  *
  * Identifiers and bytes are hex, and an identifier of eight digits has 29 bits.
+ *
+ * Weft's client and server add to this, so that no frame is sent after its lifetime. NOW and TIME
+ * are milliseconds on the server's clock, in hex.
+ *
+ *   < echo weft NOW >, as the answer to       < echo weft >
+ *                                             < until TIME >, for the sends that follow; 0: any
+ *   < echo NOW STALE >, from then on for      < echo >
+ *
+ * Bit N of STALE says that the N-th send since the last echo came too late, and was dropped.
  */
 #ifndef WEFT_DEVICES_SOCKETCAND_MESSAGE_H
 #define WEFT_DEVICES_SOCKETCAND_MESSAGE_H
@@ -45,6 +53,10 @@ bool weft__message_is(const struct message *message, const char *command);
 
 /* Whether it is "< echo weft >", by which Weft's client and server know each other. */
 bool weft__message_is_from_weft(const struct message *message);
+
+/* A word as a hex number, or as a time, which is small enough to be added to. 0 if it is none. */
+uint64_t weft__message_number(const struct message *message, size_t word);
+int64_t weft__message_time_ms(const struct message *message, size_t word);
 
 /*
  * -EINVAL if it is malformed; -EMSGSIZE for more than eight bytes; -ENODATA for a send with a

@@ -29,9 +29,12 @@ static void drop_left(struct outbox *outbox, int64_t now_ns)
 
 size_t weft__outbox_room(struct outbox *outbox, int64_t now_ns)
 {
-    if (outbox->bit_rate == 0)
-        return WEFT_CAN_BATCH - outbox->unread_count;
     drop_left(outbox, now_ns);
+    if (outbox->unread_count > 0 &&
+        now_ns - outbox->unread[0].time_ns > outbox->round_trip_ns + JITTER_MS * WEFT_MS)
+        return 0;
+    if (outbox->bit_rate == 0)
+        return MAX_UNREAD_FRAMES - outbox->unread_count;
     return DAEMON_QUEUE - outbox->queued_count - outbox->unread_count;
 }
 
@@ -40,13 +43,15 @@ int64_t weft__outbox_due_ns(const struct outbox *outbox)
     return outbox->queued_count > 0 ? outbox->leaves_ns[0] : WEFT_NEVER;
 }
 
-void weft__outbox_put(struct outbox *outbox, const struct weft_frame *frames, size_t count)
+void weft__outbox_put(struct outbox *outbox, const struct weft_frame *frames, size_t count,
+                      int64_t now_ns)
 {
     for (size_t i = 0; i < count; i++) {
         outbox->ends_write[outbox->unread_count] = i == count - 1;
         struct weft_frame *copy = &outbox->unread[outbox->unread_count++];
         copy_frame(copy, &frames[i]);
         copy->flags |= WEFT_FRAME_OWN;
+        copy->time_ns = now_ns;
     }
 }
 
@@ -67,6 +72,10 @@ size_t weft__outbox_take(struct outbox *outbox, struct weft_frame frames[WEFT_CA
     for (bool ended = false; !ended && count < outbox->unread_count; count++) {
         ended = outbox->ends_write[count];
         frames[count] = outbox->unread[count];
+        int64_t took_ns = now_ns - frames[count].time_ns;
+        if (outbox->round_trip_ns == 0 || took_ns < outbox->round_trip_ns)
+            outbox->round_trip_ns = took_ns;
+        frames[count].time_ns = 0;
         if (outbox->bit_rate > 0)
             enqueue(outbox, &frames[count], now_ns);
     }

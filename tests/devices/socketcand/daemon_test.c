@@ -1,8 +1,10 @@
 /* The client against a server that behaves like linux-can's socketcand, played by the test. */
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/filter.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <criterion/criterion.h>
@@ -153,6 +155,51 @@ Test(daemon, a_frame_is_confirmed_only_when_the_server_has_read_it)
     peer_send(peer, "< frame 701 1.000000 05 >< echo >");
     cr_assert_eq(endpoint_frame(client).id, 0x701);
     cr_assert_eq(endpoint_frame(client).flags, WEFT_FRAME_OWN);
+}
+
+/* The daemon's host hears nothing, so it acknowledges nothing. */
+static void break_network(void)
+{
+    struct sock_fprog drop_all = {1, &(struct sock_filter)BPF_STMT(BPF_RET | BPF_K, 0)};
+    CHECK(setsockopt(peer, SOL_SOCKET, SO_ATTACH_FILTER, &drop_all, sizeof drop_all) == 0);
+}
+
+static void mend_network(void)
+{
+    CHECK(setsockopt(peer, SOL_SOCKET, SO_DETACH_FILTER, &(int){0}, sizeof(int)) == 0);
+}
+
+static void answer_greeting(void)
+{
+    cr_assert_str_eq(next_message(), "< echo >");
+    cr_assert_str_eq(next_message(), "< echo weft >");
+    peer_send(peer, "< echo >< frame 701 1.000000 05 >");
+    cr_assert_eq(endpoint_frame(client).id, 0x701);
+}
+
+Test(daemon, a_sync_that_a_break_holds_up_is_discarded_and_counted)
+{
+    connect_to("can0", (struct weft_can_options){0});
+    answer_greeting();
+    break_network();
+    endpoint_send(client, (struct weft_frame){.id = 0x80, .lifetime_ms = 10});
+    ENDPOINT_AWAIT(client, tx_frames, 1);
+    usleep(1300 * 1000); /* TCP's third retry would come after this. */
+    mend_network();
+    cr_assert_eq(endpoint_state(client), WEFT_CAN_DOWN);
+    cr_assert_eq(endpoint_stats(client).tx_link_down, 1);
+    cr_assert_eq(recv(peer, &(char){0}, 1, MSG_DONTWAIT), -1);
+}
+
+Test(daemon, a_break_ends_no_connection_whose_frames_may_wait)
+{
+    connect_to("can0", (struct weft_can_options){0});
+    answer_greeting();
+    break_network();
+    endpoint_send(client, (struct weft_frame){.id = 0x601});
+    usleep(1000 * 1000);
+    mend_network();
+    cr_assert_str_eq(next_message(), "< send 601 0 >");
 }
 
 Test(daemon, a_server_that_knows_no_echo_still_gets_every_frame)

@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -286,6 +287,88 @@ Test(socketcand, the_client_counts_a_message_that_it_cannot_read_as_a_frame)
     endpoint_close(client);
     weft_acceptor_close(acceptor);
     close(peer);
+}
+
+/* A network between a client and the server, which carries bytes only inside relay(). */
+struct network {
+    struct endpoint *client;
+    struct pollfd ends[2];
+};
+
+static bool relay(struct network *network)
+{
+    CHECK(poll(network->ends, 2, 1) >= 0);
+    for (size_t i = 0; i < 2; i++) {
+        char bytes[4096];
+        ssize_t size = recv(network->ends[i].fd, bytes, sizeof bytes, MSG_DONTWAIT);
+        if (size > 0)
+            peer_send_bytes(network->ends[!i].fd, bytes, (size_t)size);
+    }
+    return true;
+}
+
+static struct network open_network(void)
+{
+    atomic_int near = -1;
+    int far = peer_connect(server_address);
+    struct weft_acceptor *acceptor;
+    struct weft_acceptor_options options = {"0", accept_as_server, .arg = &near};
+    CHECK(weft_acceptor_open(stage.strand, &options, &acceptor, NULL) == 0);
+    char address[128];
+    snprintf(address, sizeof address, "socketcand://%s/line1", weft_acceptor_address(acceptor));
+    struct endpoint *client =
+        endpoint_open_with((struct weft_can_options){.address = address, .confirm = true});
+    AWAIT(near >= 0);
+    weft_acceptor_close(acceptor);
+    struct network network = {client, {{near, POLLIN, 0}, {far, POLLIN, 0}}};
+    for (int i = 0; i < 2; i++) { /* The second write finds the server known. */
+        size_t batches = endpoint_batches(client);
+        endpoint_send(client, frame_from_text("001#"));
+        AWAIT(relay(&network) && endpoint_batches(client) > batches);
+        expect_frame(client, "001#");
+        expect_frame(local, "001#");
+    }
+    return network;
+}
+
+static void close_network(struct network *network)
+{
+    endpoint_close(network->client);
+    close(network->ends[0].fd);
+    close(network->ends[1].fd);
+}
+
+Test(socketcand, after_a_break_only_frames_within_their_lifetime_reach_the_bus)
+{
+    struct network network = open_network();
+    struct endpoint *client = network.client;
+    const struct weft_frame frames[] = {{.id = 0x80, .lifetime_ms = 10},
+                                        {.id = 0x601},
+                                        {.id = 0x201, .lifetime_ms = 10},
+                                        {.id = 0x701, .lifetime_ms = 60000}};
+    cr_assert_eq(weft_can_send(client->can, frames, 4), 0);
+    ENDPOINT_AWAIT(client, tx_frames, 2 + 4);
+    usleep(500 * 1000);
+    endpoint_send(client, frames[0]);
+    ENDPOINT_AWAIT(client, tx_expired, 1);
+    cr_assert_eq(endpoint_stats(client).tx_frames, 2 + 4, "it was written behind the others");
+    AWAIT(relay(&network) && endpoint_stats(client).tx_expired == 3);
+    for (size_t i = 0; i < 2; i++) {
+        expect_frame(i ? local : client, "601#");
+        expect_frame(i ? local : client, "701#");
+    }
+    close_network(&network);
+}
+
+Test(socketcand, what_the_server_has_not_read_when_the_connection_ends_is_counted)
+{
+    struct network network = open_network();
+    endpoint_stream(network.client, frame_from_text("201#00000000"), 3);
+    ENDPOINT_AWAIT(network.client, tx_frames, 2 + 3);
+    shutdown(network.ends[0].fd, SHUT_RDWR);
+    endpoint_await_state(network.client, WEFT_CAN_DOWN);
+    cr_assert_eq(endpoint_stats(network.client).tx_link_down, 3);
+    close_network(&network);
 }
 
 Test(socketcand, the_client_carries_frames_both_ways_and_in_order)
