@@ -33,9 +33,15 @@ void weft__budget_plan(struct weft_core *core, uint32_t bit_rate, double cyclic_
     core->budget.wire->planned_bits = cyclic_bits < UINT32_MAX ? (uint32_t)cyclic_bits : UINT32_MAX;
 }
 
+/* The lowest rate at which a wire carries these frames in this time. */
+static int64_t bit_rate_of(unsigned frames, int64_t took_ns)
+{
+    return frames * WEFT_SECOND * FRAME_BITS / (took_ns > 0 ? took_ns : 1);
+}
+
 bool weft__budget_assume(struct weft_core *core, int64_t round_trip_ns)
 {
-    int64_t bit_rate = 2 * WEFT_SECOND * FRAME_BITS / (round_trip_ns > 0 ? round_trip_ns : 1);
+    int64_t bit_rate = bit_rate_of(2, round_trip_ns);
     if (!weft__budget_is_paced(core) || weft_core_bit_rate(core) || bit_rate > HIGHEST_BIT_RATE)
         return false;
     core->budget.wire->file_bit_rate =
@@ -96,11 +102,29 @@ static int64_t frame_ns(struct weft_core *core, int64_t now_ns)
     return 2 * WEFT_SECOND * FRAME_BITS / (rest > 0 ? rest : 1);
 }
 
-/* Where the rate is not known, small blocks might slow down a fast wire for nothing. */
-unsigned weft__budget_burst(const struct weft_core *core, unsigned most)
+void weft__budget_measure(struct weft_core *core, struct claim *claim, unsigned frames)
 {
-    int64_t frames = weft_core_bit_rate(core) * BURST_NS / WEFT_SECOND / FRAME_BITS;
-    return !weft_core_bit_rate(core) || frames > most ? most : frames < 2 ? 2 : (unsigned)frames;
+    if (!claim->frames) /* It has never needed a turn. */
+        return;
+    int64_t bit_rate = bit_rate_of(frames, weft__core_now(core) - claim->since_ns);
+    if (bit_rate > claim->bit_rate)
+        claim->bit_rate = bit_rate < UINT32_MAX ? (uint32_t)bit_rate : UINT32_MAX;
+}
+
+/* A slow answer may be the node's or a network's doing, so it does not lower the assumed rate. */
+static int64_t measured_bit_rate(const struct claim *claim)
+{
+    return claim->bit_rate > ASSUMED_BIT_RATE ? claim->bit_rate : ASSUMED_BIT_RATE;
+}
+
+unsigned weft__budget_burst(const struct weft_core *core, const struct claim *claim, unsigned most)
+{
+    int64_t bit_rate = weft_core_bit_rate(core);
+    if (!bit_rate && (!claim->frames || claim->bit_rate > HIGHEST_BIT_RATE))
+        return most;
+    int64_t frames =
+        (bit_rate ? bit_rate : measured_bit_rate(claim)) * BURST_NS / WEFT_SECOND / FRAME_BITS;
+    return frames > most ? most : frames < 2 ? 2 : (unsigned)frames;
 }
 
 bool weft__budget_is_congested(struct weft_core *core)
@@ -179,7 +203,8 @@ static void grant(struct weft_core *core, struct claim *claim)
     struct budget *budget = &core->budget;
     place(budget, claim, NULL);
     budget->holder = claim;
-    budget->held_since_ns = weft__core_now(core);
+    claim->since_ns = weft__core_now(core);
+    claim->unanswered = false;
     weft__core_at(core, &budget->turn, WEFT_NEVER);
     plan_turn(core);
 }
@@ -199,15 +224,16 @@ static void on_turn(struct weft_deadline *turn)
 
 /*
  * Ends a turn early on a wire of unknown rate. The wire then rests for as long as the turn took,
- * unless that was too short for any real wire.
+ * unless that was too short for any real wire. Without an answer, that time is reckoned.
  */
 static void end_turn(struct weft_core *core, const struct claim *claim)
 {
     struct budget *budget = &core->budget;
-    int64_t now_ns = weft__core_now(core);
-    int64_t took_ns = now_ns - budget->held_since_ns;
+    int64_t took_ns = claim->unanswered
+                          ? claim->frames * WEFT_SECOND * FRAME_BITS / measured_bit_rate(claim)
+                          : weft__core_now(core) - claim->since_ns;
     int64_t least_ns = claim->frames * (WEFT_SECOND / HIGHEST_BIT_RATE) * FRAME_BITS;
-    int64_t free_ns = now_ns + (took_ns >= least_ns ? took_ns : 0);
+    int64_t free_ns = claim->since_ns + took_ns + (took_ns >= least_ns ? took_ns : 0);
     struct claim *next = first_of(&budget->next);
     if (free_ns >= (next ? budget->turn.due_ns : budget->free_ns))
         return;

@@ -6,7 +6,7 @@
  * get their turns at half the rate that cyclic traffic and other programs leave free.
  *
  * On a wire of unknown rate, turns come as at 125 kbit/s. But an answer shows how fast the wire
- * is, and brings the next turn forward.
+ * is, and brings the next turn forward. The answers of a block transfer also size its parts.
  */
 #ifndef WEFT_CANOPEN_PROTOCOL_BUDGET_H
 #define WEFT_CANOPEN_PROTOCOL_BUDGET_H
@@ -43,6 +43,10 @@ struct claim {
     struct list *list; /* NULL unless it is waiting. */
     unsigned frames;
     bool granted;
+    /* For a wire of unknown rate. */
+    bool unanswered;   /* No answer ends this turn: it is for a part of a block. */
+    int64_t since_ns;  /* When its last turn began. */
+    uint32_t bit_rate; /* The wire is at least this fast, as answers have shown; or 0. */
 };
 
 /* One core's part. */
@@ -59,7 +63,6 @@ struct budget {
     /* For a wire of unknown rate. */
     int64_t free_ns;
     struct claim *holder; /* Of the last turn. */
-    int64_t held_since_ns;
 
     /* The newer half of `heard_bits`. */
     uint32_t recent_bits;
@@ -86,8 +89,11 @@ void weft__budget_hear(struct weft_core *core, const struct weft_frame *frames, 
 /* Whether a new request would have to wait long for its turn. */
 bool weft__budget_is_congested(struct weft_core *core);
 
+/* This many frames, the last of them an answer, have crossed the wire in the claim's last turn. */
+void weft__budget_measure(struct weft_core *core, struct claim *claim, unsigned frames);
+
 /* How many frames may follow each other without a gap, from 2 to `most`. */
-unsigned weft__budget_burst(const struct weft_core *core, unsigned most);
+unsigned weft__budget_burst(const struct weft_core *core, const struct claim *claim, unsigned most);
 
 /*
  * True if the frames may go now. Otherwise the claim waits, and is resumed. `begun` says that the

@@ -12,6 +12,11 @@ static void add_to_crc(struct transfer *transfer, size_t from, size_t count)
         block->crc = weft__crc16(block->crc, transfer->data.bytes + from, count);
 }
 
+uint8_t weft__block_burst(const struct transfer *transfer)
+{
+    return (uint8_t)weft__budget_burst(transfer->core, &transfer->claim, SDO_BLOCK_SEGMENTS);
+}
+
 void weft__block_offer(struct transfer *transfer)
 {
     size_t size = transfer->data.announced;
@@ -60,6 +65,11 @@ static void send_end(struct transfer *transfer)
     weft__transfer_await(transfer, on_finished);
 }
 
+static bool is_sent(const struct transfer_block *block)
+{
+    return block->has_last || block->sequence == block->size;
+}
+
 /* The receiver may acknowledge a block before it has been sent whole. */
 static void on_ack(struct transfer *transfer, const struct weft_frame *frame)
 {
@@ -72,6 +82,8 @@ static void on_ack(struct transfer *transfer, const struct weft_frame *frame)
         weft__transfer_fail(transfer, WEFT_ABORT_SEQUENCE);
         return;
     }
+    if (good == block->sequence && is_sent(block))
+        weft__budget_measure(transfer->core, &transfer->claim, transfer->claim.frames);
     weft__core_unhook(&transfer->room);
     weft__budget_release(transfer->core, &transfer->claim);
     bool all = block->has_last && good == block->sequence;
@@ -103,32 +115,27 @@ static void put_segment(struct transfer *transfer)
     block->has_last = true;
 }
 
-static bool is_sent(const struct transfer_block *block)
-{
-    return block->has_last || block->sequence == block->size;
-}
-
-/* The segments of this block that may go next without a gap. */
-static unsigned next_burst(const struct transfer *transfer)
+static unsigned segments_left(const struct transfer *transfer)
 {
     const struct transfer_block *block = &transfer->block;
     size_t left = (transfer->data.size - transfer->data.position) / SDO_SEGMENT_BYTES + 1;
-    unsigned count = (left < block->size ? (unsigned)left : block->size) - block->sequence;
-    unsigned burst = weft__budget_burst(transfer->core, SDO_BLOCK_SEGMENTS);
-    return count < burst ? count : burst;
+    return (left < block->size ? (unsigned)left : block->size) - block->sequence;
 }
 
 static void put_segments(struct transfer *transfer)
 {
     struct transfer_block *block = &transfer->block;
     if (!block->paid) {
-        unsigned count = next_burst(transfer);
+        /* The short part of a block goes first, since the last one shows the wire's speed. */
+        unsigned left = segments_left(transfer);
+        unsigned count = (left - 1) % weft__block_burst(transfer) + 1;
         bool is_first = block->sequence == 0; /* It pays for the acknowledgement too. */
         if (!weft__transfer_claim(transfer, count + is_first, put_segments)) {
             transfer->state = on_ack;
             return;
         }
         block->paid = (uint8_t)count;
+        transfer->claim.unanswered = count < left;
         weft__transfer_await(transfer, on_ack);
     }
     size_t room = weft__core_room(transfer->core);
@@ -191,6 +198,8 @@ unsigned weft__block_frames_asked(const struct transfer *transfer)
 
 static void send_ack(struct transfer *transfer)
 {
+    if (transfer->role->is_client)
+        transfer->block.size = weft__block_burst(transfer);
     if (!weft__transfer_claim(transfer, weft__block_frames_asked(transfer), send_ack))
         return;
     struct weft_frame *frame = weft__transfer_frame(transfer, SDO_BLOCK_ACK);
@@ -213,6 +222,7 @@ static void end_block(struct transfer *transfer)
     size_t count = (size_t)(block->sequence - block->has_last) * SDO_SEGMENT_BYTES;
     add_to_crc(transfer, transfer->data.size - count, count);
     block->receiving = false;
+    weft__budget_measure(transfer->core, &transfer->claim, block->sequence + 1U);
     if (weft__transfer_advance(transfer, block->sequence > 0))
         weft__transfer_pause(transfer, send_ack);
 }

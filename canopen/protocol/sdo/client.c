@@ -161,7 +161,7 @@ static void begin_read(struct weft_sdo *sdo, const struct weft_sdo_request *requ
         weft__transfer_sink(transfer, request->data,
                             request->capacity ? request->capacity : WEFT_SDO_MAX_SIZE);
     if (block) {
-        transfer->block.size = (uint8_t)weft__budget_burst(transfer->core, SDO_BLOCK_SEGMENTS);
+        transfer->block.size = weft__block_burst(transfer);
         weft__transfer_header(transfer, SDO_BLOCK_RECEIVE | SDO_BLOCK_CRC,
                               transfer->block.size | (uint32_t)request->threshold << 8);
     } else {
@@ -207,8 +207,10 @@ static void on_download_answer(struct transfer *transfer, const struct weft_fram
 
 static void on_block_download_answer(struct transfer *transfer, const struct weft_frame *frame)
 {
-    if (is_answer(transfer, frame, SDO_BLOCK_RECEIVER_MASK, SDO_BLOCK_RECEIVE) &&
-        weft__block_take_terms(transfer, frame))
+    if (!is_answer(transfer, frame, SDO_BLOCK_RECEIVER_MASK, SDO_BLOCK_RECEIVE))
+        return;
+    weft__budget_measure(transfer->core, &transfer->claim, 2);
+    if (weft__block_take_terms(transfer, frame))
         weft__block_send(transfer);
 }
 

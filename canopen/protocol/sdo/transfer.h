@@ -216,6 +216,9 @@ bool weft__transfer_take_expedited(struct transfer *transfer, const struct weft_
 bool weft__transfer_put_segment(struct transfer *transfer);
 bool weft__transfer_take_segment(struct transfer *transfer, const struct weft_frame *frame);
 
+/* How many segments of a block may follow each other without a gap. */
+uint8_t weft__block_burst(const struct transfer *transfer);
+
 /* Block transfers. The sender's initiate frame: */
 void weft__block_offer(struct transfer *transfer);
 

@@ -366,13 +366,38 @@ Test(budget, at_an_unknown_rate_absent_nodes_are_asked_as_at_125_kbit)
     ASSERT_BETWEEN(share_during(300 * WEFT_MS, 0), 0.22, 0.26);
 }
 
-Test(budget, at_an_unknown_rate_the_wire_rests_after_each_block)
+static void move_blocks_at_an_unknown_rate(bool write)
 {
     weft_core_set_bit_rate(tool->core, 0);
     power_on(1);
-    ask(0, (struct weft_sdo_request){DOMAIN, .write = true, .block = true, .size = SIZE})->repeats =
-        true;
-    ASSERT_BETWEEN(share_during(10 * WEFT_SECOND, 0), 0.42, 0.55);
+    ask(0, (struct weft_sdo_request){DOMAIN, .write = write, .block = true, .size = SIZE})
+        ->repeats = true;
+    double share = share_during(3 * WEFT_SECOND, 0) * RATE / rig.medium.bit_rate;
+    ASSERT_BETWEEN(share, 0.42, 0.55);
+    ASSERT_HEARTBEATS_GET_THROUGH();
+    cr_assert_gt(clients[0].done, 0);
+}
+
+Test(budget, at_an_unknown_rate_a_block_write_lets_heartbeats_through)
+{
+    move_blocks_at_an_unknown_rate(true);
+}
+
+Test(budget, at_an_unknown_rate_a_block_read_lets_heartbeats_through)
+{
+    move_blocks_at_an_unknown_rate(false);
+}
+
+Test(budget, at_an_unknown_rate_a_block_write_gets_half_of_a_faster_wire)
+{
+    rig.medium.bit_rate = 4 * RATE;
+    move_blocks_at_an_unknown_rate(true);
+}
+
+Test(budget, at_an_unknown_rate_a_block_read_gets_half_of_a_faster_wire)
+{
+    rig.medium.bit_rate = 4 * RATE;
+    move_blocks_at_an_unknown_rate(false);
 }
 
 Test(budget, the_controllers_rate_counts_and_else_the_files)
