@@ -187,9 +187,38 @@ static bool take_turn(struct request *request)
     return true;
 }
 
+static void on_released(struct weft_lss_request *lss)
+{
+    struct request *request = lss->arg;
+    if (lss->status < 0) {
+        on_done(lss);
+        return;
+    }
+    *lss = request->lss.scan;
+    submit(request, on_done);
+}
+
+/* Puts the request aside, and first switches all devices to the waiting state. */
+static void release_all(struct request *request, void (*then)(struct weft_lss_request *lss))
+{
+    request->lss.scan = request->lss.request;
+    request->lss.request.service = WEFT_LSS_SWITCH_GLOBAL;
+    request->lss.request.value = WEFT_LSS_WAITING;
+    submit(request, then);
+}
+
+/*
+ * A device stays selected when its client leaves, since a script may connect for each command. So
+ * a client's first selection releases it, or the commands that follow would configure both.
+ */
 static void run_service(struct request *request)
 {
-    if (take_turn(request))
+    if (!take_turn(request))
+        return;
+    const struct weft_lss_request *lss = &request->lss.request;
+    if (selects(lss) && lss->service != WEFT_LSS_SWITCH_GLOBAL && !request->lss.had_turn)
+        release_all(request, on_released);
+    else
         submit(request, on_done);
 }
 
@@ -249,10 +278,8 @@ static void on_all_nodes_step(struct weft_lss_request *lss)
 
 static void run_all_nodes(struct request *request)
 {
-    if (!take_turn(request))
-        return;
-    request->lss.scan = request->lss.request;
-    next_step(request, WEFT_LSS_SWITCH_GLOBAL, WEFT_LSS_WAITING);
+    if (take_turn(request))
+        release_all(request, on_all_nodes_step);
 }
 
 static void print_result(struct request *request)

@@ -97,9 +97,9 @@ struct value_type {
 
 struct lss_job {
     struct weft_lss_request request;
-    bool had_turn; /* The client had a device selected already. */
+    bool had_turn;                /* The client had a device selected already. */
+    struct weft_lss_request scan; /* The selection, while the devices are being released. */
     /* The rest is for lss_allnodes. */
-    struct weft_lss_request scan;
     unsigned next_id;
     unsigned found;
     bool store;

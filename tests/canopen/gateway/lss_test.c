@@ -118,6 +118,26 @@ Test(lss, one_client_cannot_command_the_device_that_another_has_selected)
     close(other);
 }
 
+static void expect_on_own_connection(const char *request, const char *answer)
+{
+    int client = gateway_rig_connect();
+    gateway_rig_expect(client, request, answer);
+    shutdown(client, SHUT_WR);
+    cr_assert(peer_sees_end(client));
+    close(client);
+}
+
+Test(lss, a_selection_outlasts_its_client_until_another_client_selects)
+{
+    expect_on_own_connection("lss_switch_sel " IDENTITY " 100", "OK");
+    expect_on_own_connection("lss_inquire_addr 3", "0x00000064");
+    expect_on_own_connection("lss_switch_sel " IDENTITY " 101", "OK");
+    expect_on_own_connection("lss_set_node 40", "OK");
+    expect("lss_switch_glob 0", "OK");
+    expect("_lss_fastscan 1", IDENTITY " 0x00000064"); /* It is still without a node-ID. */
+    expect("40 r 0x1200 1 x32", "0x00000628");
+}
+
 Test(lss, a_failed_search_leaves_the_selected_device_to_its_client)
 {
     int other = gateway_rig_connect();
