@@ -409,7 +409,11 @@ void weft__slave_assigned(struct slave *slave, const struct weft_node_plan *plan
     slave->missing_ns = WEFT_NEVER;
     slave->on_sent = NULL;
     slave->watch = (struct watch){plan->timeout_ms, .guard_ms = plan->guard_ms};
-    slave->status.boot_status = 0;
+    slave->status = (struct weft_node_status){.lost = slave->status.lost,
+                                              .added_ns = weft__core_now(slave->master->core)};
+    slave->emergencies.count = 0;
+    slave->emergencies.last = (struct weft_emcy){0};
+    slave->emergencies.last_ns = 0;
     weft__emergencies_listen(slave);
     weft__slave_enter(slave, SLAVE_IDLE, 0);
 }

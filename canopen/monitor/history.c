@@ -34,7 +34,6 @@ static struct point point_of(const struct history *before, const struct sample *
 {
     int64_t elapsed_ns = now->time_ns - before->time_ns;
     struct weft_can_stats can = now->can;
-    can.bit_rate = weft__bit_rate(&can);
     uint64_t frames = can.rx_frames + can.tx_frames - before->can.rx_frames - before->can.tx_frames;
     struct point point = {
         .time_ns = now->time_ns,

@@ -115,11 +115,6 @@ static void write_process(struct writer *writer)
     const struct model *model = writer->model;
     declare(writer, "gauge", "build_info", "The version of Weft.");
     print(writer, "%s{version=\"%s\"} 1\n", writer->name, weft_version());
-    declare(writer, "gauge", "sample_age_seconds",
-            "Time since every bus last answered the monitor.");
-    print(writer, "%s ", writer->name);
-    put_seconds(writer, weft_now_ns() - model->sampled_ns);
-    put(writer, "\n");
     declare(writer, "counter", "events_lost", "Events for which the monitor had no room.");
     print(writer, "%s %" PRIu64 "\n", writer->name, model->journal.lost);
     declare(writer, "counter", "thread_busy_seconds", "Time that a loop thread has worked.");
@@ -150,8 +145,13 @@ static void write_buses(struct writer *writer)
                    weft__bus_count(sample, counter));
     declare(writer, "counter", "bus_busy_seconds",
             "Time that frames took on the wire, without stuff bits. Its rate is the bus load.");
+    FOR_EACH_BUS (bus, writer) {
+        if (bus->sample.can.bit_rate)
+            seconds_line(writer, "", bus, bus->busy_ns);
+    }
+    declare(writer, "gauge", "sample_age_seconds", "Age of what is shown of the bus.");
     FOR_EACH_BUS (bus, writer)
-        seconds_line(writer, "", bus, bus->busy_ns);
+        seconds_line(writer, "", bus, weft_now_ns() - bus->sample.time_ns);
 }
 
 static void write_histogram(struct writer *writer, const struct bus_model *bus,

@@ -68,19 +68,13 @@ struct sample {
     size_t pdo_capacity;
 };
 
-/* A load is reckoned for 1 Mbit/s where the rate is not known. */
-static inline uint32_t weft__bit_rate(const struct weft_can_stats *can)
-{
-    return can->bit_rate ? can->bit_rate : 1000000;
-}
-
 /* history.c: one point a second, for the plots. */
 
 enum duration { SYNC_LATENESS, INPUTS, TURN_ROUND, DURATIONS };
 
 struct point {
     int64_t time_ns;
-    float load;
+    float load; /* -1 where the bit rate is not known. */
     float frames_per_s;
     struct {
         int32_t median_us; /* Both are -1 if there was none in that second. */
@@ -101,7 +95,7 @@ const struct weft_histogram *weft__duration_histogram(const struct weft_timing *
                                                       enum duration duration);
 const char *weft__duration_name(enum duration duration);
 
-/* What events have told of a node. */
+/* What events have told of a node-ID. What is older than the node's `added_ns` is of another. */
 struct node_past {
     int64_t boot_up_ns;
     int64_t boot_ns; /* Of the last boot that was reported, or 0. */
@@ -149,7 +143,7 @@ struct journal {
 struct model {
     pthread_mutex_t lock;
     int64_t opened_ns;
-    int64_t sampled_ns; /* When every bus had last been visited. */
+    int64_t sampled_ns; /* When a bus last answered. */
     uint64_t changes;   /* How often buses or nodes have been added or removed. */
     struct bus_model **buses;
     size_t bus_count;

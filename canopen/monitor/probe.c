@@ -1,22 +1,27 @@
-/*
- * The probes are posted together and counted back, so that the loop is woken once for all buses.
- * weft_strand_call() would wake it for each.
- */
 #include "probe.h"
 
+#include <errno.h>
 #include <time.h>
 
-void weft__probes_init(struct probes *probes)
+struct probe *weft__probe_open(const char *bus)
 {
-    sem_init(&probes->done, 0, 0);
+    struct probe *probe = weft_alloc(sizeof *probe);
+    if (!probe || !(probe->name = weft_strdup(bus))) {
+        weft_free(probe);
+        return NULL;
+    }
+    sem_init(&probe->back, 0, 0);
+    return probe;
 }
 
-void weft__probes_release(struct probes *probes)
+void weft__probe_close(struct probe *probe)
 {
-    for (size_t i = 0; i < probes->capacity; i++)
-        weft_free(probes->items[i].sample.pdos);
-    weft_free(probes->items);
-    sem_destroy(&probes->done);
+    weft__probe_await(probe, WEFT_NEVER);
+    weft__layout_free(probe->changed);
+    weft_free(probe->sample.pdos);
+    sem_destroy(&probe->back);
+    weft_free(probe->name);
+    weft_free(probe);
 }
 
 /* They change only in a boot, and reading them costs the loop a cache miss for each node. */
@@ -40,7 +45,7 @@ static bool take_sample(struct probe *probe)
     struct sample *sample = &probe->sample;
     uint64_t version;
     const struct weft_plan *plan = weft_master_plan(probe->master, &version);
-    if ((!probe->known || probe->known->version != version) &&
+    if ((!probe->knows_layout || probe->version != version) &&
         !(probe->changed = weft__layout_copy(plan, version)))
         return false;
     weft_master_status(probe->master, &sample->master);
@@ -59,10 +64,8 @@ static bool take_sample(struct probe *probe)
 static void on_strand(struct weft_task *task)
 {
     struct probe *probe = WEFT_CONTAINER_OF(task, struct probe, task);
-    struct probes *all = probe->all;
     probe->failed = !take_sample(probe);
-    if (--all->pending == 0)
-        sem_post(&all->done);
+    sem_post(&probe->back);
 }
 
 static int do_nothing(void *arg)
@@ -71,44 +74,25 @@ static int do_nothing(void *arg)
     return 0;
 }
 
-/* Where no thread serves the loop, a call into a strand runs the tasks that wait there. */
-static void await(struct probes *probes)
+bool weft__probe_await(struct probe *probe, int64_t deadline_ns)
 {
-    for (bool served = weft_loop_is_running(probes->loop);; served = false) {
-        for (size_t i = 0; i < probes->count && !served; i++)
-            weft_strand_call(probes->items[i].strand, do_nothing, NULL);
-        struct timespec until;
-        clock_gettime(CLOCK_REALTIME, &until);
-        until.tv_sec++;
-        if (sem_timedwait(&probes->done, &until) == 0)
-            return;
+    if (!probe->strand)
+        return true;
+    if (deadline_ns == WEFT_NEVER) /* The call comes after the probe's task. */
+        weft_strand_call(probe->strand, do_nothing, NULL);
+    int64_t left_ns = deadline_ns == WEFT_NEVER ? 0 : deadline_ns - weft_now_ns();
+    struct timespec until; /* The thread sanitizer does not know sem_clockwait(). */
+    clock_gettime(CLOCK_REALTIME, &until);
+    int64_t until_ns = until.tv_nsec + (left_ns > 0 ? left_ns : 0);
+    until.tv_sec += (time_t)(until_ns / WEFT_SECOND);
+    until.tv_nsec = (long)(until_ns % WEFT_SECOND);
+    while (sem_timedwait(&probe->back, &until) < 0) {
+        if (errno != EINTR)
+            return false;
     }
-}
-
-static int aim(struct probes *probes, struct weft_network *network, const struct model *model)
-{
-    probes->count = 0;
-    probes->loop = NULL;
-    for (const char *name; (name = weft_network_bus_name(network, probes->count));) {
-        struct probe *items =
-            weft_grow(probes->items, &probes->capacity, probes->count + 1, sizeof *items);
-        if (!items)
-            return -ENOMEM;
-        probes->items = items;
-        const struct bus_model *bus = weft__model_find(model, name, false);
-        struct probe *probe = &items[probes->count++];
-        probe->task = (struct weft_task){.run = on_strand};
-        probe->all = probes;
-        probe->name = name;
-        probe->master = weft_network_master(network, name);
-        probe->strand = weft_bus_strand(weft_network_bus(network, name), 0);
-        probe->known = bus ? bus->layout : NULL;
-        probe->changed = NULL;
-        if (bus)
-            probe->sample.identities = bus->sample.identities;
-        probes->loop = weft_strand_loop(probe->strand);
-    }
-    return 0;
+    weft_strand_close(probe->strand);
+    probe->strand = NULL;
+    return true;
 }
 
 /* What any thread may read. */
@@ -123,20 +107,20 @@ static void add_counters(struct probe *probe, struct weft_network *network)
     sample->can.bit_rate = sample->can.bit_rate ? sample->can.bit_rate : config->bit_rate;
 }
 
-int weft__probes_run(struct probes *probes, struct weft_network *network, const struct model *model)
+void weft__probe_send(struct probe *probe, struct weft_network *network,
+                      const struct bus_model *known)
 {
-    int status = aim(probes, network, model);
-    if (status < 0 || probes->count == 0)
-        return status;
-    if (model->sampled_ns && !weft_loop_is_running(probes->loop))
-        return -EAGAIN;
-    probes->pending = probes->count;
-    for (size_t i = 0; i < probes->count; i++)
-        weft_strand_post(probes->items[i].strand, &probes->items[i].task);
-    await(probes);
-    for (size_t i = 0; i < probes->count; i++) {
-        add_counters(&probes->items[i], network);
-        status = probes->items[i].failed ? -ENOMEM : status;
+    probe->task = (struct weft_task){.run = on_strand};
+    probe->master = weft_network_master(network, probe->name);
+    probe->strand = weft_bus_strand(weft_network_bus(network, probe->name), 0);
+    probe->knows_layout = known;
+    if (known) {
+        probe->version = known->layout->version;
+        probe->sample.identities = known->sample.identities;
     }
-    return status;
+    weft__layout_free(probe->changed);
+    probe->changed = NULL;
+    add_counters(probe, network);
+    weft_strand_retain(probe->strand);
+    weft_strand_post(probe->strand, &probe->task);
 }

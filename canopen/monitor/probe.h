@@ -1,41 +1,39 @@
-/* Takes a sample of every bus. This is all that a monitor costs the loop, besides its events. */
+/* Takes samples of one bus. This is all that a monitor costs the loop, besides its events. */
 #ifndef WEFT_CANOPEN_MONITOR_PROBE_H
 #define WEFT_CANOPEN_MONITOR_PROBE_H
 
 #include <semaphore.h>
-#include <stdatomic.h>
 
 #include "model.h"
 
+/* While it is out, its task may write any member but `name`, `strand` and its sample's time. */
 struct probe {
     struct weft_task task;
-    struct probes *all;
-    const char *name;
+    char *name;
+    struct weft_strand *strand; /* Retained while the probe is out, else NULL. */
+    sem_t back;
     struct weft_master *master;
-    struct weft_strand *strand;
-    const struct layout *known; /* The model's, or NULL for a new bus. */
-    struct layout *changed;     /* NULL if `known` is still true. Else it is the caller's. */
+    bool knows_layout; /* The model has the bus, with the layout of `version`. */
+    uint64_t version;
+    struct layout *changed; /* NULL if the model's is still true. The caller may take it. */
     struct sample sample;
     bool failed; /* For lack of memory. */
 };
 
-struct probes {
-    struct probe *items; /* In the order of the network's buses. */
-    size_t count;
-    size_t capacity;
-    struct weft_loop *loop; /* NULL if there is no bus. */
-    atomic_size_t pending;
-    sem_t done;
-};
+/* NULL for lack of memory. */
+struct probe *weft__probe_open(const char *bus);
 
-void weft__probes_init(struct probes *probes);
-void weft__probes_release(struct probes *probes);
+/* Blocks until it is back. */
+void weft__probe_close(struct probe *probe);
 
 /*
- * Within weft_network_hold(). -ENOMEM, or -EAGAIN if the loop stands and the model has had its
- * first sample. Blocks.
+ * Posts it to its bus, of which `known` is the model or NULL. Within weft_network_hold(). It may
+ * stay out for longer: a master is closed on its strand, and so after the probe has run.
  */
-int weft__probes_run(struct probes *probes, struct weft_network *network,
-                     const struct model *model);
+void weft__probe_send(struct probe *probe, struct weft_network *network,
+                      const struct bus_model *known);
+
+/* Whether it is back by `deadline_ns`. For WEFT_NEVER it also runs a strand whose loop stands. */
+bool weft__probe_await(struct probe *probe, int64_t deadline_ns);
 
 #endif

@@ -22,7 +22,9 @@ struct sampler {
     pthread_cond_t closed;
     struct model model; /* Only the sampler writes it, so it reads without the lock. */
     size_t bus_capacity;
-    struct probes probes;
+    struct probe **probes; /* In the order of the network's buses. */
+    size_t probe_count;
+    size_t probe_capacity;
 };
 
 static void free_bus(struct bus_model *bus)
@@ -54,7 +56,8 @@ static void add_busy_time(struct bus_model *bus, uint64_t bits_before)
 {
     const struct weft_can_stats *can = &bus->sample.can;
     uint64_t bits = can->bits >= bits_before ? can->bits - bits_before : can->bits;
-    bus->busy_ns += (int64_t)((double)bits * WEFT_SECOND / weft__bit_rate(can));
+    if (can->bit_rate)
+        bus->busy_ns += (int64_t)((double)bits * WEFT_SECOND / can->bit_rate);
 }
 
 /* The bus takes the sample and a changed layout, and the probe gets the old sample's memory. */
@@ -72,6 +75,7 @@ static void store(struct model *model, struct bus_model *bus, struct probe *prob
         model->changes++;
     }
     weft__history_add(&bus->history, &bus->sample);
+    model->sampled_ns = weft_now_ns();
 }
 
 /* Moves the bus of that name to `place` from further back, or makes one there. */
@@ -100,24 +104,97 @@ static void drop_buses(struct model *model, size_t kept)
         free_bus(model->buses[--model->bus_count]);
 }
 
-static int store_all(struct sampler *sampler)
+/* A bus whose probe is still out keeps its last sample, or is not shown yet if it has none. */
+static int store_all(struct sampler *sampler, struct weft_loop *loop)
 {
     struct model *model = &sampler->model;
-    struct probes *probes = &sampler->probes;
-    for (size_t i = 0; i < probes->count; i++) {
-        struct bus_model *bus = place_bus(sampler, probes->items[i].name, i);
-        if (!bus)
-            return -ENOMEM;
-        store(model, bus, &probes->items[i]);
+    size_t placed = 0;
+    int status = 0;
+    for (size_t i = 0; i < sampler->probe_count; i++) {
+        struct probe *probe = sampler->probes[i];
+        bool is_back = !probe->strand;
+        bool has_sample = is_back && !probe->failed;
+        struct bus_model *bus = has_sample || weft__model_find(model, probe->name, false)
+                                    ? place_bus(sampler, probe->name, placed)
+                                    : NULL;
+        placed += bus != NULL;
+        if (bus && has_sample)
+            store(model, bus, probe);
+        else if (is_back)
+            status = -ENOMEM;
     }
-    drop_buses(model, probes->count);
-    model->threads = probes->loop ? weft_loop_threads(probes->loop) : 0;
+    drop_buses(model, placed);
+    if (!loop)
+        model->sampled_ns = weft_now_ns();
+    model->threads = loop ? weft_loop_threads(loop) : 0;
     for (unsigned thread = 0; thread < model->threads; thread++) {
         struct weft_loop_stats stats;
-        weft_loop_stats(probes->loop, thread, &stats);
+        weft_loop_stats(loop, thread, &stats);
         model->busy_ns[thread] = stats.busy_ns;
     }
-    model->sampled_ns = weft_now_ns();
+    return status;
+}
+
+static void drop_probes(struct sampler *sampler, size_t kept)
+{
+    while (sampler->probe_count > kept)
+        weft__probe_close(sampler->probes[--sampler->probe_count]);
+}
+
+/* Moves the probe of that bus to `place` from further back, or makes one there. */
+static bool place_probe(struct sampler *sampler, const char *name, size_t place)
+{
+    size_t count = sampler->probe_count;
+    struct probe **probes =
+        weft_grow(sampler->probes, &sampler->probe_capacity, count + 1, sizeof(struct probe *));
+    if (!probes)
+        return false;
+    sampler->probes = probes;
+    size_t at = place;
+    while (at < count && strcmp(probes[at]->name, name) != 0)
+        at++;
+    struct probe *probe = at < count ? probes[at] : weft__probe_open(name);
+    if (!probe)
+        return false;
+    sampler->probe_count += at == count;
+    probes[at] = probes[place];
+    probes[place] = probe;
+    return true;
+}
+
+/*
+ * The probes are all posted before any is awaited, the last first, so that the loop and this thread
+ * are woken about once for all buses. A probe that is still out from an earlier round is not waited
+ * for.
+ */
+static void run_probes(struct sampler *sampler)
+{
+    int64_t began_ns = weft_now_ns();
+    for (size_t i = 0; i < sampler->probe_count; i++) {
+        struct probe *probe = sampler->probes[i];
+        if (!probe->strand)
+            weft__probe_send(probe, sampler->network,
+                             weft__model_find(&sampler->model, probe->name, false));
+    }
+    int64_t deadline_ns = sampler->model.sampled_ns ? began_ns + SAMPLE_PERIOD_NS : WEFT_NEVER;
+    for (size_t i = sampler->probe_count; i-- > 0;) {
+        struct probe *probe = sampler->probes[i];
+        weft__probe_await(probe, probe->sample.time_ns >= began_ns ? deadline_ns : 0);
+    }
+}
+
+/* Gives each bus of the network a probe, and finds their loop, which is NULL without a bus. */
+static int follow_buses(struct sampler *sampler, struct weft_loop **loop)
+{
+    size_t count = 0;
+    *loop = NULL;
+    for (const char *name; (name = weft_network_bus_name(sampler->network, count)); count++) {
+        if (!place_probe(sampler, name, count))
+            return -ENOMEM;
+        if (!*loop)
+            *loop = weft_strand_loop(weft_bus_strand(weft_network_bus(sampler->network, name), 0));
+    }
+    drop_probes(sampler, count);
     return 0;
 }
 
@@ -131,14 +208,15 @@ static int sample_held(void *arg)
 {
     struct sampler *sampler = arg;
     struct model *model = &sampler->model;
-    int status = weft__probes_run(&sampler->probes, sampler->network, model);
+    struct weft_loop *loop;
+    int status = follow_buses(sampler, &loop);
+    if (status == 0)
+        run_probes(sampler);
     pthread_mutex_lock(&model->lock);
     if (status == 0)
-        status = store_all(sampler);
+        status = store_all(sampler, loop);
     model->journal.lost += weft__inbox_drain(sampler->inbox, take_event, model);
     pthread_mutex_unlock(&model->lock);
-    for (size_t i = 0; i < sampler->probes.count; i++)
-        weft__layout_free(sampler->probes.items[i].changed);
     return status;
 }
 
@@ -210,7 +288,6 @@ int weft__sampler_open(struct weft_network *network, struct sampler **sampler,
     made->network = network;
     made->model.opened_ns = weft_now_ns();
     pthread_mutex_init(&made->model.lock, NULL);
-    weft__probes_init(&made->probes);
     pthread_cond_init(&made->closed, NULL);
     int status = start(made);
     if (status == 0) {
@@ -237,7 +314,8 @@ void weft__sampler_close(struct sampler *sampler)
     drop_buses(&sampler->model, 0);
     weft__journal_free(&sampler->model.journal);
     weft_free(sampler->model.buses);
-    weft__probes_release(&sampler->probes);
+    drop_probes(sampler, 0);
+    weft_free(sampler->probes);
     weft_free(sampler->inbox);
     weft_free(sampler);
 }

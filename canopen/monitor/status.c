@@ -20,6 +20,11 @@ static json_t *rounded(double value, double steps)
     return json_real(round(value * steps) / steps);
 }
 
+static json_t *seconds_since(int64_t time_ns)
+{
+    return rounded((double)(weft_now_ns() - time_ns) / WEFT_SECOND, 1e3);
+}
+
 static json_t *count_or_null(int64_t count, bool is_known)
 {
     return is_known ? json_integer(count) : json_null();
@@ -27,7 +32,8 @@ static json_t *count_or_null(int64_t count, bool is_known)
 
 static json_t *rates_json(const struct point *point)
 {
-    return json_pack("{so,so}", "load", point ? rounded(point->load, 1e4) : json_null(),
+    return json_pack("{so,so}", "load",
+                     point && point->load >= 0 ? rounded(point->load, 1e4) : json_null(),
                      "frames_per_s", point ? rounded(point->frames_per_s, 1) : json_null());
 }
 
@@ -41,11 +47,12 @@ static json_t *bus_json(const struct bus_model *bus)
     }
     const struct weft_master_status *master = &bus->sample.master;
     const struct history *history = &bus->history;
-    json_t *json = json_pack("{ss,ss,sb,sb,sb,si,si,sI,ss%}", "name", bus->shown_name, "link",
-                             weft_can_state_name(master->link), "ready", master->ready, "failed",
-                             master->failed, "stalled", master->stalled, "node_count",
-                             (int)master->nodes, "operational", (int)master->operational, "dropped",
-                             (json_int_t)weft_can_lost(&bus->sample.can), "grid", grid, length);
+    json_t *json =
+        json_pack("{ss,so,ss,sb,sb,sb,si,si,sI,ss%}", "name", bus->shown_name, "age_s",
+                  seconds_since(bus->sample.time_ns), "link", weft_can_state_name(master->link),
+                  "ready", master->ready, "failed", master->failed, "stalled", master->stalled,
+                  "node_count", (int)master->nodes, "operational", (int)master->operational,
+                  "dropped", (json_int_t)weft_can_lost(&bus->sample.can), "grid", grid, length);
     return weft__json_merge(
         json,
         rates_json(history->count ? &history->points[(history->count - 1) % POINTS_KEPT] : NULL));
@@ -153,15 +160,13 @@ static char *network_text(const struct model *model, bool is_whole, uint64_t aft
         nodes += (int)bus->sample.master.nodes;
         operational += (int)bus->sample.master.operational;
     }
-    int64_t now_ns = weft_now_ns();
-    return weft__json_finish(json_pack(
-        "{ss,so,so,so,so,sI,si,si,so,sI,so}", "version", weft_version(), "instance",
-        json_sprintf("%llx", (unsigned long long)model->opened_ns), "time", weft__json_time(now_ns),
-        "uptime_s", rounded((double)(now_ns - model->opened_ns) / WEFT_SECOND, 1e3), "age_s",
-        rounded((double)(now_ns - model->sampled_ns) / WEFT_SECOND, 1e3), "changes",
-        (json_int_t)model->changes, "node_count", nodes, "operational", operational, "buses", buses,
-        "events_lost", (json_int_t)model->journal.lost, "events",
-        events_json(&model->journal, after)));
+    return weft__json_finish(
+        json_pack("{ss,so,so,so,so,sI,si,si,so,sI,so}", "version", weft_version(), "instance",
+                  json_sprintf("%llx", (unsigned long long)model->opened_ns), "time",
+                  weft__json_time(weft_now_ns()), "uptime_s", seconds_since(model->opened_ns),
+                  "age_s", seconds_since(model->sampled_ns), "changes", (json_int_t)model->changes,
+                  "node_count", nodes, "operational", operational, "buses", buses, "events_lost",
+                  (json_int_t)model->journal.lost, "events", events_json(&model->journal, after)));
 }
 
 char *weft__status_whole(const struct model *model)

@@ -41,9 +41,9 @@ static json_t *identity_json(const struct node_layout *node, const struct weft_n
                      "found", numbers_json(found->values, found->known));
 }
 
-static json_t *boot_json(const struct node_past *past)
+static json_t *boot_json(const struct node_past *past, int64_t added_ns)
 {
-    if (!past->boot_ns)
+    if (past->boot_ns < added_ns)
         return json_null();
     return json_pack("{so,ss,ss?}", "time", weft__json_time(past->boot_ns), "status",
                      past->boot_status ? (char[]){past->boot_status, 0} : "ok", "message",
@@ -58,13 +58,15 @@ static json_t *value_text(enum weft_type type, const void *data, size_t size)
     return json;
 }
 
-static json_t *emergencies_json(const struct node_past *past)
+static json_t *emergencies_json(const struct node_past *past, int64_t added_ns)
 {
     json_t *list = json_array();
     uint64_t count = past->emergency_count;
     for (uint64_t i = weft__oldest_kept(count, EMERGENCIES_KEPT); i < count; i++) {
         const struct emergency *one = &past->emergencies[i % EMERGENCIES_KEPT];
         const struct weft_emcy *emcy = &one->emcy;
+        if (one->time_ns < added_ns)
+            continue;
         list = weft__json_append(
             list, json_pack("{so,si,ss?,si,so}", "time", weft__json_time(one->time_ns), "code",
                             emcy->code, "meaning", weft_emcy_name(emcy->code), "register",
@@ -160,7 +162,8 @@ char *weft__status_of_node(const struct bus_model *bus, uint8_t id)
                   weft__json_time(bus->sample.time_ns), "mandatory", node->mandatory, "guarded",
                   status->guarded, "timeout_ms", (json_int_t)node->timeout_ms, "identity",
                   identity_json(node, &bus->sample.identities.of[id]), "boot",
-                  boot_json(&bus->past[id]), "last_emergencies", emergencies_json(&bus->past[id]),
-                  "axes", axes, "pdos", pdos_json(bus, id));
+                  boot_json(&bus->past[id], status->added_ns), "last_emergencies",
+                  emergencies_json(&bus->past[id], status->added_ns), "axes", axes, "pdos",
+                  pdos_json(bus, id));
     return weft__json_finish(weft__json_merge(weft__json_node(bus, id), details));
 }

@@ -32,7 +32,7 @@ struct weft_node_status {
     enum weft_nmt_state state; /* As last heard or, without heartbeat or guarding, commanded. */
     bool guarded;              /* By node guarding rather than by its heartbeat. */
 
-    /* Since the master was opened. */
+    /* Since `added_ns`. */
     uint32_t boot_ups;
     uint32_t boots;
     uint32_t failed_boots; /* Every attempt counts, also one that is not reported again. */
@@ -40,6 +40,7 @@ struct weft_node_status {
     uint32_t emergencies;  /* Without error resets. */
     struct weft_emcy emcy; /* The last, which may be an error reset, */
     int64_t emcy_ns;       /* and its time as in an event, or 0 if none has come. */
+    int64_t added_ns;      /* When it was last put into the configuration, or 0. */
 };
 
 struct weft_master_status {

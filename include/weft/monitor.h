@@ -3,8 +3,10 @@
  * is that of libweft-monitor, which needs libmicrohttpd and Jansson.
  *
  * A monitor has two threads of its own. One samples the buses at a steady pace and the other
- * answers from those samples, so no request reaches a bus. Its only effect on the wire is that
- * boots read the whole of object 1018.
+ * answers from those samples, so no request reaches a bus. Neither keeps a real-time priority, and
+ * no view is opened. Its only effect on the wire is that boots read the whole of object 1018, where
+ * a refusal fails no boot. To build another display, use what it does: weft/inspect.h,
+ * weft_network_listen() and weft_network_hold().
  */
 #ifndef WEFT_MONITOR_H
 #define WEFT_MONITOR_H
@@ -20,8 +22,8 @@ struct weft_monitor;
 struct weft_monitor_options {
     /* PORT (on loopback), HOST:PORT or unix:PATH. Port 0 takes any free port. */
     const char *address;
-    unsigned
-        max_clients; /* Connections at a time. Further ones get 503. Default: 64, most: 4096. */
+    /* Connections at a time. Further ones get 503. Default: 64, most: 4096. */
+    unsigned max_clients;
     /* For a client to send its next request, and again to read the answer. Default: 10000. */
     uint32_t timeout_ms;
 };
@@ -35,7 +37,7 @@ WEFT_API int weft_monitor_open(struct weft_network *network,
                                const struct weft_monitor_options *options,
                                struct weft_monitor **monitor, struct weft_error *error);
 
-/* Drops its clients, and waits for none of them. Blocks. */
+/* Drops its clients, and waits for none of them, but for a bus that hangs. Blocks. */
 WEFT_API void weft_monitor_close(struct weft_monitor *monitor);
 
 /*

@@ -11,7 +11,7 @@
 
 #include "watch.h"
 
-enum { LEAST_CELLS = 7, LEAST_NAME = 3, MOST_NAME = 16, GAP = 2, DEFAULT_BIT_RATE = 1000000 };
+enum { LEAST_CELLS = 7, LEAST_NAME = 3, MOST_NAME = 16, GAP = 2 };
 
 static const struct {
     char letter;
@@ -159,11 +159,13 @@ static void draw_figures(const struct scene *scene, const struct layout *layout,
     const struct weft_can_stats *before = &scene->before->buses[bus].can;
     uint32_t bit_rate =
         now->can.bit_rate ? now->can.bit_rate : scene->config->buses[bus].master.bit_rate;
-    double load =
-        per_second(scene, now->can.bits, before->bits) / (bit_rate ? bit_rate : DEFAULT_BIT_RATE);
+    double load = bit_rate ? per_second(scene, now->can.bits, before->bits) / bit_rate : 0;
     uint64_t lost = weft_can_lost(&now->can);
-    draw_text(load > 1 ? MARK_FAILED : MARK_NONE, figures[LOAD].width, " %3d%%",
-              load < 9.99 ? (int)(100 * load + 0.5) : 999);
+    if (bit_rate)
+        draw_text(load > 1 ? MARK_FAILED : MARK_NONE, figures[LOAD].width, " %3d%%",
+                  load < 9.99 ? (int)(100 * load + 0.5) : 999);
+    else
+        draw_text(MARK_NONE, figures[LOAD].width, "  n/a");
     if (layout->figure_count > DROPS)
         draw_text(lost ? MARK_FAILED : MARK_NONE, figures[DROPS].width, " %5" PRIu64,
                   lost < 99999 ? lost : 99999);

@@ -35,6 +35,8 @@ export class BusPanel {
     this.facts = el("dl.facts");
     this.load =
       new Plot({title: ["Bus load"], series: ["mean"], format: percent, ...OVER_TIME});
+    this.frames =
+      new Plot({title: ["Frames/s"], series: ["mean"], format: count, ...OVER_TIME});
     this.durations = Object.entries(DURATIONS).map(([key, title]) => [key,
       new Plot({title: [title], series: ["median", "longest"], format: micros, ...OVER_TIME})]);
     $("#bus").replaceChildren(el("div.heading", el("h2", `Bus ${bus.name}`), this.state),
@@ -43,7 +45,8 @@ export class BusPanel {
       $("#log").before(plots);
     plots.hidden = true;
     heading.textContent = `Load and cycle of ${bus.name}`;
-    figures.replaceChildren(this.load.element, ...this.durations.map(([, plot]) => plot.element));
+    this.plots = [this.load, this.frames, ...this.durations.map(([, plot]) => plot)];
+    figures.replaceChildren(...this.plots.map(plot => plot.element));
   }
 
   showNodes(bus, chosen) {
@@ -58,20 +61,22 @@ export class BusPanel {
     for (const point of bus.history) {
       this.lastPoint = point.id;
       this.load.add(point.time, [point.load]);
+      this.frames.add(point.time, [point.frames_per_s]);
       for (const [key, plot] of this.durations) {
         const {median_us = null, longest_us = null} = point[key] || {};
         plot.add(point.time, [median_us, longest_us]);
       }
     }
     plots.hidden = !this.lastPoint;
-    for (const [, plot] of this.durations)
+    for (const plot of this.plots)
       plot.element.hidden = plot.points.every(point => point.values[0] === null);
+    this.frames.element.hidden = !this.load.element.hidden;
     untimedNote.hidden =
       !bus.counters.cycles || !new Map(this.durations).get("inputs").element.hidden;
-    [this.load, ...this.durations.map(([, plot]) => plot)].forEach(plot => plot.draw());
+    this.plots.forEach(plot => plot.draw());
     setFacts(this.facts, [
       ["Bit rate", bus.bit_rate ? `${count(bus.bit_rate / 1000)} kbit/s`
-        : "unknown; the load is for 1 Mbit/s", true],
+        : "unknown; give a baudrate to see the load", true],
       ["SYNC period", bus.sync_period_us ? micros(bus.sync_period_us) : "none", true],
       ["Frames dropped", count(bus.dropped), true],
       ...Object.entries(COUNTERS).map(([key, name]) => [name, count(bus.counters[key])]),

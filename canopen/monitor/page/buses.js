@@ -28,7 +28,9 @@ function showRow(row, bus, chosen, dense) {
   const badges = dense && worst ? [ofBus[0] || {...worst, words: amiss}] : ofBus;
   rebuild(row.state, badges, () => badges.map(badge));
   const figures = [`${bus.operational} of ${bus.node_count} operational`,
-    `${count(bus.frames_per_s)} frames/s`, `${percent(bus.load)} load`];
+    `${count(bus.frames_per_s)} frames/s`];
+  if (bus.load !== null)
+    figures.push(`${percent(bus.load)} load`);
   if (bus.dropped)
     figures.push(`${count(bus.dropped)} dropped`);
   setText(row.figures, dense ? percent(bus.load) : figures.join(" · "));

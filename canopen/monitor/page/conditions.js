@@ -13,6 +13,7 @@ export const CONDITIONS = {
   "#": {name: "operational", sign: "✓", tone: "good"},
 };
 
+export const STALE_S = 3;
 export const WELL = "#";
 export const SIGNS = {bad: "✕", warn: "▲", idle: "○", good: "✓"};
 const TONES = Object.keys(SIGNS);
@@ -27,6 +28,8 @@ export const badge = ({tone, sign = SIGNS[tone], name, words = name}) =>
 // All that is amiss on a bus, worst first. Those of its nodes have their `ids`.
 export function troublesOf(bus) {
   const troubles = [];
+  if (bus.age_s > STALE_S)
+    troubles.push({tone: "bad", words: "hangs", detail: "what is shown of it is out of date"});
   if (bus.link !== "up")
     troubles.push({tone: "bad", words: bus.link, detail: "the state of its CAN link"});
   if (bus.stalled)

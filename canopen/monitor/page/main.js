@@ -2,7 +2,7 @@
 import {BusPanel} from "./bus.js";
 import {isDense, showBuses} from "./buses.js";
 import {addressOf, choice} from "./choice.js";
-import {CONDITIONS} from "./conditions.js";
+import {CONDITIONS, STALE_S} from "./conditions.js";
 import {$, moment, setText, span} from "./dom.js";
 import {lastEventId, showEvents} from "./log.js";
 import {learnNames} from "./names.js";
@@ -16,7 +16,6 @@ const NETWORK_MS = 500;
 const BUS_MS = 1000;
 const NODE_MS = 250;
 const WHOLE_PATIENCE_MS = 15000;
-const STALE_S = 3;
 
 let status = null;
 let busPanel = null;

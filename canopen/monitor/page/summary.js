@@ -44,10 +44,11 @@ export function showSummary(status) {
   $("#trouble").className = tone;
   rebuild($("#trouble ul"), [status.instance, status.changes, troubles],
     () => troubles.map(troubleRow));
+  const loads = buses.map(bus => bus.load).filter(load => load !== null);
   setFacts($("#totals"), [
     ["Operational", `${count(status.operational)} of ${count(status.node_count)}`],
     ["Frames/s", count(sum(buses, bus => bus.frames_per_s))],
-    [buses.length > 1 ? "Highest load" : "Load", percent(Math.max(0, ...buses.map(b => b.load)))],
+    [buses.length > 1 ? "Highest load" : "Load", percent(loads.length ? Math.max(...loads) : null)],
     ["Dropped", count(sum(buses, bus => bus.dropped))],
     ["Running for", span(status.uptime_s)],
   ]);

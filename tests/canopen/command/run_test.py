@@ -375,6 +375,20 @@ def test_watch_shows_every_bus_and_restores_the_terminal(weft, examples, rows, c
     os.close(theirs)
 
 
+def test_watch_shows_no_load_without_a_bit_rate(weft, examples, tmp_path):
+    nodes = {"d": {"node_id": 2, "dcf": f"{examples}/drive.eds"}}
+    (tmp_path / "n.yml").write_text(json.dumps({"master": {"node_id": 1}, "nodes": nodes}))
+    ours, theirs = pty.openpty()
+    arguments = "run", tmp_path / "n.yml", "--simulate", "--watch", "--duration", 0.1
+    run = weft.start(*arguments, stdin=theirs, stdout=theirs, env={**os.environ, "TERM": "xterm"})
+    seen = b""
+    while b"frames dropped" not in seen:
+        seen += os.read(ours, 65536)
+    assert run.wait() == 0 and b"n/a" in seen
+    os.close(ours)
+    os.close(theirs)
+
+
 @pytest.mark.parametrize(
     "arguments, status, words",
     [

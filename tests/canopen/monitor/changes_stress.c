@@ -124,23 +124,43 @@ static void it_follows_buses_and_nodes_that_come_and_go(void)
     await_text("/status.json?bus=added", "404");
 }
 
-/* From a sample that has this text, so not from the metrics that were kept for an earlier one. */
-static double busy_seconds_once(const char *text)
+static void a_node_that_is_added_again_has_no_past(void)
 {
-    await_text("/status.json?bus=line1", text);
-    pause_ms(250);
-    return number_after(get("/metrics"), "weft_bus_busy_seconds_total{bus=\"line1\"}");
+    enum { EMERGENCIES = 20 };
+    static const char path[] = "/status.json?bus=line1&node=5";
+    static const char code[] = "\"code\":8976";
+    struct weft_can *sender;
+    struct weft_can_options options = {.address = "virtual:line1"};
+    struct weft_strand *strand = weft_bus_strand(weft_network_bus(network, "line1"), 0);
+    CHECK(weft_can_open(strand, &options, &sender, NULL) == 0);
+    struct weft_frame emergency = {0x85, 8, .data = {0x10, 0x23, 1}};
+    for (int i = 0; i < EMERGENCIES; i++)
+        CHECK(weft_can_send(sender, &emergency, 1) >= 0);
+    while (number_after(get(path), "\"emergencies\":") < EMERGENCIES || !strstr(answer, code))
+        pause_ms(40);
+    weft_can_close(sender);
+    struct weft_master *master = weft_network_master(network, "line1");
+    CHECK(weft_master_remove(master, 5) == 0);
+    CHECK(weft_master_add(master, &config->buses[0].nodes[3], NULL) == 0);
+    for (int64_t end_ns = weft_now_ns() + PATIENCE_MS * WEFT_MS;
+         strstr(get(path), code) || !strstr(answer, "\"emergencies\":"); pause_ms(40))
+        CHECK(weft_now_ns() < end_ns);
+    CHECK(number_after(answer, "\"emergencies\":") < EMERGENCIES);
 }
 
-static void the_busy_time_does_not_fall_when_the_bit_rate_changes(void)
+static void the_load_is_shown_only_while_the_bit_rate_is_known(void)
 {
+    static const char busy_time[] = "weft_bus_busy_seconds_total{bus=\"line1\"}";
+    CHECK(!strstr(get("/metrics"), busy_time));
+    await_text("/status.json?bus=line1", "\"history\":[{");
+    CHECK(strstr(answer, "\"load\":null") && !strstr(answer, "\"load\":0"));
     struct weft_can_model *wire;
     struct weft_can_model_options options = {"virtual:line1", .bit_rate = 125000};
     struct weft_strand *strand = weft_bus_strand(weft_network_bus(network, "line1"), 0);
     CHECK(weft_can_model_open(strand, &options, &wire, NULL) == 0);
-    double on_slow_wire = busy_seconds_once("\"bit_rate\":125000");
+    await_text("/metrics", busy_time);
+    await_text("/status.json?bus=line1", "\"load\":0.");
     weft_can_model_close(wire);
-    CHECK(on_slow_wire > 0 && busy_seconds_once("\"bit_rate\":null") >= on_slow_wire);
 }
 
 static sem_t released;
@@ -162,23 +182,44 @@ static void *flood(void *arg)
     return NULL;
 }
 
-/* No request waits for a bus, and no event for the monitor. */
-static void it_answers_while_a_bus_is_stuck_and_counts_what_it_cannot_keep(void)
+static void a_bus_that_hangs_holds_up_no_other_bus_and_no_event(void)
 {
     static struct weft_task task = {.run = block};
+    struct weft_bus_config other = config->buses[0];
+    other.name = "other";
+    CHECK(weft_network_add(network, &other, NULL) == 0);
+    await_text("/status.json?bus=other", "\"ready\":true");
     sem_init(&released, 0, 0);
     weft_strand_post(weft_bus_strand(weft_network_bus(network, "line1"), 0), &task);
-    while (number_after(get("/status.json?after=999999"), "\"age_s\":") < 0.6)
+    while (number_after(get("/status.json?bus=line1"), "\"age_s\":") < 0.6)
         pause_ms(40);
     CHECK(strstr(get("/metrics"), "weft_nodes{bus=\"line1\"} 4"));
+    CHECK(weft_master_remove(weft_network_master(network, "other"), 5) == 0);
+    await_text("/metrics", "weft_nodes{bus=\"other\"} 3");
+    weft_monitor_note(monitor, &(struct weft_event){WEFT_EVENT_WARNING, .message = "meanwhile"});
+    await_text("/status.json?after=0", "meanwhile");
+    sem_post(&released);
+    CHECK(weft_network_remove(network, "other") == 0);
+    while (number_after(get("/status.json?bus=line1"), "\"age_s\":") >= 0.6)
+        pause_ms(40);
+}
+
+/* Run while the network is held, so that the monitor takes no event meanwhile. */
+static int flood_from_threads(void *arg)
+{
     weft_monitor_note(monitor,
                       &(struct weft_event){WEFT_EVENT_LOST, .message = "before the flood"});
     pthread_t writers[WRITERS];
     for (int i = 0; i < WRITERS; i++)
-        CHECK(pthread_create(&writers[i], NULL, flood, NULL) == 0);
+        CHECK(pthread_create(&writers[i], NULL, flood, arg) == 0);
     for (int i = 0; i < WRITERS; i++)
         pthread_join(writers[i], NULL);
-    sem_post(&released);
+    return 0;
+}
+
+static void it_counts_the_events_that_it_cannot_keep(void)
+{
+    CHECK(weft_network_hold(network, flood_from_threads, NULL) == 0);
     double lost;
     while ((lost = number_after(get("/status.json?after=999999"), "\"events_lost\":")) == 0)
         pause_ms(40);
@@ -213,8 +254,10 @@ int main(void)
     CHECK(weft_loop_start(loop, NULL) == 0 && weft_network_start(network) == 0);
     it_shows_outputs_and_a_stall();
     it_follows_buses_and_nodes_that_come_and_go();
-    the_busy_time_does_not_fall_when_the_bit_rate_changes();
-    it_answers_while_a_bus_is_stuck_and_counts_what_it_cannot_keep();
+    a_node_that_is_added_again_has_no_past();
+    the_load_is_shown_only_while_the_bit_rate_is_known();
+    a_bus_that_hangs_holds_up_no_other_bus_and_no_event();
+    it_counts_the_events_that_it_cannot_keep();
     a_client_that_never_ends_its_request_loses_its_place();
     weft_monitor_close(monitor);
     weft_network_close(network);
