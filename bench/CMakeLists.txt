@@ -1,7 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
-# boot.c counts stuff bits as the model does.
-add_executable(weft-bench ${sources} ../devices/can/medium.c)
-target_include_directories(weft-bench PRIVATE . ..)
+add_executable(weft-bench ${sources})
+target_include_directories(weft-bench PRIVATE .)
 target_link_libraries(weft-bench PRIVATE weft-monitor weft-malloc Threads::Threads)
 target_compile_definitions(weft-bench PRIVATE EXAMPLES="${PROJECT_SOURCE_DIR}/docs/examples"
                            WEFT_COMMAND="$<TARGET_FILE:weft-command>")

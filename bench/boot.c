@@ -5,7 +5,6 @@
 #include <weft/objects.h>
 #include <weft/plan.h>
 
-#include "devices/can/medium.h"
 #include "subjects.h"
 #include "testbed.h"
 
@@ -28,7 +27,7 @@ static int64_t on_frame(void *arg, struct weft_frame *frame)
     bool is_sdo = frame->id > WEFT_COB_SDO_RESPONSE && frame->id < WEFT_COB_HEARTBEAT;
     if (counting && (is_boot_up || is_sdo || frame->id == WEFT_COB_NMT)) {
         frames++;
-        bits += weft__medium_bits(frame);
+        bits += weft_can_model_bits(frame);
     }
     if (is_boot_up && ++boot_ups == device_count)
         weft_loop_stop(loop);

@@ -267,3 +267,8 @@ void weft_can_model_close(struct weft_can_model *model)
     if (model)
         weft_strand_call(model->strand, close_on_strand, model);
 }
+
+unsigned weft_can_model_bits(const struct weft_frame *frame)
+{
+    return weft__medium_bits(frame);
+}

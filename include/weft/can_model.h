@@ -36,6 +36,9 @@ WEFT_API int weft_can_model_open(struct weft_strand *strand,
 /* Frames that it still holds arrive at once. Enters. */
 WEFT_API void weft_can_model_close(struct weft_can_model *model);
 
+/* How many bits a frame takes on a modelled bus, with its stuff bits. Any thread. */
+WEFT_API unsigned weft_can_model_bits(const struct weft_frame *frame);
+
 WEFT_END_DECLS
 
 #endif
