@@ -148,6 +148,19 @@ void no_step_runs_once_its_future_is_destroyed()
     }
 }
 
+/* The fiber's stack has room for a few hundred nested steps at most. */
+void a_long_chain_is_destroyed_on_a_small_stack()
+{
+    Running on;
+    Promise<int> promise;
+    auto token = std::make_shared<int>();
+    Future<int> future = promise.get_future();
+    for (int i = 0; i < 5000; i++)
+        future = std::move(future).then(on.strand, [token](Future<int> n) { return n.get() + 1; });
+    weft::Worker().spawn([&] { future = {}; }, WEFT_FIBER_MIN_STACK);
+    CHECK(promise.cancelled() && token.use_count() == 1);
+}
+
 void futures_are_joined()
 {
     std::vector<Promise<int>> promises(3);
@@ -332,8 +345,9 @@ int main()
         {a_promise_gives_one_value_or_exception_or_is_cancelled,
          a_chain_passes_on_values_exceptions_and_inner_futures,
          a_step_outlasts_its_strand_and_may_destroy_its_own_future,
-         no_step_runs_once_its_future_is_destroyed, futures_are_joined,
-         sdo_transfers_complete_futures, an_sdo_future_and_its_client_go_in_either_order,
-         lss_finds_a_device_and_gives_it_a_node_id, an_lss_future_and_its_master_go_in_either_order,
+         no_step_runs_once_its_future_is_destroyed, a_long_chain_is_destroyed_on_a_small_stack,
+         futures_are_joined, sdo_transfers_complete_futures,
+         an_sdo_future_and_its_client_go_in_either_order, lss_finds_a_device_and_gives_it_a_node_id,
+         an_lss_future_and_its_master_go_in_either_order,
          streams_carry_more_than_a_socket_holds_and_end, a_socket_that_nobody_takes_is_closed});
 }

@@ -27,15 +27,51 @@ template <class T> class Future;
 namespace detail
 {
 
-/* What a C future cannot hold: the typed result, and the memory and lambdas of the work. */
-template <class T> struct Producer {
-    virtual ~Producer() = default;
+struct Cancellable;
+
+/* Cancels a C future and its work, and closes it. */
+struct Closer {
+    std::shared_ptr<Cancellable> work;
+    void cancel(weft_future *future) const noexcept;
+    void operator()(weft_future *future) const noexcept
+    {
+        cancel(future);
+        weft_future_close(future);
+    }
+};
+using Owned = std::unique_ptr<weft_future, Closer>;
+
+/* The memory and lambdas of the work behind a C future. */
+struct Cancellable {
+    virtual ~Cancellable() = default;
+    /*
+     * The C future is complete with `status`, and whatever still runs for it must end. Returns the
+     * future that it was waiting for, if any, for the caller to cancel next.
+     */
+    virtual Owned stop(int /* status */) noexcept
+    {
+        return {};
+    }
+    Owned cancel(weft_future *future) noexcept
+    {
+        int status = 0;
+        weft_future_cancel(future);
+        weft_future_poll(future, &status, nullptr);
+        return stop(status);
+    }
+};
+
+/* A loop, so that a chain of any length needs no more stack than one step. */
+inline void Closer::cancel(weft_future *future) const noexcept
+{
+    for (Owned source = work->cancel(future); source;)
+        source = source.get_deleter().work->cancel(source.get());
+}
+
+/* Work with a typed result, which a C future cannot hold. */
+template <class T> struct Producer : Cancellable {
     /* Returns or throws the result, given the C future's. Called at most once. */
     virtual T take(int status, void *value) = 0;
-    /* The C future is complete with `status`, and whatever still runs for it must end. */
-    virtual void stop(int /* status */) noexcept
-    {
-    }
 };
 
 struct Release {
@@ -120,7 +156,7 @@ template <class T> class [[nodiscard]] Future
     {
         weft_future *future = nullptr;
         detail::call(function, args..., &future);
-        future_ = {future, Closer{std::move(producer)}};
+        future_ = {future, detail::Closer{std::move(producer)}};
     }
     operator weft_future *() const noexcept
     {
@@ -145,7 +181,7 @@ template <class T> class [[nodiscard]] Future
         int status = 0;
         void *value = nullptr;
         weft_future_poll(taken.get(), &status, &value);
-        return taken.get_deleter().producer->take(status, value);
+        return static_cast<detail::Producer<T> &>(*taken.get_deleter().work).take(status, value);
     }
     /* Ends the work as the destructor does. Unless it was ready, get() then throws ECANCELED. */
     void cancel() noexcept
@@ -170,23 +206,9 @@ template <class T> class [[nodiscard]] Future
     }
 
   private:
-    struct Closer {
-        std::shared_ptr<detail::Producer<T>> producer;
-        void cancel(weft_future *future) const noexcept
-        {
-            int status = 0;
-            weft_future_cancel(future);
-            weft_future_poll(future, &status, nullptr);
-            producer->stop(status);
-        }
-        void operator()(weft_future *future) const noexcept
-        {
-            cancel(future);
-            weft_future_close(future);
-        }
-    };
+    template <class, class, class> friend class detail::Step;
 
-    std::unique_ptr<weft_future, Closer> future_;
+    detail::Owned future_;
 };
 
 namespace detail
@@ -221,14 +243,13 @@ template <class T, class Function, class U> class Step final : public Outcome<U>
             self->settle(next, call);
         }
     }
-    void stop(int /* status */) noexcept override
+    Owned stop(int /* status */) noexcept override
     {
-        std::unique_ptr<Work> work; /* These two take other steps' locks, so they go after ours. */
-        Future<void> forwarding;
+        std::unique_ptr<Work> work; /* Its lambda may hold futures, so it goes after our lock. */
         std::lock_guard not_running(lock_);
         stopped_ = true;
         work.swap(work_);
-        std::swap(forwarding, forwarding_);
+        return std::move(work ? work->source.future_ : forwarding_.future_);
     }
 
   private:

@@ -98,10 +98,11 @@ template <class T, class Result> class Join final : public Producer<Result>
             return values;
         }
     }
-    void stop(int /* status */) noexcept override
+    Owned stop(int /* status */) noexcept override
     {
         for (Future<T> &input : inputs_)
             input.cancel();
+        return {};
     }
 
   private:

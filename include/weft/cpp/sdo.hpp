@@ -97,9 +97,10 @@ template <class T> class Transfer final : public Producer<T>
             return std::string(static_cast<const char *>(request_.data));
         }
     }
-    void stop(int status) noexcept override
+    Owned stop(int status) noexcept override
     {
         succeeded_ = status == 0;
+        return {};
     }
 
   private:
