@@ -109,6 +109,16 @@ void a_task_that_cannot_close_a_handle_ends_the_program()
         [](weft::Strand & /* strand */, weft::Bus &bus) { return weft::Lss(bus.core()); }));
     CHECK(ends_the_program_on_another_strand(
         [](weft::Strand & /* strand */, weft::Bus &bus) { return std::move(bus); }));
+    CHECK(ends_the_program_on_another_strand(
+        [](weft::Strand & /* strand */, weft::Bus & /* bus */) { return weft::Loop(); }));
+    CHECK(ends_the_program_on_another_strand([](weft::Strand & /* strand */, weft::Bus &bus) {
+        static weft_bus_config config{};
+        weft_master_options options{};
+        options.config = &config;
+        weft_master *master = nullptr;
+        weft::check(weft_master_open(bus.core(), &options, &master, nullptr));
+        return weft::View(master);
+    }));
 }
 
 void a_failure_is_thrown_with_its_errno_and_words()

@@ -59,7 +59,7 @@ template <class T, void (*Close)(T *)> class Handle
         std::function<bool()> task_may_close;
         void operator()(T *object) const noexcept
         {
-            /* There the object would stay open, and go on to call lambdas that are freed. */
+            /* There the object would stay open, and go on to send or to call freed lambdas. */
             if (task_may_close && weft_in_loop() && !task_may_close()) {
                 std::fputs("weft: a handle is destroyed by a task that cannot close it; "
                            "destroy it on an application thread\n",

@@ -50,6 +50,7 @@ struct Loop : detail::Executor<weft_loop, weft_loop_close, weft_loop_post> {
     explicit Loop(const weft_loop_options &options = {})
     {
         open(weft_loop_open, &options);
+        closes_off_the_loop();
     }
     void start() const
     {

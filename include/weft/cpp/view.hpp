@@ -40,6 +40,7 @@ class View : public detail::Handle<weft_view, weft_view_close>
     explicit View(weft_master *master)
     {
         open(weft_view_open, master);
+        closes_on(weft_master_core(master), weft_core_call);
     }
     template <class T> Input<T> input(std::uint8_t node_id, const char *object) const
     {
