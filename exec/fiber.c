@@ -22,6 +22,29 @@ struct fiber {
     struct worker_alarm alarm;
 };
 
+/* What the C++ runtime keeps per thread of the exceptions being handled: __cxa_eh_globals. */
+struct exceptions {
+    void *caught;
+    unsigned uncaught;
+#if defined(__arm__) && !defined(__ARM_DWARF_EH__)
+    void *propagating;
+#endif
+};
+
+/* NULL in a program without C++. */
+extern struct exceptions *thread_exceptions(void) __asm__("__cxa_get_globals")
+    __attribute__((weak));
+
+/* Returns those that the thread had. */
+static struct exceptions swap_exceptions(struct exceptions next)
+{
+    if (!thread_exceptions)
+        return next;
+    struct exceptions before = *thread_exceptions();
+    *thread_exceptions() = next;
+    return before;
+}
+
 static void body(struct coroutine *coroutine)
 {
     struct fiber *fiber = WEFT_CONTAINER_OF(coroutine, struct fiber, coroutine);
@@ -79,7 +102,8 @@ int weft_fiber_spawn(struct weft_worker *worker, void (*fn)(void *arg), void *ar
 void weft__fiber_suspend(struct weft_future *future, int64_t deadline_ns)
 {
     struct fiber *fiber = WEFT_CONTAINER_OF(weft__coroutine_current(), struct fiber, coroutine);
-    int saved_errno = errno; /* The worker's other fibers share it. */
+    int saved_errno = errno; /* The worker's other fibers share these two. */
+    struct exceptions saved_exceptions = swap_exceptions((struct exceptions){0});
     fiber->awaited = future;
     fiber->alarm.deadline_ns = deadline_ns;
     if (deadline_ns != WEFT_NEVER)
@@ -87,6 +111,7 @@ void weft__fiber_suspend(struct weft_future *future, int64_t deadline_ns)
     if (future)
         weft__future_listen(future, &fiber->listener);
     weft__coroutine_yield();
+    swap_exceptions(saved_exceptions);
     errno = saved_errno;
 }
 

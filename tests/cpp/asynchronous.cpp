@@ -185,6 +185,38 @@ void futures_are_joined()
     CHECK(any.get() == 2 && promises[1].cancelled());
 }
 
+struct YieldsInDestructor {
+    ~YieldsInDestructor()
+    {
+        weft_fiber_sleep(0);
+        uncaught = std::uncaught_exceptions();
+    }
+    int &uncaught;
+};
+
+void fibers_keep_their_exceptions_while_they_wait()
+{
+    auto fail_and_wait = [](int code) {
+        int uncaught = 0;
+        auto rethrow = [&] {
+            try {
+                YieldsInDestructor guard{uncaught};
+                weft::check(-code);
+            } catch (const weft::Error &) {
+                weft_fiber_sleep(0);
+                throw;
+            }
+        };
+        CHECK(fails(code, rethrow) && uncaught == 1);
+    };
+    weft::Worker worker;
+    Promise<void> both_spawned;
+    worker.post([future = both_spawned.get_future()]() mutable { future.get(); });
+    for (int code : {EIO, EPERM})
+        worker.spawn([=] { fail_and_wait(code); });
+    both_spawned.set_value();
+}
+
 void sdo_transfers_complete_futures()
 {
     Drive on;
@@ -346,8 +378,8 @@ int main()
          a_chain_passes_on_values_exceptions_and_inner_futures,
          a_step_outlasts_its_strand_and_may_destroy_its_own_future,
          no_step_runs_once_its_future_is_destroyed, a_long_chain_is_destroyed_on_a_small_stack,
-         futures_are_joined, sdo_transfers_complete_futures,
-         an_sdo_future_and_its_client_go_in_either_order, lss_finds_a_device_and_gives_it_a_node_id,
-         an_lss_future_and_its_master_go_in_either_order,
+         futures_are_joined, fibers_keep_their_exceptions_while_they_wait,
+         sdo_transfers_complete_futures, an_sdo_future_and_its_client_go_in_either_order,
+         lss_finds_a_device_and_gives_it_a_node_id, an_lss_future_and_its_master_go_in_either_order,
          streams_carry_more_than_a_socket_holds_and_end, a_socket_that_nobody_takes_is_closed});
 }

@@ -86,7 +86,6 @@ struct Worker : detail::Executor<weft_worker, weft_worker_close, weft_worker_pos
     {
         open(weft_worker_open);
     }
-    /* A thread's fibers share its exception state: none may wait in a catch block or unwinding. */
     template <class Function> void spawn(Function function, std::size_t stack_size = 0) const
     {
         using Task = detail::Task<Function>;
