@@ -10,6 +10,7 @@
 #include "canopen/trace/text_format.h"
 
 enum { FLAG_REMOTE = 0x10, FLAG_FD = 0x1000, FLAG_BRS = 0x2000, FLAG_ESI = 0x4000 };
+enum { LONGEST_FD_LINE = 512 };
 
 /* In English or German. "Mär" is in whichever code page the writer had, or "Mrz". */
 static int month_of(const char *at)
@@ -149,17 +150,57 @@ static enum line_kind parse_classic(struct text *text, const char *id)
     return take_data(text, &at, base, length) ? kind : LINE_BAD;
 }
 
+static enum line_kind parse(struct text *text, char *line);
+
+/*
+ * Hexadecimal bytes have two digits each, so any other width shows decimal. A letter or a leading
+ * zero shows hexadecimal. Returns 0 if the bytes could be either.
+ */
+static unsigned base_shown(const struct text *text, const char *data, uint32_t length)
+{
+    for (; length > 0 && *data; length--, data = next_word(data)) {
+        size_t width = (size_t)(end_of_word(data) - data);
+        if (width != 2)
+            return is_digit(*data) && (data[width] || !text->unterminated) ? DECIMAL : 0;
+        if (*data == '0' || !is_digit(data[0]) || !is_digit(data[1]))
+            return HEX;
+    }
+    return 0;
+}
+
+/* The base that the first telling line among those ahead shows, or 0. */
+static unsigned base_ahead(const char *ahead)
+{
+    struct weft_trace_frame next = {0};
+    struct text trial = {.next = &next, .ahead = "", .asc.decimal = true};
+    for (size_t size; !trial.asc.fd_base && ahead[size = strcspn(ahead, "\r\n")];
+         ahead = skip_blanks(ahead + size)) {
+        char line[LONGEST_FD_LINE];
+        snprintf(line, sizeof line, "%.*s", (int)size, ahead);
+        if (size < sizeof line)
+            parse(&trial, line);
+    }
+    return trial.asc.fd_base;
+}
+
 /*
  * Vector's tools have been seen to write CANFD lines in hexadecimal under "base dec", while others
- * obey the header. Hexadecimal bytes have two digits each, so any other width shows decimal.
+ * obey the header. So it holds unless the lines show otherwise.
  */
-static unsigned base_of_fd(struct text *text, const char *data, uint32_t length)
+static unsigned base_of_fd(struct text *text, const char *id, const char *data, uint32_t length)
 {
-    uint8_t bytes[CANFD_MAX_DLEN];
-    if (text->asc.decimal && length <= sizeof bytes &&
-        take_hex_bytes(&data, bytes, length) < length)
-        text->asc.decimal_fd |= is_digit(*data) && !(text->unterminated && !data[1]);
-    return text->asc.decimal && text->asc.decimal_fd ? DECIMAL : HEX;
+    unsigned *base = &text->asc.fd_base;
+    if (!text->asc.decimal)
+        return HEX;
+    if (!*base)
+        *base = base_shown(text, data, length);
+    uint32_t number;
+    if (!*base && !read_id(id, DECIMAL, &number) && read_id(id, HEX, &number))
+        *base = HEX;
+    if (!*base && !text->asc.has_looked_ahead)
+        *base = base_ahead(skip_blanks(text->ahead));
+    text->asc.has_looked_ahead = true;
+    return *base ? *base : DECIMAL;
 }
 
 /* From the DLC on. `*flags` is 0 unless the line has them, `skipped` words after the data. */
@@ -170,7 +211,7 @@ static enum line_kind parse_fd_data(struct text *text, const char *id, const cha
     uint32_t length;
     if (!take_number(&at, HEX, &dlc) || !take_number(&at, DECIMAL, &length))
         return LINE_BAD;
-    unsigned base = base_of_fd(text, at, length);
+    unsigned base = base_of_fd(text, id, at, length);
     if (!take_data(text, &at, base, length))
         return LINE_BAD;
     while (skipped-- > 0)
@@ -209,7 +250,7 @@ static enum line_kind parse_fd(struct text *text, const char *at)
         return LINE_BAD;
     uint32_t flags = 0;
     if (is_first_form && take_word(&at, "r")) {
-        enum line_kind kind = read_id_or_name(text, id, HEX);
+        enum line_kind kind = read_id_or_name(text, id, base_of_fd(text, id, at, 0));
         set_remote(frame, digit_value(*at));
         return kind;
     }
@@ -266,7 +307,7 @@ static enum line_kind parse(struct text *text, char *line)
 static bool recognises(char *line)
 {
     struct weft_trace_frame next = {0};
-    struct text trial = {.next = &next};
+    struct text trial = {.next = &next, .ahead = ""};
     return read_header(&trial, line) || parse(&trial, line) == LINE_FRAME;
 }
 

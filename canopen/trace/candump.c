@@ -73,8 +73,9 @@ static bool take_id(const char **at, uint32_t *id)
     return true;
 }
 
-static bool read_logged_data(const char *at, struct weft_frame *frame)
+static bool read_logged_data(struct text *text, const char *at)
 {
+    struct weft_frame *frame = &text->next->frame;
     if (take_prefix(&at, "r")) {
         set_remote(frame, is_digit(*at) ? digit_value(*at) : 0);
         return true;
@@ -90,6 +91,7 @@ static bool read_logged_data(const char *at, struct weft_frame *frame)
     for (; length < most && take_hex_pair(&at, &frame->data[length]); length++)
         at += *at == '.';
     frame->len = length;
+    text->is_open_ended = !*at;
     return ends_word(*at) || (*at == '_' && length == CAN_MAX_DLEN);
 }
 
@@ -135,7 +137,7 @@ static bool read_frame(struct text *text, const char *at)
     }
     if (!take_id(&at, &frame->id))
         return false;
-    return *at == '#' ? read_logged_data(at + 1, frame) : read_shown_data(skip_blanks(at), frame);
+    return *at == '#' ? read_logged_data(text, at + 1) : read_shown_data(skip_blanks(at), frame);
 }
 
 static enum line_kind parse(struct text *text, char *line)

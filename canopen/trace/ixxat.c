@@ -77,7 +77,12 @@ static enum line_kind parse(struct text *text, char *line)
         return is_digit(line[*line == '"']) ? bad_line(text, "the row's heading is not known")
                                             : LINE_OTHER;
     }
-    return frame_if(weft__table_row(&text->table, line, cells, COLUMNS) && read_row(text, cells));
+    const char *end = text->unterminated ? strchr(line, '\0') : NULL;
+    if (!weft__table_row(&text->table, line, cells, COLUMNS))
+        return LINE_BAD;
+    /* The data is the row's last cell, and has neither a closing quote nor a length before it. */
+    text->is_open_ended = end && strchr(cells[DATA], '\0') == end && !*cells[LENGTH];
+    return frame_if(read_row(text, cells));
 }
 
 static bool recognises(char *line)

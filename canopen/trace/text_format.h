@@ -30,7 +30,9 @@ struct table {
 struct text {
     struct weft_trace_frame *next; /* Zeroed before each line. */
     bool unterminated;             /* The file ends in this line, which may thus be cut short. */
+    const char *ahead;             /* The next lines, as far as they have been read. */
     const char *problem;           /* Of a bad line, if there is more to say than that it is. */
+    bool is_open_ended; /* Nothing in the line tells whether more bytes of data were to follow. */
 
     /* The rest starts as zero, and is kept from one line to the next. */
     const char *awaited; /* The line that the file still needs in order to be whole, or NULL. */
@@ -45,10 +47,14 @@ struct text {
         } candump;
         struct {
             bool decimal;
-            bool decimal_fd;
+            unsigned fd_base; /* Of the CANFD lines under "base dec", or 0 until one shows it. */
+            bool has_looked_ahead;
             bool origin_is_final;
         } asc;
-        char trc_columns[MAX_COLUMNS + 1];
+        struct {
+            char columns[MAX_COLUMNS + 1];
+            int64_t start_ns; /* Of $STARTTIME, since 30 December 1899. */
+        } trc;
         struct table table;
     };
 };

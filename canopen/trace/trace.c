@@ -4,12 +4,10 @@
 #include <weft/alloc.h>
 
 #include "canopen/trace/input.h"
+#include "canopen/trace/intervals.h"
 #include "canopen/trace/text_format.h"
 
 enum { SLOTS = 2 * WEFT_TRACE_MAX_BUSES, REMEMBERED_CHANNELS = 64, MAX_UNKNOWN_LINES = 1000 };
-
-/* A time above this is a date, not the interval between two frames. */
-#define LONGEST_INTERVAL_NS (1000000 * WEFT_SECOND)
 
 static const struct text_format *const text_formats[] = {
     &weft__candump, &weft__asc, &weft__trc, &weft__ixxat, &weft__python_csv, NULL};
@@ -21,9 +19,11 @@ struct weft_trace {
     const struct text_format *text_format; /* NULL until a line has shown it. */
     struct text text;
     unsigned unknown_lines;
-    int64_t time_ns; /* Of the last frame that had one. */
-    uint64_t timed_frames;
-    uint64_t steps_back;
+    bool ends_in_doubt;
+    int64_t sum_ns; /* Of all times so far. */
+    struct time_order order;
+    bool found_intervals_late;
+    uint8_t rooms[WEFT_ID_STANDARD_MASK + 1]; /* By identifier: 1 + the last frame's length. */
     unsigned bus_count;
     struct bus {
         char *name; /* NULL in a free slot. */
@@ -59,6 +59,25 @@ static enum line_kind parse_line(struct weft_trace *trace, char *line)
     return trace->text_format ? trace->text_format->parse(&trace->text, line) : LINE_BAD;
 }
 
+/*
+ * Where a file ends in the middle of a line's data, the identifier's last frame tells whether bytes
+ * are missing. Without one the frame is given, and then the doubt. A line without a time, or the
+ * only one, was typed and so needs no end.
+ */
+static bool has_all_its_data(struct weft_trace *trace, const struct weft_frame *frame)
+{
+    uint8_t *room = &trace->rooms[frame->id & WEFT_ID_STANDARD_MASK];
+    size_t most = frame->flags & WEFT_FRAME_FD ? sizeof frame->data : CAN_MAX_DLEN;
+    if (trace->text.unterminated && trace->text.is_open_ended && frame->len < most &&
+        frame->time_ns != WEFT_TRACE_NO_TIME) {
+        if (frame->len + 1 < *room)
+            return false;
+        trace->ends_in_doubt = !*room && trace->bus_count;
+    }
+    *room = (uint8_t)(frame->len + 1);
+    return true;
+}
+
 static int explain_bad_line(struct weft_trace *trace, struct weft_error *error)
 {
     const char *name = trace->input.options.name;
@@ -88,12 +107,21 @@ static int read_text(struct weft_trace *trace, struct weft_trace_frame *next,
     while ((result = weft__input_line(&trace->input, &line, error)) > 0) {
         text->next = next;
         text->unterminated = trace->input.unterminated;
+        text->ahead = trace->input.buffer + trace->input.first;
         text->problem = NULL;
+        text->is_open_ended = false;
         enum line_kind kind = parse_line(trace, line);
         if (kind != LINE_OTHER)
-            return kind == LINE_FRAME ? 1 : explain_bad_line(trace, error);
+            return kind == LINE_FRAME && has_all_its_data(trace, &next->frame)
+                       ? 1
+                       : explain_bad_line(trace, error);
         clear(next);
     }
+    if (!result && trace->ends_in_doubt)
+        return WEFT_FAIL(error, -ENODATA,
+                         "%s may be cut short: line %" PRIu64
+                         " has no end, so its frame may lack bytes",
+                         trace->input.options.name, trace->input.line_number);
     if (!result && text->awaited)
         return WEFT_FAIL(error, -ENODATA,
                          "%s is cut short: it ends at line %" PRIu64 ", without %s",
@@ -211,19 +239,20 @@ static void place_in_time(struct weft_trace *trace, int64_t *time_ns)
 {
     if (*time_ns == WEFT_TRACE_NO_TIME)
         return;
-    if (trace->input.options.intervals)
-        *time_ns = time_sum(trace->time_ns, *time_ns);
-    trace->timed_frames++;
-    trace->steps_back += *time_ns < trace->time_ns && trace->time_ns < LONGEST_INTERVAL_NS;
-    trace->time_ns = *time_ns;
+    bool *intervals = &trace->input.options.intervals;
+    if (!*intervals && trace->text_format == &weft__candump && *time_ns <= LONGEST_INTERVAL_NS) {
+        bool is_first = trace->order.count == 0;
+        trace->found_intervals_late = shows_intervals(&trace->order, *time_ns);
+        *intervals =
+            trace->found_intervals_late || (is_first && lines_show_intervals(trace->text.ahead));
+    }
+    trace->sum_ns = time_sum(trace->sum_ns, *time_ns);
+    *time_ns = *intervals ? trace->sum_ns : *time_ns;
 }
 
-/* A few steps back also come from logs that were joined, or from frames of several interfaces. */
 bool weft_trace_seems_intervals(const struct weft_trace *trace)
 {
-    enum { LEAST_STEPS = 3, FRAMES_PER_STEP = 10 };
-    return trace->steps_back >= LEAST_STEPS &&
-           trace->steps_back >= trace->timed_frames / FRAMES_PER_STEP;
+    return trace->found_intervals_late;
 }
 
 int weft_trace_read(struct weft_trace *trace, struct weft_trace_frame *next,

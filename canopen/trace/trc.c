@@ -11,6 +11,7 @@
 #include "canopen/trace/text_format.h"
 
 #define DAY_NS (86400 * WEFT_SECOND)
+#define UNIX_EPOCH_NS (25569 * DAY_NS) /* As a $STARTTIME. */
 
 enum { STANDARD_DIGITS = 4, FD = WEFT_FRAME_FD, BRS = WEFT_FRAME_BRS, ESI = WEFT_FRAME_ESI };
 
@@ -55,8 +56,8 @@ static const struct type {
 
 static enum line_kind parse_header(struct text *text, const char *at)
 {
-    char *columns = text->trc_columns;
-    int64_t start_ns;
+    char *columns = text->trc.columns;
+    int64_t *start_ns = &text->trc.start_ns;
     if (take_prefix(&at, ";$fileversion=")) {
         const struct version *version = versions;
         while (version->number && !begins_with(at, version->number))
@@ -69,10 +70,12 @@ static enum line_kind parse_header(struct text *text, const char *at)
             if (*at != ',' && !ends_word(*at))
                 columns[count++] = *at;
         columns[count] = '\0';
-    } else if (take_prefix(&at, ";$starttime=") && take_duration(&at, DAY_NS, &start_ns)) {
-        /* In days since 30 December 1899. */
-        struct tm day = {.tm_year = -1, .tm_mon = 11, .tm_mday = 30 + (int)(start_ns / DAY_NS)};
-        text->origin_ns = weft__local_time_ns(day, start_ns % DAY_NS);
+    } else if (take_prefix(&at, ";$starttime=") && take_duration(&at, DAY_NS, start_ns)) {
+        struct tm day = {.tm_year = -1, .tm_mon = 11, .tm_mday = 30 + (int)(*start_ns / DAY_NS)};
+        text->origin_ns = weft__local_time_ns(day, *start_ns % DAY_NS);
+    } else if (strstr(at, "Start time:") && strstr(at, "+00:00") && *start_ns >= UNIX_EPOCH_NS) {
+        /* PEAK's tools write local time. python-can writes UTC, and says so in this comment. */
+        text->origin_ns = *start_ns - UNIX_EPOCH_NS;
     }
     return LINE_OTHER;
 }
@@ -151,7 +154,7 @@ static enum line_kind parse(struct text *text, char *line)
     if (*at == ';')
         return parse_header(text, at);
     struct row row = {.type = types};
-    const char *column = *text->trc_columns ? text->trc_columns : versions[0].columns;
+    const char *column = *text->trc.columns ? text->trc.columns : versions[0].columns;
     for (; *column && *column != 'D'; column++) {
         /* Version 2.0 leaves the identifier and the length of an error frame blank. */
         if (row.type->content == ERROR && *column != 'B' && row.has_time)

@@ -25,7 +25,7 @@ enum {
 };
 
 struct weft_trace_frame {
-    struct weft_frame frame; /* A date in the trace is taken as local time. */
+    struct weft_frame frame; /* A date is local time, unless the trace shows it to be UTC. */
     const char *bus;         /* Any bytes, or "". Valid until the trace is closed. */
     unsigned bus_number;     /* From 0, in the order in which the buses first appear. */
     unsigned channel;        /* From 1, if the trace numbers its buses. `bus` is then can0 for 1. */
@@ -44,7 +44,7 @@ struct weft_trace_format {
 struct weft_trace_options {
     int fd;           /* Borrowed. A file or a pipe. */
     const char *name; /* Borrowed. Messages begin with it. */
-    bool intervals;   /* Each time counts from the frame before, as with `candump -td`. */
+    bool intervals;   /* Each time counts from the frame before, even if they do not show it. */
     const struct weft_trace_format *const *formats; /* Optional, borrowed, and ended by NULL. */
     /* Optional. Called before `fd` is read, which may block. False gives up, with -ECANCELED. */
     bool (*before_read)(void *arg);
@@ -67,7 +67,11 @@ WEFT_API void weft_trace_close(struct weft_trace *trace);
 WEFT_API int weft_trace_read(struct weft_trace *trace, struct weft_trace_frame *next,
                              struct weft_error *error);
 
-/* Whether the times so far keep going backwards, as they do if `intervals` is wrongly left off. */
+/*
+ * The times of `candump -td` are added up if the lines that come with the first show what they are.
+ * This tells that only later ones did, as from a slow pipe, so that the first frames had wrong
+ * times.
+ */
 WEFT_API bool weft_trace_seems_intervals(const struct weft_trace *trace);
 
 WEFT_END_DECLS

@@ -50,7 +50,7 @@ def test_every_frame_is_what_python_can_reads(weft, tmp_path, ending, options):
     with can.LogReader(path, relative_timestamp=False) as reader:
         expected = list(reader)
     # python-can has local time in ASC, as Vector does, but UTC in BLF and TRC.
-    zone = {} if ending == "asc" else {"TZ": "UTC"}
+    zone = {} if ending == "asc" else {"TZ": "CET-1"}
     lines = weft.json("dump", path, "--segments", env=os.environ | zone)
     assert len(lines) == len(expected) == len(written)
     for line, theirs, original in zip(lines, expected, written, strict=True):

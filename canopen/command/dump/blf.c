@@ -97,12 +97,13 @@ static const struct kind {
     {0},
 };
 
+/* A frame from before the start of the measurement has a negative offset. */
 static int64_t time_of(const struct blf_file *file, const uint8_t *object)
 {
     int64_t unit_ns = blf_number(object + TIME_UNIT_AT, 4) == TEN_MICROSECONDS ? 10 * WEFT_US : 1;
     int64_t time_ns;
-    if (__builtin_mul_overflow(blf_number(object + TIME_AT, 8), unit_ns, &time_ns) ||
-        __builtin_add_overflow(time_ns, file->start_ns, &time_ns))
+    if (__builtin_mul_overflow((int64_t)blf_number(object + TIME_AT, 8), unit_ns, &time_ns) ||
+        __builtin_add_overflow(time_ns, file->start_ns, &time_ns) || time_ns < 0)
         return WEFT_TRACE_NO_TIME;
     return time_ns;
 }

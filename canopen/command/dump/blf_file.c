@@ -5,7 +5,7 @@
 
 #include <weft/clock.h>
 
-enum { FILE_SIZE_AT = 16, START_AT = 40, FILE_HEADER_SIZE = 72 };
+enum { WRITER_AT = 8, FILE_SIZE_AT = 16, START_AT = 40, FILE_HEADER_SIZE = 72 };
 enum { CONTAINER = 10, METHOD_AT = 16, UNPACKED_SIZE_AT = 24, CONTAINER_HEADER_SIZE = 32 };
 enum { STORED = 0, DEFLATED = 2, MAX_CONTAINER = BLF_MAX_CONTAINER_MIB << 20 };
 
@@ -38,7 +38,7 @@ static size_t take(struct blf_file *file, uint8_t *bytes, size_t size)
 }
 
 /* Windows' SYSTEMTIME: year, month, weekday, day, hour, minute, second and millisecond. */
-static int64_t read_date(const uint8_t *bytes)
+static int64_t read_date(const uint8_t *bytes, bool is_utc)
 {
     int part[8];
     for (size_t i = 0; i < 8; i++)
@@ -50,7 +50,7 @@ static int64_t read_date(const uint8_t *bytes)
                       .tm_min = part[5],
                       .tm_sec = part[6],
                       .tm_isdst = -1};
-    int64_t seconds = mktime(&date);
+    int64_t seconds = is_utc ? timegm(&date) : mktime(&date);
     bool is_date = seconds >= 0 && seconds < INT64_MAX / WEFT_SECOND && part[7] < 1000;
     return is_date ? seconds * WEFT_SECOND + part[7] * WEFT_MS : 0;
 }
@@ -63,7 +63,10 @@ int blf_file_open(struct blf_file *file, struct weft_error *error)
     if (take(file, header, FILE_HEADER_SIZE) < FILE_HEADER_SIZE)
         return blf_file_cut_short(file, error);
     file->stated_size = blf_number(header + FILE_SIZE_AT, 8);
-    file->start_ns = read_date(header + START_AT);
+    /* Vector's tools write local time. python-can, which has this application and version, UTC. */
+    static const uint8_t python_can[] = {5, 0, 0, 0, 2, 6, 8, 1};
+    bool is_utc = memcmp(header + WRITER_AT, python_can, sizeof python_can) == 0;
+    file->start_ns = read_date(header + START_AT, is_utc);
     size_t rest = (size_t)blf_number(header + BLF_HEADER_SIZE_AT, 4) - FILE_HEADER_SIZE;
     if (rest > sizeof file->packed)
         return blf_file_damaged(file, "its header has an impossible size", error);

@@ -134,13 +134,13 @@ static int decode_trace(struct dump *dump, struct weft_trace *trace, const char 
         struct bus *bus = &dump->buses[next.bus_number];
         if (!bus->decoder && open_bus(dump, bus, next.bus))
             return EXIT_USAGE;
-        decode(dump, bus, &next.frame, true);
         if (!doubted && (doubted = weft_trace_seems_intervals(trace))) {
             put_flush();
-            warning(
-                "%s: the times keep going backwards; if it is from 'candump -td', give --intervals",
-                path);
+            warning("%s: the times above are intervals, as from 'candump -td', and are added up "
+                    "from here on; --intervals does so from the start",
+                    path);
         }
+        decode(dump, bus, &next.frame, true);
     }
     put_flush();
     bool has_frames = dump->buses[0].decoder;
@@ -312,27 +312,28 @@ static int run(char **arguments)
 const struct command dump_command = {
     .name = "dump",
     .summary = "Decode a live bus or a recorded trace as CANopen",
-    .help = "Usage: weft dump BUS|LOGFILE [--network NETWORK | --eds FILE] [--json | --csv]\n"
-            "                             [--summary] [--nodes IDS] [--service NAME]\n"
-            "                             [--segments] [--intervals] [--duration SECONDS]\n"
-            "\n"
-            "Prints what each frame means, with SDO transfers put together. It only listens.\n"
-            "LOGFILE is candump's log or screen output, Vector ASC or BLF, PEAK TRC, IXXAT's\n"
-            "or python-can's CSV, pcap or pcapng; - is standard input.\n"
-            "\n"
-            "  --network NETWORK   Name PDO values and SDO objects, from a network file\n"
-            "  --eds FILE          The same from an EDS or DCF, for the nodes of --nodes\n"
-            "  --json              Print one JSON object per line\n"
-            "  --csv               Print one row per PDO value, for a spreadsheet\n"
-            "  --summary           Print only each node's traffic and troubles, and the load\n"
-            "  --nodes IDS         Show only these nodes, as in 2-5,9\n"
-            "  --service NAME      Show only these services, as in sdo,emcy\n"
-            "  --segments          Also show the frames in the middle of SDO transfers\n"
-            "  --intervals         The log's times are intervals, as from 'candump -td'\n"
-            "  --duration SECONDS  Stop listening after this long\n"
-            "\n"
-            "Example:\n"
-            "  weft dump can0 --network network.yml\n"
-            "  weft dump night.blf --eds drive.eds --nodes 2 --csv\n",
+    .help =
+        "Usage: weft dump BUS|LOGFILE [--network NETWORK | --eds FILE] [--json | --csv]\n"
+        "                             [--summary] [--nodes IDS] [--service NAME]\n"
+        "                             [--segments] [--intervals] [--duration SECONDS]\n"
+        "\n"
+        "Prints what each frame means, with SDO transfers put together. It only listens.\n"
+        "LOGFILE is candump's log or screen output, Vector ASC or BLF, PEAK TRC, IXXAT's\n"
+        "or python-can's CSV, pcap or pcapng; - is standard input.\n"
+        "\n"
+        "  --network NETWORK   Name PDO values and SDO objects, from a network file\n"
+        "  --eds FILE          The same from an EDS or DCF, for the nodes of --nodes\n"
+        "  --json              Print one JSON object per line\n"
+        "  --csv               Print one row per PDO value, for a spreadsheet\n"
+        "  --summary           Print only each node's traffic and troubles, and the load\n"
+        "  --nodes IDS         Show only these nodes, as in 2-5,9\n"
+        "  --service NAME      Show only these services, as in sdo,emcy\n"
+        "  --segments          Also show the frames in the middle of SDO transfers\n"
+        "  --intervals         Add up the log's times, even if they do not look like intervals\n"
+        "  --duration SECONDS  Stop listening after this long\n"
+        "\n"
+        "Example:\n"
+        "  weft dump can0 --network network.yml\n"
+        "  weft dump night.blf --eds drive.eds --nodes 2 --csv\n",
     .run = run,
 };

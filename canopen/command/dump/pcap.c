@@ -18,12 +18,21 @@
 
 enum { FRAME_HEADER = offsetof(struct canfd_frame, data), XL_FLAG = 0x80, PROTOCOL_XL = 0x000E };
 
+/* A driver takes few frames at a time, and each comes back once it has been on the wire. */
+enum { SENT_KEPT = 64 };
+#define LATEST_ECHO_NS WEFT_SECOND
+
 struct capture {
     const char *name;
     pcap_t *pcap;
     struct pcapng *pcapng; /* NULL for pcap. */
     uint64_t packets;
     char bus[sizeof "if4294967295"];
+    struct sent {
+        uint32_t interface;
+        struct weft_frame frame;
+    } sent[SENT_KEPT]; /* Those that have not come back yet, oldest first. */
+    size_t sent_count;
 };
 
 static int skip(const struct capture *capture, const char *why, struct weft_error *error)
@@ -66,7 +75,34 @@ static void name_by_number(struct capture *capture, uint32_t number, struct weft
     next->bus = first;
 }
 
-/* Returns 1 for a frame, 0 for a packet of another protocol, or -EBADMSG. */
+static void forget_sent(struct capture *capture, struct sent *sent)
+{
+    memmove(sent, sent + 1, (size_t)(capture->sent + --capture->sent_count - sent) * sizeof *sent);
+}
+
+/* Linux loops each frame that is sent back in, so a cooked capture can have it both ways. */
+static bool is_echo(struct capture *capture, uint32_t interface, bool is_outgoing,
+                    const struct weft_frame *frame)
+{
+    struct sent *sent = capture->sent;
+    while (capture->sent_count && ((is_outgoing && capture->sent_count == SENT_KEPT) ||
+                                   frame->time_ns - LATEST_ECHO_NS > sent->frame.time_ns))
+        forget_sent(capture, sent);
+    if (is_outgoing) {
+        sent[capture->sent_count++] = (struct sent){interface, *frame};
+        return false;
+    }
+    for (; sent < capture->sent + capture->sent_count; sent++) {
+        if (sent->interface == interface && sent->frame.id == frame->id &&
+            sent->frame.len == frame->len && !memcmp(sent->frame.data, frame->data, frame->len)) {
+            forget_sent(capture, sent);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns 1 for a frame, 0 for an echo or a packet of another protocol, or -EBADMSG. */
 static int read_packet(struct capture *capture, const uint8_t *bytes, size_t size,
                        struct weft_trace_frame *next, struct weft_error *error)
 {
@@ -91,9 +127,17 @@ static int read_packet(struct capture *capture, const uint8_t *bytes, size_t siz
     if (protocol != LINUX_SLL_P_CAN && protocol != LINUX_SLL_P_CANFD && protocol != PROTOCOL_XL)
         return 0;
     if (link == DLT_LINUX_SLL2 && (!named || !strcmp(named, "any")))
-        name_by_number(capture, be32toh(cooked.v2.sll2_if_index), next);
-    return read_can(capture, bytes + header_size, size - header_size, protocol, &next->frame,
-                    error);
+        name_by_number(capture, number = be32toh(cooked.v2.sll2_if_index), next);
+    int result =
+        read_can(capture, bytes + header_size, size - header_size, protocol, &next->frame, error);
+    int type = link == DLT_LINUX_SLL ? be16toh(cooked.v1.sll_pkttype) : cooked.v2.sll2_pkttype;
+    /* A file that names no interface is given record by record. */
+    if (result > 0 && next->bus &&
+        is_echo(capture, number, type == LINUX_SLL_OUTGOING, &next->frame)) {
+        next->frame = (struct weft_frame){0};
+        return 0;
+    }
+    return result;
 }
 
 static int explain(const struct capture *capture, FILE *stream, const char *message,
@@ -105,6 +149,17 @@ static int explain(const struct capture *capture, FILE *stream, const char *mess
                          capture->packets);
     return WEFT_FAIL(error, -EINVAL, "%s cannot be read after %" PRIu64 " packets: %s",
                      capture->name, capture->packets, message);
+}
+
+static int64_t time_of(const struct capture *capture, const struct pcap_pkthdr *header)
+{
+    /* pcap's seconds have 32 bits and no sign, though libpcap may give them one. */
+    int64_t seconds = capture->pcapng ? (int64_t)header->ts.tv_sec : (uint32_t)header->ts.tv_sec;
+    int64_t time_ns;
+    if (__builtin_mul_overflow(seconds, WEFT_SECOND, &time_ns) ||
+        __builtin_add_overflow(time_ns, header->ts.tv_usec, &time_ns) || time_ns < 0)
+        return WEFT_TRACE_NO_TIME;
+    return time_ns;
 }
 
 static int read_frame(void *reader, struct weft_trace_frame *next, struct weft_error *error)
@@ -120,13 +175,8 @@ static int read_frame(void *reader, struct weft_trace_frame *next, struct weft_e
         if (result != 1)
             return explain(capture, pcap_file(capture->pcap), pcap_geterr(capture->pcap), error);
         capture->packets++;
+        next->frame.time_ns = time_of(capture, header);
     } while (!(result = read_packet(capture, bytes, header->caplen, next, error)));
-    int64_t *time_ns = &next->frame.time_ns;
-    /* pcap's seconds have 32 bits and no sign, though libpcap may give them one. */
-    int64_t seconds = capture->pcapng ? (int64_t)header->ts.tv_sec : (uint32_t)header->ts.tv_sec;
-    if (__builtin_mul_overflow(seconds, WEFT_SECOND, time_ns) ||
-        __builtin_add_overflow(*time_ns, header->ts.tv_usec, time_ns) || *time_ns < 0)
-        *time_ns = WEFT_TRACE_NO_TIME;
     return result;
 }
 

@@ -1,5 +1,6 @@
 """Small traces in each format, and the means to make the binary ones."""
 
+import itertools
 import struct
 import zlib
 
@@ -68,7 +69,7 @@ Date: 14.11.2023
 def blf_object(kind, time_ms, body, version=1):
     """Version 2 of the header is longer, and is given its time in units of 10 us here."""
     if version == 1:
-        stamp = struct.pack("<I4xQ", 2, time_ms * 10**6)
+        stamp = struct.pack("<I4xq", 2, time_ms * 10**6)
     else:
         stamp = struct.pack("<I4xQ8x", 1, time_ms * 100)
     size = 16 + len(stamp) + len(body)
@@ -118,13 +119,19 @@ PACKETS = [  # Milliseconds, interface, identifier, length, flags, data.
 ]
 
 
-def packets(link, order):
-    for time_ms, interface, identifier, length, flags, data in PACKETS:
+INCOMING, OUTGOING = 1, 4
+
+
+def packets(link, order, ways=None):
+    """`ways` has a direction and an interface for each time that each frame is to be seen."""
+    for packet, (way, place) in itertools.product(PACKETS, ways or [(INCOMING, None)]):
+        time_ms, interface, identifier, length, flags, data = packet
+        interface = interface if place is None else place
         protocol, room = (0x0D, 64) if length > 8 else (0x0C, 8)
         header = {
             SOCKETCAN: b"",
-            COOKED: struct.pack(">HH10xH", 0, 280, protocol),
-            COOKED_2: struct.pack(">H2xIH10x", protocol, 3 + interface, 280),
+            COOKED: struct.pack(">HH10xH", way, 280, protocol),
+            COOKED_2: struct.pack(">H2xIHB9x", protocol, 3 + interface, 280, way),
         }[link]
         layout = f"{order if header else '>'}IBB2x{room}s"
         frame = struct.pack(layout, identifier, length, flags, data)
@@ -133,15 +140,15 @@ def packets(link, order):
             yield 0, 0, header.replace(bytes([protocol]), b"\x08") + b"not CAN!"
 
 
-def pcap(link=SOCKETCAN, order="<", nanoseconds=False):
+def pcap(link=SOCKETCAN, order="<", nanoseconds=False, ways=None):
     magic, per_ms = (0xA1B23C4D, 10**6) if nanoseconds else (0xA1B2C3D4, 1000)
     return struct.pack(f"{order}IHH8xII", magic, 2, 4, 65535, link) + b"".join(
         struct.pack(f"{order}4I", ms // 1000, ms % 1000 * per_ms, len(data), len(data)) + data
-        for ms, _, data in packets(link, order)
+        for ms, _, data in packets(link, order, ways)
     )
 
 
-def pcapng(link=SOCKETCAN, order="<", names=(b"can0", b"can1")):
+def pcapng(link=SOCKETCAN, order="<", names=(b"can0", b"can1"), ways=None):
     def block(kind, layout, *values):
         body = struct.pack(order + layout, *values)
         size = struct.pack(f"{order}I", 12 + len(body))
@@ -150,7 +157,7 @@ def pcapng(link=SOCKETCAN, order="<", names=(b"can0", b"can1")):
     blocks = [block(0x0A0D0D0A, "IHHq", 0x1A2B3C4D, 1, 0, -1)]
     blocks += [block(1, f"H2xIHH{len(name)}s4x", link, 65535, 2, len(name), name) for name in names]
     blocks.append(block(0xBAD, "2000x"))
-    for ms, interface, data in packets(link, order):
+    for ms, interface, data in packets(link, order, ways):
         stamp = divmod(ms * 1000, 1 << 32)
         blocks.append(block(6, f"5I{len(data)}s", interface, *stamp, len(data), len(data), data))
     return b"".join(blocks)

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import struct
 
 import pytest
 import trace_files as files
@@ -80,7 +81,8 @@ def test_every_format_gives_the_same_frames(read, name):
 def test_a_text_is_read_however_it_was_saved(read, name):
     text, expected = TEXTS[name]
     for saved in "\ufeff" + text.replace("\n", "\r\n"), text.replace("\n", "\r"), text.rstrip():
-        assert read(saved) == (expected, "")
+        found, messages = read(saved)
+        assert found == expected and (messages == "" or saved == files.CANDUMP.rstrip())
     commas = re.sub(r"(?<=\d)\.(?=\d)", ",", text.replace(",", ";") if name == "csv" else text)
     assert read(commas) == (expected, "")
     for encoding in "utf-16-le", "utf-16-be":
@@ -100,6 +102,59 @@ def test_a_spreadsheet_may_quote_move_and_add_columns(read, quoting, delimiter):
 @pytest.mark.parametrize("name", ["asc", "trc", "blf"])
 def test_a_date_is_local_time(read, name):
     assert read(ALL[name][0], zone="CET-1")[0] == frames(START - 3600)
+
+
+def test_python_cans_dates_are_utc(read):
+    blf = bytearray(ALL["blf"][0])
+    blf[8:16] = 5, 0, 0, 0, 2, 6, 8, 1
+    trc = files.TRC.replace("A comment", "Start time: 2023-11-14 22:13:20+00:00")
+    for content in bytes(blf), trc:
+        found = read(content, zone="CET-1")[0]
+        assert [time for time, *_ in found] == pytest.approx([x[0] for x in frames()], abs=2e-6)
+
+
+def test_a_blf_may_have_frames_from_before_its_start(read):
+    early = files.blf_object(1, -500, struct.pack("<HBBI8s", 1, 0, 0, 0x80, b""))
+    assert read(files.blf(early)) == ([(START - 0.5, "can0", "080#")], "")
+
+
+def test_a_capture_of_any_interface_shows_a_sent_frame_once(read):
+    out, back, elsewhere = (files.OUTGOING, 0), (files.INCOMING, 0), (files.INCOMING, 1)
+    for ways, buses in [
+        ([out, back], ["if3"]),
+        ([out], ["if3"]),
+        ([out, out, back, back, back], ["if3"] * 3),
+        ([out, elsewhere, back], ["if3", "if4"]),
+    ]:
+        expected = [(time, bus, frame) for time, _, frame in frames() for bus in buses]
+        assert read(files.pcap(files.COOKED_2, ways=ways)) == (expected, "")
+    capture = files.pcapng(files.COOKED, names=(b"any\0",), ways=[out, back])
+    assert read(capture) == (frames(buses=("any", "any")), "")
+
+
+@pytest.mark.parametrize(
+    ("later", "first"), [("182 1 0 1 1 0a", "128##137"), ("386 1 0 1 1 100", "080##125")]
+)
+def test_later_lines_tell_the_base_of_a_canfd_line_that_could_have_either(read, later, first):
+    text = f"base dec\n1.0 CANFD 1 Rx 128 1 0 1 1 37 1 1 3000\n2.0 CANFD 1 Rx {later} 1 1 3000\n"
+    found, messages = read(text)
+    assert (found[0][2], found[1][2][:3], messages) == (first, "182", "")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(1.0) can0 182#3702\n(2.0) can0 {}#3702",
+        "Time;ID (hex);Data (hex)\n1.0;182;37 02\n2.0;{};37 02",
+    ],
+)
+def test_a_last_line_that_is_cut_between_two_bytes_does_not_pass_for_whole(read, text):
+    found, messages = read(text.format(182))
+    assert (len(found), messages) == (2, "")
+    found, messages = read(text.format(182)[:-2])
+    assert len(found) == 1 and "is cut short: it ends within line" in messages
+    found, messages = read(text.format(183)[:-2])
+    assert len(found) == 2 and "its frame may lack bytes" in messages
 
 
 def test_the_samples_give_their_counts(weft, shared):
@@ -125,6 +180,8 @@ def test_the_samples_give_their_counts(weft, shared):
     [
         ("base dec timestamps absolute\n1.0 1 386 Rx d 2  55   2", "182#3702"),
         ("base dec\n1.0 CANFD 1 Rx 182 1 0 2 2 37 02 1 1 3000", "182##13702"),
+        ("base dec\n1.0 CANFD 1 Rx 386 1 0 1 1 55 1 1 3000", "182##137"),
+        ("base dec\n1.0 CANFD 1 Rx 18a 1 0 1 1 37 1 1 3000", "18A##137"),
         ("base dec\n1.0 CANFD 1 Rx 386 1 0 2 2  55   2 1 1 3000", "182##13702"),
         ("base hex timestamps relative\n0.25 1 Statistic: D 0\n0.75 1 80 Rx d 0", "080#"),
         ("base hex\n1.0 1 Status_2 Rx d 1 37 Length = 1 BitCount = 1 ID = 386", "182#37"),
