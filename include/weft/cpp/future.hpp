@@ -27,32 +27,34 @@ template <class T> class Future;
 namespace detail
 {
 
-struct Cancellable;
-
-/* Cancels a C future and its work, and closes it. */
-struct Closer {
-    std::shared_ptr<Cancellable> work;
-    void cancel(weft_future *future) const noexcept;
+struct Release {
     void operator()(weft_future *future) const noexcept
     {
-        cancel(future);
         weft_future_close(future);
     }
 };
-using Owned = std::unique_ptr<weft_future, Closer>;
+using Reference = std::unique_ptr<weft_future, Release>;
+
+struct Cancellable;
+
+/* The future that a step waits for, with its work. */
+struct Source {
+    Reference future;
+    std::shared_ptr<Cancellable> work;
+};
 
 /* The memory and lambdas of the work behind a C future. */
 struct Cancellable {
     virtual ~Cancellable() = default;
     /*
-     * The C future is complete with `status`, and whatever still runs for it must end. Returns the
-     * future that it was waiting for, if any, for the caller to cancel next.
+     * The C future is complete with `status`, and whatever still runs for it must end. Returns its
+     * source, if it has one, for the caller to cancel next.
      */
-    virtual Owned stop(int /* status */) noexcept
+    virtual Source stop(int /* status */) noexcept
     {
         return {};
     }
-    Owned cancel(weft_future *future) noexcept
+    Source cancel(weft_future *future) noexcept
     {
         int status = 0;
         weft_future_cancel(future);
@@ -61,26 +63,27 @@ struct Cancellable {
     }
 };
 
-/* A loop, so that a chain of any length needs no more stack than one step. */
-inline void Closer::cancel(weft_future *future) const noexcept
-{
-    for (Owned source = work->cancel(future); source;)
-        source = source.get_deleter().work->cancel(source.get());
-}
+struct Closer {
+    std::shared_ptr<Cancellable> work;
+    /* A loop, so that a chain of any length needs no more stack than one step. */
+    void cancel(weft_future *future) const noexcept
+    {
+        for (Source source = work->cancel(future); source.future;)
+            source = source.work->cancel(source.future.get());
+    }
+    void operator()(weft_future *future) const noexcept
+    {
+        cancel(future);
+        weft_future_close(future);
+    }
+};
+using Owned = std::unique_ptr<weft_future, Closer>;
 
 /* Work with a typed result, which a C future cannot hold. */
 template <class T> struct Producer : Cancellable {
     /* Returns or throws the result, given the C future's. Called at most once. */
     virtual T take(int status, void *value) = 0;
 };
-
-struct Release {
-    void operator()(weft_future *future) const noexcept
-    {
-        weft_future_close(future);
-    }
-};
-using Reference = std::unique_ptr<weft_future, Release>;
 
 inline weft_future *require(weft_future *future)
 {
@@ -243,13 +246,14 @@ template <class T, class Function, class U> class Step final : public Outcome<U>
             self->settle(next, call);
         }
     }
-    Owned stop(int /* status */) noexcept override
+    Source stop(int /* status */) noexcept override
     {
         std::unique_ptr<Work> work; /* Its lambda may hold futures, so it goes after our lock. */
         std::lock_guard not_running(lock_);
         stopped_ = true;
         work.swap(work_);
-        return std::move(work ? work->source.future_ : forwarding_.future_);
+        Owned &source = work ? work->source.future_ : forwarding_.future_;
+        return {Reference(source.release()), std::move(source.get_deleter().work)};
     }
 
   private:

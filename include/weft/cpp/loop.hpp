@@ -28,6 +28,7 @@ template <class Function> struct Task : weft_task {
     explicit Task(Function body) : weft_task{run_once, nullptr}, function(std::move(body))
     {
     }
+    // NOLINTNEXTLINE(bugprone-exception-escape): it must end the program, not unwind through C.
     static void run_once(weft_task *task) noexcept
     {
         std::unique_ptr<Task>(static_cast<Task *>(task))->function();

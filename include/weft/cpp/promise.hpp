@@ -98,7 +98,7 @@ template <class T, class Result> class Join final : public Producer<Result>
             return values;
         }
     }
-    Owned stop(int /* status */) noexcept override
+    Source stop(int /* status */) noexcept override
     {
         for (Future<T> &input : inputs_)
             input.cancel();

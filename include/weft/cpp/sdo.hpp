@@ -97,7 +97,7 @@ template <class T> class Transfer final : public Producer<T>
             return std::string(static_cast<const char *>(request_.data));
         }
     }
-    Owned stop(int status) noexcept override
+    Source stop(int status) noexcept override
     {
         succeeded_ = status == 0;
         return {};
