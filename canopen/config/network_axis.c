@@ -25,6 +25,8 @@ static const struct key axis_keys[] = {
     KEY("switching_state"),
     KEY("ip_target"),
     KEY_NUMBER("homing_timeout", homing_timeout_ms, INT32_MAX, "ms"),
+    KEY("homing_skew"),
+    KEY_FLAG("independent", independent),
     KEY_FLAG("homed_by_bit_12", homed_by_bit_12),
     KEY_NUMBER("feedback_timeout", feedback_timeout_ms, INT32_MAX, "ms"),
     KEYS_END,
@@ -169,6 +171,7 @@ static void read_units(const struct section *section, struct weft_axis_config *a
     read_real(section, "speed", POSITIVE, &axis->speed);
     read_real(section, "acceleration", POSITIVE, &axis->acceleration);
     read_real(section, "max_speed", POSITIVE, &axis->max_speed);
+    read_real(section, "homing_skew", POSITIVE, &axis->homing_skew);
     const struct branch *following = weft__section_find(section, "following_error");
     if (following && (is_word(following, "off") || is_word(following, "false")))
         axis->following_error = INFINITY;

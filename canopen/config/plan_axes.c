@@ -87,7 +87,7 @@ static bool is_sound(const struct weft_axis_config *axis)
         axis->position.to_drive,   axis->position.from_drive, axis->velocity.to_drive,
         axis->velocity.from_drive, axis->torque.to_drive,     axis->torque.from_drive,
         axis->offset_to_drive,     axis->offset_from_drive,   sqrt(axis->speed),
-        sqrt(axis->acceleration),  sqrt(axis->max_speed)};
+        sqrt(axis->acceleration),  sqrt(axis->max_speed),     sqrt(axis->homing_skew)};
     for (size_t i = 0; i < sizeof reals / sizeof *reals; i++) {
         if (!isfinite(reals[i]))
             return false;

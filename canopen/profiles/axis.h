@@ -3,7 +3,8 @@
  *
  *     feedback.c  takes the snapshot's values, and sends errands for the objects that no PDO has
  *     power.c     leads the drive through its states and modes, and trips the axis
- *     motion.c    carries out the command, with pp.c, homing.c and following.c
+ *     motion.c    carries out the command, with pp.c, homing.c, sides.c and following.c
+ *     limits.c    decides how fast it moves, and may move
  *     cycle.c     calls these at each snapshot and commit, and stages the outputs
  *
  * Positions are in the drive's units here, unwrapped. Time is counted in the cycles that the axis
@@ -84,7 +85,7 @@ struct call_mark {
     uint64_t repeats_until; /* A call up to this cycle repeats the last. */
 };
 
-/* The lowest defaults in a group, so that the same command keeps a gantry's sides together. */
+/* The lowest defaults of a gantry's sides, so that the same command keeps them together. */
 struct pace {
     double speed, acceleration; /* In the axes' units. */
     bool differs;               /* The drives' own profiles are not alike. */
@@ -98,8 +99,9 @@ struct weft_group {
     uint64_t reflex; /* Up to this cycle, a call is the program's reflex to the trip. */
     const struct weft_axis *culprit;
     struct pace pace;
-    /* The last cycles in which the members were asked whether all are switched on, and all run. */
-    uint64_t asked_on, asked_running;
+    /* The last cycles in which the members were asked whether all are switched on, whether all run,
+     * and how far they are in homing. */
+    uint64_t asked_on, asked_running, asked_homing;
 };
 
 /* The axes of one bus. */
@@ -157,6 +159,7 @@ struct weft_axis {
     /* Fixed. */
     struct axis_line *line;
     struct weft_axis_config config; /* With the defaults filled in, and without its texts. */
+    bool has_velocity_scale;        /* That was given, and is not the position's by default. */
     char *name;
     char *group_name;
     uint8_t node_id;
@@ -237,10 +240,14 @@ struct weft_axis {
     bool cancels; /* That only ends a paused move. */
     bool offer;   /* `goal` has yet to be handed to the drive. */
     bool paused;  /* The halt bit holds up a pp move, which the drive would resume without it. */
+
+    /* limits.c */
     double own_speed, own_acceleration; /* From weft_axis_set_profile(). */
     struct limits {
         double speed, acceleration, max_speed; /* In the axis's units. */
+        const char *refusal; /* Why the mode cannot be run within them, or NULL. */
     } limits;
+    bool too_fast; /* In the last sample. */
 
     /* following.c */
     bool followed; /* Bit 12 has been high in this mode. Some drives never set it in csp. */
@@ -254,6 +261,16 @@ struct weft_axis {
     bool homing_began;
     bool homed;
     struct call_mark home_mark;
+
+    /* sides.c. Distances are in the axis's units. */
+    struct odometer {
+        double travel;   /* Since homing began, without the jumps of 6064. */
+        double slack;    /* The default skew, at the highest speed so far. */
+        double last;     /* The change of position that has yet to be counted, */
+        int64_t last_ns; /* the time that it took, */
+        int64_t idle_ns; /* and the time since. */
+        double before;   /* The size of the last change that was counted. */
+    } odometer;
 };
 
 #define FOR_EACH_AXIS(axis, line)                                                                  \
@@ -262,6 +279,11 @@ struct weft_axis {
 
 #define FOR_EACH_MATE(member, axis)                                                                \
     for (struct weft_axis * (member) = (axis)->group->first; (member); (member) = (member)->mate)
+
+/* The members of a group that are not `independent` are the sides of a gantry. The rest are alone.
+ */
+#define FOR_EACH_SIDE(side, axis)                                                                  \
+    for (struct weft_axis * (side) = weft__first_side(axis); (side); (side) = weft__next_side(side))
 
 #define STATE_TIMEOUT_NS (5 * WEFT_SECOND)
 
@@ -374,8 +396,14 @@ void weft__axis_trip_with(struct weft_axis *axis, enum weft_trip cause, const ch
 /* group.c: once per cycle, after all axes have had their step. */
 void weft__group_step(struct weft_axis *axis);
 
+/* limits.c */
+void weft__limits_set(struct weft_axis *axis);
+/* Whether `counts_per_unit` stands in for the velocity scale of a drive that counts in rpm. */
+bool weft__limits_misread_velocity(const struct weft_axis *axis);
+/* At a snapshot, in a torque mode. It may trip the axis. */
+void weft__limits_watch_speed(struct weft_axis *axis);
+
 /* motion.c */
-void weft__motion_set_limits(struct weft_axis *axis);
 /* The drive has begun to follow in a mode, or the axis has stopped leading it. */
 void weft__motion_begin(struct weft_axis *axis);
 void weft__motion_end(struct weft_axis *axis);
@@ -404,6 +432,20 @@ uint16_t weft__pp_bits(const struct weft_axis *axis);
 
 /* homing.c. While the axis runs in the homing mode. */
 void weft__homing_step(struct weft_axis *axis);
+bool weft__homing_is_in_place(const struct weft_axis *axis);
+/* Whether the drive only waits for the start bit. */
+bool weft__homing_is_prepared(const struct weft_axis *axis);
+void weft__homing_start(struct weft_axis *axis);
+/* Returns to the axis's mode, if the drive has homed and its new position has come. */
+void weft__homing_finish(struct weft_axis *axis);
+
+/* sides.c */
+struct weft_axis *weft__first_side(struct weft_axis *axis);
+struct weft_axis *weft__next_side(const struct weft_axis *side);
+void weft__sides_note_step(struct weft_axis *axis);
+/* Once per cycle for the sides of an axis that homes, after all have had their step. It may trip.
+ */
+void weft__sides_step(struct weft_axis *axis);
 
 /* report.c. What it waits for, as the `text` of a trip, with the sent and the shown mode. */
 const char *weft__axis_awaited(const struct weft_axis *axis);

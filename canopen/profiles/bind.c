@@ -99,6 +99,7 @@ static void take_config(struct weft_axis *axis, const struct weft_axis_config *g
     struct weft_axis_config *config = &axis->config;
     *config = *given;
     config->name = config->group = NULL;
+    axis->has_velocity_scale = given->velocity.to_drive != 0;
     fill_in_scale(&config->position, 1);
     fill_in_scale(&config->velocity, config->position.to_drive);
     fill_in_scale(&config->torque, config->position.to_drive < 0 ? -1 : 1);

@@ -52,7 +52,13 @@ int weft_axis_halt(struct weft_axis *axis)
 {
     if (!is_wanted(axis))
         return -ECANCELED;
-    axis->homing = HOMING_NONE;
+    if (axis->homing) {
+        FOR_EACH_SIDE (side, axis) {
+            if (side->homing)
+                weft__motion_command(side, COMMAND_HALT, 0);
+            side->homing = HOMING_NONE;
+        }
+    }
     weft__motion_command(axis, COMMAND_HALT, 0);
     return 0;
 }
@@ -161,6 +167,6 @@ int weft_axis_set_profile(struct weft_axis *axis, double speed, double accelerat
     weft__axis_unsettle(axis);
     axis->own_speed = speed;
     axis->own_acceleration = acceleration;
-    weft__motion_set_limits(axis);
+    weft__limits_set(axis);
     return 0;
 }

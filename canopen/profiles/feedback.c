@@ -9,7 +9,7 @@ enum { MAX_DIAGNOSES = 3 };
 /* Read after each boot, since an EDS's defaults need not be the drive's values. */
 enum {
     SURVEY = PROFILE_ITEMS | ITEM(MODES) | ITEM(RANGE_LOW) | ITEM(RANGE_HIGH) | ITEM(MAX_SPEED) |
-             ITEM(WINDOW) | ITEM(FOLLOWING_WINDOW) | ITEM(CONNECTION_OPTION),
+             ITEM(VELOCITY_UNIT) | ITEM(WINDOW) | ITEM(FOLLOWING_WINDOW) | ITEM(CONNECTION_OPTION),
 };
 
 void weft__axis_read(struct weft_axis *axis, unsigned items)
@@ -102,7 +102,7 @@ static void take_errand(struct weft_axis *axis)
     if (errand->reads & SURVEY) {
         take_range(axis);
         weft__feedback_rebase(axis);
-        weft__motion_set_limits(axis);
+        weft__limits_set(axis);
     }
     if (errand->reads & ITEM(MODE_DISPLAY))
         axis->shown_mode = (int8_t)axis->values[ITEM_MODE_DISPLAY];
@@ -121,7 +121,7 @@ void weft__feedback_forget(struct weft_axis *axis)
     memset(axis->written, 0, sizeof axis->written);
     axis->group->pace.known = false;
     take_range(axis);
-    weft__motion_set_limits(axis);
+    weft__limits_set(axis);
     weft__axis_read(axis, SURVEY | (axis->homing ? ITEM(HOMING_METHOD) : 0));
 }
 

@@ -83,6 +83,9 @@ void weft__group_step(struct weft_axis *axis)
     if (axis->phase == AXIS_RUNNING && !axis->engaged &&
         is_first_to_ask(&axis->group->asked_running, axis))
         engage(axis);
+    if (axis->homing &&
+        (axis->config.independent || is_first_to_ask(&axis->group->asked_homing, axis)))
+        weft__sides_step(axis);
     if (!weft__axis_is_switched_on(axis) || !is_first_to_ask(&axis->group->asked_on, axis))
         return;
     FOR_EACH_MATE (member, axis) {
@@ -92,7 +95,7 @@ void weft__group_step(struct weft_axis *axis)
     axis->group->trial = 0;
     FOR_EACH_MATE (member, axis) {
         if (!member->joined) /* Only now are the defaults of all drives known. */
-            weft__motion_set_limits(member);
+            weft__limits_set(member);
         weft__view_release_held(member->line->view, member->node_id); /* The call stands. */
         member->joined = true;
         member->trip.cause = WEFT_TRIP_NONE;

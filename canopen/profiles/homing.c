@@ -13,14 +13,32 @@ static void enter(struct weft_axis *axis, enum homing homing)
     axis->homing_ns = 0;
 }
 
+bool weft__homing_is_in_place(const struct weft_axis *axis)
+{
+    uint32_t method = axis->values[ITEM_HOMING_METHOD];
+    return method == METHOD_HERE || method == METHOD_HERE_TOO;
+}
+
+bool weft__homing_is_prepared(const struct weft_axis *axis)
+{
+    return axis->homing == HOMING_PREPARED && axis->homing_ns > axis->lag_ns &&
+           axis->phase == AXIS_RUNNING && !(axis->pending & ITEM(HOMING_METHOD));
+}
+
+void weft__homing_start(struct weft_axis *axis)
+{
+    axis->homing_status = axis->statusword & HOMING_BITS;
+    axis->homing_began = axis->homed = false;
+    enter(axis, HOMING_RUNNING);
+}
+
 /*
  * Until the status has changed, it may be the result of an earlier homing. The methods without
  * motion need never change it.
  */
 static void judge(struct weft_axis *axis, uint16_t status)
 {
-    uint32_t method = axis->values[ITEM_HOMING_METHOD];
-    bool in_place = method == METHOD_HERE || method == METHOD_HERE_TOO;
+    bool in_place = weft__homing_is_in_place(axis);
     uint16_t done =
         WEFT_STATUS_ACKNOWLEDGE | (axis->config.homed_by_bit_12 ? 0 : WEFT_STATUS_REACHED);
     int64_t waited_ns = axis->homing_ns - axis->lag_ns;
@@ -43,19 +61,20 @@ static void judge(struct weft_axis *axis, uint16_t status)
 /* The position is read afterwards, since drives differ on the sign of the home offset. */
 void weft__homing_step(struct weft_axis *axis)
 {
-    uint16_t status = axis->statusword & HOMING_BITS;
     axis->homing_ns += weft__axis_cycle_ns(axis);
+    weft__sides_note_step(axis);
     weft__feedback_rebase(axis);
     axis->demand = (double)axis->position;
     if (axis->homing == HOMING_ASKED) {
         enter(axis, HOMING_PREPARED);
-    } else if (axis->homing == HOMING_PREPARED && axis->homing_ns > axis->lag_ns) {
-        axis->homing_status = status;
-        axis->homing_began = axis->homed = false;
-        enter(axis, HOMING_RUNNING);
     } else if (axis->homing == HOMING_RUNNING) {
-        judge(axis, status);
-    } else if (axis->homing == HOMING_ENDING && axis->homing_ns > axis->lag_ns) {
+        judge(axis, axis->statusword & HOMING_BITS);
+    }
+}
+
+void weft__homing_finish(struct weft_axis *axis)
+{
+    if (axis->homing == HOMING_ENDING && axis->homing_ns > axis->lag_ns) {
         axis->homed = true;
         enter(axis, HOMING_NONE);
     }

@@ -2,92 +2,7 @@
 #include "canopen/profiles/axis.h"
 #include "canopen/profiles/ramp.h"
 
-/* In the drive's units per second, where neither the program nor the file nor the drive has one. */
-enum { DEFAULT_SPEED = 10000, DEFAULT_MAX_SPEED = 1000000, DEFAULT_RAMPS_PER_SECOND = 10 };
 enum { WINDOWS_PER_SECOND = 100 };
-
-/* The drive's velocity units in a unit per second. A path's steps are in its position units. */
-static double scale_of(const struct weft_axis *axis, int mode)
-{
-    return fabs(weft__mode_in(mode, PATH_MODES) ? axis->to_counts : axis->config.velocity.to_drive);
-}
-
-static double first_of(double first, double second, double third)
-{
-    return first != 0 ? first : second != 0 ? second : third;
-}
-
-static uint32_t to_drive(const struct weft_axis *axis, double value)
-{
-    return (uint32_t)fmin(fmax(round(value * fabs(axis->config.velocity.to_drive)), 1), INT32_MAX);
-}
-
-/* A drive keeps its own profile, unless that is 0 or the program or the file has another. */
-static void write_profile(struct weft_axis *axis, enum item item, uint32_t modes, bool given,
-                          double value)
-{
-    bool lacks =
-        !axis->values[item] && (axis->known >> item & 1 ||
-                                weft__is_mapped(&axis->outputs[OUT_SPEED + (item - ITEM_SPEED)]));
-    bool replaces = weft__mode_in(axis->sent_mode, modes) && (given || lacks);
-    weft__axis_write(axis, item, replaces ? to_drive(axis, value) : axis->values[item]);
-}
-
-/* In the drive's units. */
-static double default_speed(const struct weft_axis *axis)
-{
-    return fmin(first_of(axis->values[ITEM_SPEED], DEFAULT_SPEED, 0), DEFAULT_MAX_SPEED / 10.0);
-}
-
-static struct pace pace_of(const struct weft_axis *axis)
-{
-    if (axis->group->pace.known)
-        return axis->group->pace;
-    struct pace pace = {INFINITY, INFINITY, .known = true};
-    FOR_EACH_MATE (member, axis) {
-        double scale = scale_of(member, member->mode);
-        pace.speed = fmin(pace.speed, default_speed(member) / scale);
-        if (member->values[ITEM_ACCELERATION])
-            pace.acceleration = fmin(pace.acceleration, member->values[ITEM_ACCELERATION] / scale);
-        for (enum item item = ITEM_SPEED; item <= ITEM_DECELERATION; item++)
-            pace.differs |=
-                member->values[item] / scale != axis->values[item] / scale_of(axis, axis->mode);
-    }
-    return axis->group->pace = pace;
-}
-
-/*
- * The drive's values are taken as counts per second. Where they are in rpm, that errs on the slow
- * side, and the ceilings keep out those that stand for "no limit".
- */
-void weft__motion_set_limits(struct weft_axis *axis)
-{
-    const struct weft_axis_config *config = &axis->config;
-    const uint32_t *values = axis->values;
-    struct limits *limits = &axis->limits;
-    double scale = scale_of(axis, axis->sent_mode);
-    double most = fmin(first_of(values[ITEM_MAX_SPEED], DEFAULT_MAX_SPEED, 0), DEFAULT_MAX_SPEED);
-    bool cyclic = weft__mode_in(axis->sent_mode, CYCLIC_MODES);
-    limits->max_speed = first_of(config->max_speed, cyclic ? most / scale : INFINITY, 0);
-    weft__following_set_tolerance(
-        axis, fmax(fmax(default_speed(axis), config->speed * scale), DEFAULT_SPEED));
-    axis->max_step = limits->max_speed * scale * (double)axis->period_ns / WEFT_SECOND + 1;
-    if (axis->phase <= AXIS_WAITING)
-        return;
-    struct pace pace = pace_of(axis);
-    limits->speed = fmin(first_of(axis->own_speed, config->speed, pace.speed), limits->max_speed);
-    double steepest = limits->speed * DEFAULT_RAMPS_PER_SECOND;
-    limits->acceleration =
-        first_of(axis->own_acceleration, config->acceleration, fmin(pace.acceleration, steepest));
-    bool ramp_given = axis->own_acceleration != 0 || config->acceleration != 0 || pace.differs;
-    uint32_t ramped = MODE_BIT(PP) | MODE_BIT(PV);
-    write_profile(axis, ITEM_SPEED, MODE_BIT(PP),
-                  axis->own_speed != 0 || config->speed != 0 || pace.differs ||
-                      values[ITEM_SPEED] > limits->max_speed * scale,
-                  limits->speed);
-    write_profile(axis, ITEM_ACCELERATION, ramped, ramp_given, limits->acceleration);
-    write_profile(axis, ITEM_DECELERATION, ramped, ramp_given, limits->acceleration);
-}
 
 /* The target is latched here, so that it does not creep after a noisy position. */
 void weft__motion_begin(struct weft_axis *axis)
@@ -95,7 +10,7 @@ void weft__motion_begin(struct weft_axis *axis)
     axis->demand = axis->sent = (double)axis->position;
     axis->demand_step = axis->rate = 0;
     axis->handshake = HANDSHAKE_IDLE;
-    axis->paused = false;
+    axis->paused = axis->too_fast = false;
     axis->latched = true;
     axis->command_ns = 0;
     weft__following_begin(axis);
@@ -167,6 +82,8 @@ void weft__motion_observe(struct weft_axis *axis)
     }
     if (weft__mode_in(axis->sent_mode, PATH_MODES))
         weft__following_observe(axis);
+    if (weft__mode_in(axis->sent_mode, TORQUE_MODES))
+        weft__limits_watch_speed(axis);
     if (axis->sent_mode == WEFT_MODE_PP)
         weft__pp_observe(axis, weft__motion_halts(axis) &&
                                    stands(axis, axis->phase == AXIS_STOPPING ? axis->phase_ns

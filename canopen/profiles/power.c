@@ -84,7 +84,7 @@ static void select_mode(struct weft_axis *axis)
         axis->demand = (double)axis->position;
     axis->sent_mode = next_mode(axis);
     weft__axis_write(axis, ITEM_MODE, (uint32_t)axis->sent_mode);
-    weft__motion_set_limits(axis);
+    weft__limits_set(axis);
     if (!weft__is_mapped(&axis->inputs[IN_MODE]))
         axis->shown_mode = WEFT_MODE_NONE;
     weft__power_enter(axis, AXIS_SELECTING);
@@ -221,6 +221,8 @@ void weft__power_step(struct weft_axis *axis)
         weft__axis_trip(axis, WEFT_TRIP_FAULT, "the drive is in fault");
     else if (axis->phase > AXIS_WAITING && must_be_enabled(axis) && axis->state != WEFT_402_ENABLED)
         weft__axis_trip(axis, WEFT_TRIP_DROPPED, "the drive has left Operation enabled by itself");
+    else if (axis->phase >= AXIS_SELECTING && axis->limits.refusal)
+        weft__axis_trip(axis, WEFT_TRIP_REFUSED, axis->limits.refusal);
     step_phase(axis);
     if (axis->phase >= AXIS_WAITING)
         check_time(axis);

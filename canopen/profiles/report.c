@@ -28,7 +28,8 @@ static double signed_input(const struct weft_axis *axis, enum axis_input input)
 double weft_axis_velocity(const struct weft_axis *axis)
 {
     bool by_vl = axis->sent_mode == WEFT_MODE_VL && weft__is_mapped(&axis->inputs[IN_VL]);
-    if (by_vl || weft__is_mapped(&axis->inputs[IN_VELOCITY]))
+    if ((by_vl || weft__is_mapped(&axis->inputs[IN_VELOCITY])) &&
+        !(axis->has_position && weft__limits_misread_velocity(axis)))
         return signed_input(axis, by_vl ? IN_VL : IN_VELOCITY) * axis->config.velocity.from_drive;
     const struct axes *axes = axis->line->axes;
     int64_t step_ns = axis->steady ? axes->period_ns + axes->missed_ns : axis->step_ns;

@@ -29,7 +29,7 @@ enum weft_trip {
     WEFT_TRIP_STALL,     /* A control thread has stalled. */
     WEFT_TRIP_DROPPED,   /* The drive has left Operation enabled, or its mode, by itself. */
     WEFT_TRIP_FOLLOWING, /* The drive does not follow its target. */
-    WEFT_TRIP_SPEED,     /* A setpoint was beyond the speed limit. */
+    WEFT_TRIP_SPEED,     /* A setpoint, or the axis under a torque, was too fast. */
     WEFT_TRIP_RANGE,     /* A setpoint was no number, or more than its object holds. */
     WEFT_TRIP_TIMEOUT,   /* The drive did not do what the axis was waiting for. */
     WEFT_TRIP_REFUSED,   /* The drive lacks the mode, or has refused a value. */
@@ -95,19 +95,25 @@ WEFT_API int weft_axis_move_by(struct weft_axis *axis, double distance);
 /* Ramps to a velocity and keeps it: in pv, vl, csv, csp and ip. */
 WEFT_API int weft_axis_jog(struct weft_axis *axis, double velocity);
 
-/* Ramps to a standstill, or takes the torque away, and stays enabled. It also ends homing. */
+/*
+ * Ramps to a standstill, or takes the torque away, and stays enabled. It also ends homing, with
+ * that of a gantry's other sides.
+ */
 WEFT_API int weft_axis_halt(struct weft_axis *axis);
 
 /*
  * Homes by the drive's method in 6098, and returns to the mode. Other commands get -EBUSY until
- * then. Repeating it in each cycle homes once.
+ * then. Repeating it in each cycle homes once. Axes of a group that are not `independent` are the
+ * sides of a gantry: call it for all in one cycle. They begin together, and the group trips if one
+ * would move alone or they part by more than `homing_skew`.
  */
 WEFT_API int weft_axis_home(struct weft_axis *axis);
 
 /*
  * Setpoints, for a program that plans the path itself. Each holds until the next. They are taken
  * only while the axis is ready, and give -EAGAIN before. One that is beyond the speed limit or the
- * range of its object is not sent: it trips the axis and gives -ERANGE.
+ * range of its object is not sent: it trips the axis and gives -ERANGE. In a torque mode the axis
+ * trips when it runs faster than that limit.
  */
 WEFT_API int weft_axis_set_position(struct weft_axis *axis, double position); /* csp, ip, pp */
 WEFT_API int weft_axis_set_velocity(struct weft_axis *axis, double velocity); /* csv, pv, vl */

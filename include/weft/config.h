@@ -79,7 +79,7 @@ struct weft_axis_config {
     double offset_from_drive;
     double speed;        /* Default: the drive's 6081. */
     double acceleration; /* Default: the drive's 6083. */
-    double max_speed;    /* Default in the cyclic modes: the drive's 607F. */
+    double max_speed;    /* Default in the cyclic and torque modes: the drive's 607F. */
     enum weft_switching_state switching_state;
     struct weft_object ip_target; /* Default: 60C1:01. */
     uint32_t homing_timeout_ms;   /* Default: 60000. */
@@ -88,6 +88,8 @@ struct weft_axis_config {
     bool
         optional; /* If the node cannot be one, that is a warning. Its other PDOs are left alone. */
     double following_error; /* In csp and ip. Default: by the drive's 6065. INFINITY: no limit. */
+    bool independent;   /* It is not rigidly joined to the rest of its group, and may home alone. */
+    double homing_skew; /* How far the others may part from it in homing. Default: 0.2 s of that. */
 };
 
 struct weft_node_config {

@@ -371,3 +371,63 @@ Test(motion, a_slow_drive_sets_the_pace_though_it_joins_the_group_or_boots_late)
         cr_assert(weft_axis_position(x) == 4000 && weft_axis_position(y) == 4000);
     }
 }
+
+Test(motion, a_torque_that_runs_the_axis_beyond_its_speed_limit_trips_it)
+{
+    static const struct {
+        const char *keys;
+        int allowed; /* The model runs at 100 counts/s for each thousandth. */
+    } cases[] = {
+        {"axis: {mode: tq}", 1000},
+        {"axis: {mode: cst}, sdo: [{index: 0x607F, value: 30000}]", 300},
+        {"axis: {mode: cst, counts_per_unit: -100, max_speed: 50}", 50},
+        {"axis: {mode: tq, max_speed: 5000}, tpdo: {2: {enabled: false}, 3: {enabled: false},"
+         " 4: {enabled: false}, 1: {mapping: [{index: 0x6041}, {index: 0x606C}]}}",
+         50},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++, axis_rig_close()) {
+        enable(cases[i].keys);
+        cr_assert_eq(weft_axis_set_torque(x, -cases[i].allowed), 0);
+        axis_rig_run_ms(2000);
+        cr_assert_eq(weft_axis_set_torque(x, cases[i].allowed * -1.1), 0, "%zu", i);
+        axis_rig_run_ms(1000);
+        cr_assert_eq(weft_axis_status(x).trip, WEFT_TRIP_SPEED, "%zu", i);
+        cr_assert_eq(axis_rig_get(0x606C, 0), 0);
+    }
+}
+
+Test(motion, a_torque_mode_is_refused_where_nothing_tells_the_speed)
+{
+    axis_rig_servo("axis: {mode: tq}, tpdo: {2: {enabled: false}, 3: {enabled: false},"
+                   " 4: {enabled: false}, 1: {mapping: [{index: 0x6041}]}}");
+    x = axis_rig_start("x");
+    weft_axis_enable(x);
+    cr_assert(strstr(axis_rig_finish(x), "needs 6064 or 606C"));
+}
+
+static double top_speed_of_a_move(void)
+{
+    double top = 0;
+    for (weft_axis_move_by(x, 10); weft_axis_busy(x); axis_rig_step())
+        top = fmax(top, weft_axis_velocity(x));
+    return top;
+}
+
+Test(motion, the_drive_s_defaults_are_in_its_velocity_units)
+{
+    enable("axis: {mode: csp, counts_per_unit: 4000, velocity_scale: 60},"
+           " sdo: [{index: 0x6081, value: 300}, {index: 0x607F, value: 600}]");
+    cr_assert(fabs(top_speed_of_a_move() - 5) < 0.03);
+    cr_assert_eq(weft_axis_set_position(x, 10.09), 0);
+    cr_assert_eq(weft_axis_set_position(x, 10.11), -ERANGE);
+    axis_rig_close();
+    enable("axis: {mode: csp, counts_per_unit: 1000, velocity_scale: 10000}");
+    cr_assert(fabs(top_speed_of_a_move() - 2.048) < 0.1);
+}
+
+Test(motion, the_speed_for_a_drive_that_has_none_is_not_taken_for_rpm)
+{
+    enable("axis: {mode: pp, counts_per_unit: 4000, velocity_scale: 60},"
+           " sdo: [{index: 0x6081, value: 0}]");
+    cr_assert_eq(axis_rig_get(0x6081, 0), 150);
+}

@@ -128,3 +128,33 @@ Test(vendors, the_network_files_of_ros2_canopen_give_axes_in_its_units)
         cr_assert_eq(weft_axis_status(axis).counts, -250);
     }
 }
+
+/* The EPOS4 says rpm in 60A9, and vl counts in rpm anyway. */
+Test(vendors, a_drive_in_rpm_is_sent_no_velocity_in_counts)
+{
+    need_files();
+    static const struct {
+        const char *file, *keys;
+        bool refused;
+    } cases[] = {
+        {"maxon-epos4-50-5", "mode: pv, counts_per_unit: 4096}", true},
+        {"maxon-epos4-50-5", "mode: pp, counts_per_unit: 4096, speed: 2}", true},
+        {"maxon-epos4-50-5", "mode: pp}, sdo: [{index: 0x6081, value: 0}]", true},
+        {"nanotec-cl3", "mode: vl, counts_per_unit: 4096}", true},
+        {"maxon-epos4-50-5", "mode: pv, counts_per_unit: 4096, velocity_scale: 60}", false},
+        {"maxon-epos4-50-5", "mode: pp, counts_per_unit: 4096}", false},
+        {"maxon-epos4-50-5", "mode: csp, counts_per_unit: 4096, speed: 2}", false},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++, axis_rig_close()) {
+        const char *why = axis_rig_try("master: {node_id: 1}\nx: {node_id: 2, dcf: " SHARED
+                                       "eds/%s.eds, axis: {%s}",
+                                       cases[i].file, cases[i].keys);
+        cr_assert_null(why, "%s", why);
+        struct weft_axis *axis = axis_rig_start("x");
+        weft_axis_enable(axis);
+        why = axis_rig_finish(axis);
+        cr_assert(cases[i].refused ? strstr(why, "a velocity_scale") != NULL : !*why, "%zu: %s", i,
+                  why);
+        cr_assert_leq(axis_rig_get(0x6081, 0), 1000);
+    }
+}
