@@ -1,4 +1,4 @@
-/* SDO in every mode, the store, a network with views and drivers, and the gateway. */
+/* SDO in every mode, LSS, the store, a network with views and drivers, and the gateway. */
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -11,6 +11,7 @@
 #include <weft/clock.h>
 #include <weft/driver.h>
 #include <weft/gateway.h>
+#include <weft/lss.h>
 #include <weft/network.h>
 #include <weft/node.h>
 #include <weft/objects.h>
@@ -130,6 +131,34 @@ void sdo_scenario(void)
         AWAIT(DONE(weft_node_handle(rig.node, LABEL, 0, &stream)));
         AWAIT(transferred(weft_sdo_write_string(rig.sdo, weft_at(LABEL, 0, 0), "piece", NULL)));
     }
+    close_rig();
+    weft_dict_close(drive);
+}
+
+static bool serve_as_future(struct weft_lss *lss, struct weft_lss_request *request)
+{
+    struct weft_future *future = NULL;
+    int status = weft_lss_start(lss, request, &future);
+    if (status == 0)
+        status = weft_future_wait(future, WEFT_NEVER, NULL);
+    weft_future_close(future);
+    return transferred(status);
+}
+
+void lss_scenario(void)
+{
+    load_drive();
+    struct weft_lss *lss = NULL;
+    struct weft_lss_options options = {.timeout_ms = TIMEOUT_MS};
+    if (open_rig((struct weft_node_options){0}, TIMEOUT_MS) &&
+        OPENED(weft_lss_open(weft_bus_core(rig.bus, 0), &options, &lss, &why))) {
+        struct weft_lss_request select = {WEFT_LSS_SWITCH_GLOBAL, .value = WEFT_LSS_CONFIGURATION};
+        struct weft_lss_request ask = {.service = WEFT_LSS_INQUIRE_NODE_ID};
+        AWAIT(serve_as_future(lss, &select) && serve_as_future(lss, &ask));
+        CHECK(ask.value == DRIVE);
+        AWAIT(DONE(weft_lss_run(lss, &select)));
+    }
+    weft_lss_close(lss);
     close_rig();
     weft_dict_close(drive);
 }

@@ -37,6 +37,7 @@ static const struct scenario {
     {"network-file", network_file_scenario},
     {"master-dcf", master_dcf_scenario},
     {"sdo", sdo_scenario},
+    {"lss", lss_scenario},
     {"store", store_scenario},
     {"network", network_scenario},
     {"wired-network", wired_network_scenario},

@@ -46,6 +46,7 @@ void xdd_scenario(void);
 void network_file_scenario(void);
 void master_dcf_scenario(void);
 void sdo_scenario(void);
+void lss_scenario(void);
 void store_scenario(void);
 void network_scenario(void);
 void wired_network_scenario(void);

@@ -15,8 +15,8 @@ target_link_libraries(${name} PRIVATE weft-canopen PkgConfig::WEFT_MNL ${YAML_AR
                       ${EXPAT_ARCHIVE})
 target_link_options(${name} PRIVATE ${wrapped} LINKER:--undefined=yaml_parser_parse
                     LINKER:--undefined=ini_parse_stream LINKER:--undefined=XML_Parse)
-foreach(scenario loop futures virtual inherited socketcand eds xdd network-file master-dcf sdo store
-        network wired-network recorder gateway)
+foreach(scenario loop futures virtual inherited socketcand eds xdd network-file master-dcf sdo lss
+        store network wired-network recorder gateway)
   weft_test(faults-${scenario} faults ${name} ${scenario})
 endforeach()
 weft_test(faults-socketcan vcan ${CMAKE_CURRENT_SOURCE_DIR}/vcan/run -n 0 $<TARGET_FILE:${name}>
