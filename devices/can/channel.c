@@ -234,6 +234,11 @@ void weft__can_set_bit_rate(struct weft_can *can, uint32_t bit_rate)
     atomic_store_explicit(&can->bit_rate, bit_rate, memory_order_relaxed);
 }
 
+void weft__can_set_data_bit_rate(struct weft_can *can, uint32_t bit_rate)
+{
+    atomic_store_explicit(&can->data_bit_rate, bit_rate, memory_order_relaxed);
+}
+
 void weft__can_set_ring(struct weft_can *can, bool ring)
 {
     atomic_store_explicit(&can->reads_ring, ring, memory_order_relaxed);
@@ -285,6 +290,8 @@ void weft_can_stats(const struct weft_can *can, struct weft_can_stats *stats)
         .tx_refused = can->counters[TX_REFUSED],
         .bit_rate = can->bit_rate,
         .ring = can->reads_ring,
+        .fast_bits = can->counters[FAST_BITS],
+        .data_bit_rate = can->data_bit_rate,
     };
 }
 
@@ -300,7 +307,11 @@ double weft_can_bus_load(const struct weft_can_stats *before, const struct weft_
     if (after->bit_rate == 0 || elapsed_ns <= 0)
         return -1;
     double seconds = (double)elapsed_ns / (double)WEFT_SECOND;
-    return (double)(after->bits - before->bits) / (after->bit_rate * seconds);
+    double bits = (double)(after->bits - before->bits);
+    if (after->data_bit_rate)
+        bits -= (double)(after->fast_bits - before->fast_bits) *
+                (1 - (double)after->bit_rate / after->data_bit_rate);
+    return bits / (after->bit_rate * seconds);
 }
 
 unsigned weft_can_frame_bits(const struct weft_frame *frame)

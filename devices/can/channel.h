@@ -15,6 +15,7 @@ enum counter {
     RX_FRAMES,
     TX_FRAMES,
     BITS,
+    FAST_BITS,
     ERROR_FRAMES,
     RX_OVERFLOW,
     RX_DROPPED,
@@ -54,6 +55,7 @@ struct weft_can {
     atomic_bool writable;
     atomic_bool reads_ring;
     _Atomic uint32_t bit_rate;
+    _Atomic uint32_t data_bit_rate;
     size_t unreported_count;
     enum weft_can_state unreported[MAX_UNREPORTED];
     struct weft_can_options options;

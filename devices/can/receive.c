@@ -60,6 +60,7 @@ static bool admit(struct weft_can *can, const struct weft_frame *frame)
         return false;
     count_up(can, RX_FRAMES, 1);
     count_up(can, BITS, frame_bits(frame));
+    count_up(can, FAST_BITS, fast_bits(frame));
     return true;
 }
 

@@ -244,6 +244,7 @@ static int follow_link(struct socketcan *self, const struct link *link, struct w
     self->link = *link;
     weft__echoes_follow(&self->echoes, link);
     weft__can_set_bit_rate(self->socket.request.can, link->status.bit_rate);
+    weft__can_set_data_bit_rate(self->socket.request.can, link->status.data_bit_rate);
     set_state(self, state);
     return 0;
 }

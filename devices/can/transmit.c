@@ -136,8 +136,11 @@ static void note_written(struct weft_can *can, const struct weft_frame *frames, 
                          struct confirmations *confirmations)
 {
     uint64_t bits = 0;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         bits += frame_bits(&frames[i]);
+        if (frames[i].flags & WEFT_FRAME_FD)
+            count_up(can, FAST_BITS, fast_bits(&frames[i]));
+    }
     count_up(can, BITS, bits);
     can->backoff_ns = 0;
     if (!can->options.confirm || can->transport->confirms)
@@ -254,6 +257,7 @@ static int enqueue(struct weft_can *can, const struct weft_frame *frame)
     if (!state_sends(can->state))
         return lose(can, TX_LINK_DOWN, -ENETDOWN);
     if (can->queued == 0 && atomic_load_explicit(&can->alone, memory_order_relaxed)) {
+        count_up(can, FAST_BITS, fast_bits(frame));
         send_to_nobody(can, frame, 1, frame_bits(frame));
         return 0;
     }

@@ -86,6 +86,7 @@ void weft__can_writable_after_delivery(struct weft_can *can);
 
 /* For the bus load; 0 if unknown. Any thread. */
 void weft__can_set_bit_rate(struct weft_can *can, uint32_t bit_rate);
+void weft__can_set_data_bit_rate(struct weft_can *can, uint32_t bit_rate);
 
 /* For weft_can_stats(). */
 void weft__can_set_ring(struct weft_can *can, bool ring);

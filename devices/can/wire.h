@@ -18,6 +18,7 @@ enum {
     STANDARD_BITS = 47,
     EXTENDED_EXTRA_BITS = 20,
     FD_EXTRA_BITS = 15,
+    FD_FAST_BITS = 26, /* Of those, from the bit rate switch to the end of the CRC. */
 };
 
 /* The usual frame: classic, 11-bit, with data. It is valid, and takes plain_bits(). */
@@ -51,6 +52,13 @@ static inline unsigned frame_bits(const struct weft_frame *frame)
     return (frame->id & WEFT_ID_REMOTE ? STANDARD_BITS : plain_bits(frame)) +
            (frame->id & WEFT_ID_EXTENDED ? EXTENDED_EXTRA_BITS : 0) +
            (frame->flags & WEFT_FRAME_FD ? FD_EXTRA_BITS : 0);
+}
+
+/* Those of frame_bits() that go at the data bit rate. */
+static inline unsigned fast_bits(const struct weft_frame *frame)
+{
+    bool switches = frame->flags & WEFT_FRAME_FD && frame->flags & WEFT_FRAME_BRS;
+    return switches ? FD_FAST_BITS + 8U * frame->len : 0;
 }
 
 static inline size_t frame_size(const struct weft_frame *frame)

@@ -102,6 +102,8 @@ struct weft_can_stats {
     uint64_t tx_refused;    /* The frame is not valid, or the transport cannot carry it. */
     uint32_t bit_rate;      /* Of the controller, the model or the address, else 0. */
     bool ring;              /* The interface is read from a mapped ring, and not its socket. */
+    uint64_t fast_bits;     /* Those of `bits` that CAN FD sends at the data bit rate. */
+    uint32_t data_bit_rate; /* Of the controller, else 0. */
 };
 
 /*

@@ -136,6 +136,22 @@ Test(virtual, a_model_limits_the_rate_and_gives_the_load)
     cr_assert_float_eq(weft_can_bus_load(&before, &after, 222 * WEFT_MS), 0.5, 1e-9);
 }
 
+Test(virtual, the_load_counts_the_data_of_can_fd_at_its_own_rate)
+{
+    struct weft_frame frame = {.id = 1, .len = 64, .flags = WEFT_FRAME_FD};
+    endpoint_send(a, frame);
+    frame.flags |= WEFT_FRAME_BRS;
+    endpoint_send(a, frame);
+    ENDPOINT_AWAIT(b, rx_frames, 2);
+    for (int i = 0; i < 2; i++) {
+        struct weft_can_stats stats = endpoint_stats(i ? a : b);
+        stats.bit_rate = 1000000;
+        stats.data_bit_rate = 2000000;
+        cr_assert_float_eq(weft_can_bus_load(&(struct weft_can_stats){0}, &stats, WEFT_MS),
+                           (574 + 36 + 538 / 2.0) / 1000, 1e-9);
+    }
+}
+
 Test(virtual, the_lowest_identifier_wins_when_the_bus_comes_free)
 {
     uint32_t winning_order[] = {WEFT_ID_EXTENDED | 0x0FF << 18, 0x100, WEFT_ID_REMOTE | 0x100,
