@@ -18,7 +18,7 @@ struct report {
 static json_t *json_constant(enum weft_type type, const struct weft_constant *constant,
                              uint8_t node_id)
 {
-    if (!constant->present)
+    if (!weft_constant_applies(constant, type, node_id))
         return json_null();
     if (weft_type_info(type)->kind == WEFT_BYTES)
         return json_value(type, constant->bytes, constant->size);
@@ -221,7 +221,7 @@ static void print_value(const struct report *report, const struct weft_entry *en
 {
     const struct weft_constant *value =
         entry->value.present ? &entry->value : &entry->default_value;
-    if (!value->present)
+    if (!weft_constant_applies(value, entry->type, report->node_id))
         return;
     fputs(" = ", stdout);
     if (entry->size &&

@@ -45,13 +45,29 @@ static uint8_t node_id_within(const struct weft_dict_info *info, const struct we
                                                       : 0;
 }
 
+/* What the file gives an entry of fixed size, as it is for any node-ID. */
+static struct weft_constant described(const struct weft_node_config *node,
+                                      const struct weft_entry *entry)
+{
+    uint8_t old_id = node_id_within(weft_dict_info(node->dict), entry);
+    struct weft_constant value = entry->initial;
+    value.plus_node_id |= old_id > 0;
+    value.raw -= old_id;
+    return value;
+}
+
+static bool overflows(const struct weft_node_config *node, const struct weft_entry *entry)
+{
+    struct weft_constant value = described(node, entry);
+    return value.plus_node_id && !weft_constant_applies(&value, entry->type, node->id);
+}
+
 uint64_t weft__plan_described(const struct weft_node_config *node, const struct weft_entry *entry)
 {
-    if (!entry || !entry->size)
+    if (!entry || !entry->size || overflows(node, entry))
         return 0;
-    uint64_t raw = weft_constant_raw(&entry->initial, node->id);
-    uint8_t old_id = node_id_within(weft_dict_info(node->dict), entry);
-    return old_id ? raw - old_id + node->id : raw;
+    struct weft_constant value = described(node, entry);
+    return weft_constant_raw(&value, node->id);
 }
 
 static bool has_parameters(const struct weft_node_config *node)
@@ -270,6 +286,13 @@ int weft__plan_parameters(struct weft_plan *plan, struct planned_node *node)
     for (const struct weft_entry *entry = entries; entry < entries + entry_count; entry++) {
         if (!is_listed(&node->plan, entry))
             continue;
+        enum weft_parameter_use use = stated_use(&node->plan, entry);
+        if (use <= WEFT_PARAMETER_CALIBRATION && entry->size && overflows(config, entry))
+            return WEFT_FAIL(
+                plan->error, -ERANGE,
+                "node %u: with this node-ID, its file's value for %04X:%02X does not fit %s; "
+                "correct the file, or give the node a lower ID",
+                config->id, entry->index, entry->sub, weft_type_info(entry->type)->name);
         struct weft_write value = {entry->index, entry->sub, entry->initial.present ? bytes : NULL,
                                    entry->size};
         weft__store(bytes, entry->size, weft__plan_described(config, entry));
@@ -278,8 +301,7 @@ int weft__plan_parameters(struct weft_plan *plan, struct planned_node *node)
             value.data = entry->initial.bytes;
             value.size = entry->initial.size;
         }
-        node->parameters[node->plan.parameter_count++] =
-            (struct weft_parameter){entry, value, stated_use(&node->plan, entry)};
+        node->parameters[node->plan.parameter_count++] = (struct weft_parameter){entry, value, use};
     }
     return 0;
 }

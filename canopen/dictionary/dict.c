@@ -100,7 +100,9 @@ void weft__dict_fill(const struct weft_dict *dict, uint8_t node_id, uint16_t fir
     memcpy(block + begin, dict->block + begin, end - begin);
     for (size_t i = 0; i < dict->relative_count; i++) {
         const struct weft_entry *entry = &dict->entries[dict->relative[i]];
-        if (entry->offset >= begin && entry->offset < end)
-            weft__store(block + entry->offset, entry->size, entry->initial.raw + node_id);
+        if (entry->offset < begin || entry->offset >= end)
+            continue;
+        bool fits = weft_constant_applies(&entry->initial, entry->type, node_id);
+        weft__store(block + entry->offset, entry->size, fits ? entry->initial.raw + node_id : 0);
     }
 }

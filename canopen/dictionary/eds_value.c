@@ -86,8 +86,7 @@ static int read_exponent(const char *text, enum weft_type type, uint64_t *raw)
                                                           : -EINVAL;
 }
 
-/* A sum with $NODEID that overflows its type is kept, because it is right for the lower node-IDs.
- */
+/* A sum with $NODEID that overflows its type is kept for the node-IDs with which it fits. */
 static void check_room_for_node_id(struct eds *eds, const struct eds_key *key,
                                    const struct weft_type_info *type, uint64_t raw)
 {
@@ -95,7 +94,7 @@ static void check_room_for_node_id(struct eds *eds, const struct eds_key *key,
     uint64_t room = ((type->kind == WEFT_SIGNED ? mask / 2 : mask) - raw) & mask;
     if (room < WEFT_MAX_NODE_ID)
         weft__eds_warn(eds, key->line,
-                       "%.40s=%.40s does not fit %s above node-ID %u, where it wraps round",
+                       "%.40s=%.40s does not fit %s above node-ID %u, where it counts as absent",
                        key->spelling, key->value, type->name, (unsigned)room);
 }
 

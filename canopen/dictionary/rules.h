@@ -49,10 +49,10 @@ static inline const char *weft__pdo_refusal(const struct weft_entry *entry, bool
 /* Negative for a value below the entry's limits, positive for one above them, and else 0. */
 static inline int weft__beyond_limits(const struct weft_entry *entry, uint64_t raw, uint8_t node_id)
 {
-    if (entry->low.present &&
+    if (weft_constant_applies(&entry->low, entry->type, node_id) &&
         weft_raw_less(entry->type, raw, weft_constant_raw(&entry->low, node_id)))
         return -1;
-    return entry->high.present &&
+    return weft_constant_applies(&entry->high, entry->type, node_id) &&
            weft_raw_less(entry->type, weft_constant_raw(&entry->high, node_id), raw);
 }
 

@@ -198,6 +198,17 @@ WEFT_API int weft_dict_lookup(const struct weft_dict *dict, const char *object,
 /* "FILE:LINE: text", or NULL past the last. */
 WEFT_API const char *weft_dict_warning(const struct weft_dict *dict, size_t number);
 
+/* Whether a constant gives a value on this node: it is present, and with $NODEID fits its type. */
+static inline bool weft_constant_applies(const struct weft_constant *constant, enum weft_type type,
+                                         uint8_t node_id)
+{
+    return constant->present &&
+           !(constant->plus_node_id &&
+             weft_raw_less(
+                 type, (constant->raw + node_id) & UINT64_MAX >> (64 - weft_type_info(type)->bits),
+                 constant->raw));
+}
+
 /* The raw value of a constant of fixed size on one node; 0 if absent. */
 static inline uint64_t weft_constant_raw(const struct weft_constant *constant, uint8_t node_id)
 {

@@ -38,7 +38,11 @@ struct blob *weft__objects_hold(struct objects *objects, const struct weft_entry
 struct weft_constant weft__objects_initial(const struct objects *objects,
                                            const struct weft_entry *entry)
 {
-    return objects->from_factory ? weft__dict_factory_value(objects->dict, entry) : entry->initial;
+    struct weft_constant initial =
+        objects->from_factory ? weft__dict_factory_value(objects->dict, entry) : entry->initial;
+    return initial.plus_node_id && !weft_constant_applies(&initial, entry->type, objects->node_id)
+               ? (struct weft_constant){0}
+               : initial;
 }
 
 const uint8_t *weft__objects_bytes(const struct objects *objects, const struct weft_entry *entry,

@@ -76,6 +76,9 @@ static const char *find_misfit(const struct objects *objects, const struct store
         return "the entry cannot be read and written";
     if (weft__setpoint_is_declared(objects, entry))
         return "the entry is a setpoint";
+    if (record->plus_node_id && entry->size &&
+        weft_raw_less(entry->type, raw_of(objects, record), weft__load(record->value, entry->size)))
+        return "it does not fit its type with this node-ID";
     /* Some EDS files give a default outside the entry's limits. Saving that is no misfit. */
     struct weft_constant initial = weft__objects_initial(objects, entry);
     if (entry->size && weft__objects_check_limits(objects, entry, raw_of(objects, record)) &&

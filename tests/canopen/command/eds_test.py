@@ -68,6 +68,13 @@ def test_json_has_numbers_as_numbers_and_text_as_text(weft, tmp_path):
     assert any(f"{tmp_path}/odd.dcf:2: ParameterName" in warning for warning in warnings)
 
 
+def test_a_sum_that_does_not_fit_on_the_node_is_no_value(weft, tmp_path):
+    eds = tmp_path / "sum.eds"
+    eds.write_text("[DeviceInfo]\n[2000]\nDataType=5\nDefaultValue=$NODEID+0xC0\n")
+    reports = [weft.json("eds", eds, "--node-id", node_id)[0] for node_id in (63, 64)]
+    assert [report["entries"][0]["default"] for report in reports] == [255, None]
+
+
 def test_a_bad_file_gets_one_line_and_status_2(weft, examples, tmp_path):
     wide = tmp_path / "wide.eds"
     assert "No such file" in weft("eds", wide, status=2).stderr

@@ -1,5 +1,6 @@
 #include <criterion/criterion.h>
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 
 #include <weft/plan.h>
@@ -302,4 +303,21 @@ Test(plan, a_refused_node_leaves_the_plan_as_it_was)
     cr_assert_eq(weft_plan_add(plan, &extra, &error), 0);
     cr_assert_eq(weft_plan_add(plan, &extra, &error), -EINVAL);
     cr_assert_eq(pdo(3, 0x1800)->cob_id, 0x182);
+}
+
+Test(plan, a_value_that_the_node_id_takes_past_its_type_is_not_written)
+{
+    static const char *const values[] = {"ParameterValue=$NODEID+0xFD\n", "ParameterValue=0xFE\n"};
+    for (size_t i = 0; i < 2; i++) {
+        char text[512];
+        snprintf(text, sizeof text,
+                 DEVICE
+                 "[DeviceComissioning]\nNodeID=1\n" ENTRY("2001", 5, "rw", "$NODEID+0xFD") "%s",
+                 values[i]);
+        put_eds(text);
+        const struct weft_node_plan *node = open_plan(MASTER "a: {node_id: 2, dcf: x.eds}\n");
+        cr_assert_eq(*(const uint8_t *)node->parameters[0].value.data, 0xFF);
+        const char *why = scratch_network_refuse("m.yml", MASTER "a: {node_id: 3, dcf: x.eds}\n");
+        cr_assert(strstr(why, "2001:00 does not fit UNSIGNED8"), "%s", why);
+    }
 }

@@ -349,3 +349,21 @@ Test(objects, a_streamed_read_announces_what_it_knows_and_tells_of_an_abort)
     cr_assert_eq(weft_node_answer(&latest, 0), -EMSGSIZE);
     ASSERT_SENT("585#8001210000000008");
 }
+
+Test(objects, a_sum_that_the_node_id_takes_past_its_type_is_no_value_and_no_limit)
+{
+    const struct weft_entry entries[] = {
+        RIG_ENTRY(0x1000, 0, WEFT_U32, 0),
+        {0x2000, 0, .type = WEFT_U8, .access = WEFT_RW, .default_value = {true, true, .raw = 0xFE}},
+        {0x2001, 0, .type = WEFT_I8, .access = WEFT_RW, .default_value = {true, true, .raw = 0xFE},
+         .high = {true, true, .raw = 0x7E}},
+    };
+    rig_close();
+    sdo_rig_prepare();
+    weft_dict_close(rig.options.dict);
+    cr_assert_eq(weft_dict_open(entries, 3, &rig.options.dict, NULL), 0);
+    sdo_rig_start();
+    cr_assert_eq(rig_get(0x2000, 0), 0);
+    cr_assert_eq(rig_get(0x2001, 0), 3);
+    rig_write(0x2001, 0, 100);
+}
