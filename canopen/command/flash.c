@@ -12,7 +12,7 @@
 #include "progress.h"
 #include "session.h"
 
-enum { MAX_TIMEOUT_MS = 60000, MAX_KBIT = 1000 };
+enum { MAX_TIMEOUT_MS = 60000, MAX_KBIT = 1000, EXIT_UNVERIFIED = 3 };
 
 struct target {
     uint8_t id;
@@ -165,17 +165,23 @@ static int compare_version(struct target *target, const struct target *first)
     return fail(EXIT_FAILED, "node %u: %s", target->id, status->error.message);
 }
 
-/* The first failure ends the updates, since its cause may be the file. */
+/* The first failure ends the updates, since its cause may be the file. A missing version does not.
+ */
 static int update_all(struct job *job)
 {
     int status = EXIT_DONE;
+    bool is_verified = true;
     for (struct target *target = job->targets; target < job->targets + job->count; target++) {
         if (status == EXIT_DONE && !target->is_current) {
             status = visit(job, target, job->options.program);
             status = status ? status : compare_version(target, job->targets);
+            is_verified &= target->status.new_version != 0;
         }
         print_target(job, target);
     }
+    if (status == EXIT_DONE && !is_verified)
+        return fail(EXIT_UNVERIFIED, "the update is unverified; check by other means, such as "
+                                     "100A, that the new program runs");
     return status;
 }
 
@@ -237,7 +243,8 @@ const struct command flash_command = {
             "Downloads FILE to each of NODES, such as 5 or 2-9,12, while the others run on.\n"
             "Nothing is erased unless all of them answer and are of one product. The first\n"
             "failure ends the updates. Either way it prints which program each node holds,\n"
-            "and can be run again.\n"
+            "and can be run again. It exits with 3 if a node shows no version in 1F56, so\n"
+            "that its update is unverified.\n"
             "\n"
             "  --software-version N  What 1F56 must show afterwards; nodes that run this\n"
             "                        version already are left alone\n"

@@ -83,9 +83,9 @@ def test_nodes_get_the_program_and_show_its_version(flash):
 
 
 def test_without_1f56_the_result_is_unverified(flash):
-    node = Loader(2, lacks=VERSION)
-    assert "unverified" in flash([node])[0]
-    assert (node.program, node.log) == (PROGRAM, "scg")
+    nodes = [Loader(2, lacks=VERSION), Loader(3)]
+    assert "node 2: new program, unverified" in flash(nodes, status=3)[0]
+    assert [(node.program, node.log) for node in nodes] == [(PROGRAM, "scg")] * 2
 
 
 def test_a_node_that_runs_the_version_is_left_alone(flash):
