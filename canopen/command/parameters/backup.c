@@ -1,5 +1,4 @@
-/* `weft backup`: reads nodes into DCFs. A file is touched only when its node has been read whole.
- */
+/* `weft backup`: reads nodes into DCFs. No file is replaced by one that lacks a value of it. */
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -16,7 +15,10 @@ struct backup {
     size_t count;
     json_t *unreadable;
     json_t *passed_over;
-    json_t *named; /* Those of the unreadable that get a line of text. */
+    json_t *named;             /* Those of the unreadable that get a line of text. */
+    size_t withheld;           /* Parameters that the node may hold, and that get no value. */
+    struct weft_dict *earlier; /* The file that is to be replaced, or NULL. */
+    size_t lost;               /* Its values of parameters that get none now. */
 };
 
 /* The DCF as text that the caller frees, or NULL. */
@@ -66,6 +68,44 @@ static bool is_never_read(const struct weft_parameter *parameter)
                                                    parameter->entry->flags & WEFT_REFUSE_SCAN);
 }
 
+/* Which PDOs the node uses is not known here, so those that its file does not use count too. */
+static bool is_setting(const struct weft_parameter *parameter)
+{
+    enum weft_parameter_use use = parameter->use;
+    return use != WEFT_PARAMETER_IDENTITY && use != WEFT_PARAMETER_READ_ONLY &&
+           use != WEFT_PARAMETER_COMMAND && use != WEFT_PARAMETER_LIVE &&
+           use != WEFT_PARAMETER_REFUSED && use != WEFT_PARAMETER_EXCEPTED;
+}
+
+/* Many an EDS lists entries that the firmware lacks, or that it has only for writing. */
+static bool holds_nothing(weft_abort abort)
+{
+    return abort == WEFT_ABORT_NO_OBJECT || abort == WEFT_ABORT_NO_SUB ||
+           abort == WEFT_ABORT_WRITE_ONLY || abort == WEFT_ABORT_NO_DATA;
+}
+
+static void count_loss(struct backup *backup, const struct weft_parameter *parameter,
+                       weft_abort abort)
+{
+    const struct weft_entry *entry = parameter->entry;
+    if (!is_setting(parameter) || entry->access == WEFT_WO)
+        return;
+    const struct weft_entry *earlier =
+        backup->earlier ? weft_dict_find(backup->earlier, entry->index, entry->sub) : NULL;
+    backup->lost += earlier && earlier->value.present;
+    backup->withheld += !holds_nothing(abort) && !(entry->flags & WEFT_REFUSE_SCAN);
+}
+
+/* Loading a pipe would wait for a writer. */
+static struct weft_dict *load_earlier(const char *path)
+{
+    struct stat existing;
+    struct weft_dict *dict = NULL;
+    if (strcmp(path, "-") != 0 && stat(path, &existing) == 0 && S_ISREG(existing.st_mode))
+        weft_dict_load(path, &dict, NULL);
+    return dict;
+}
+
 static void collect(const struct member *member, struct backup *backup)
 {
     const struct weft_reading *readings = weft_visit_readings(member->visit);
@@ -82,6 +122,7 @@ static void collect(const struct member *member, struct backup *backup)
             if (!is_never_read(&member->node->parameters[i]))
                 append_json(backup->named, json_incref(json));
             append_json(backup->unreadable, json);
+            count_loss(backup, &member->node->parameters[i], readings[i].abort);
         } else if (readings[i].value.data) {
             backup->values[backup->count++] = readings[i].value;
         } else if (is_left_out_by_name(&member->node->parameters[i])) {
@@ -138,29 +179,53 @@ static void print_result(const struct member *member, const struct backup *backu
     fputc('\n', stream);
 }
 
+/* The earlier file stays, and the member's becomes one beside it. */
+static void step_aside(struct member *member, size_t lost)
+{
+    char *path;
+    need(asprintf(&path, "%s.new", member->path) < 0 ? NULL : path);
+    weft_error_set(&member->failure,
+                   "%zu of the values in %s could not be read now, so that file is kept; try "
+                   "again, or rename %s if they are not needed",
+                   lost, member->path, path);
+    free(member->path);
+    member->path = path;
+}
+
 static int report(struct member *member, void *arg)
 {
     (void)arg;
-    json_t *json = member_json(member);
     if (*member->failure.message)
-        return member_fail(member, json);
+        return member_fail(member, member_json(member));
     struct backup backup = {
         .values = need(weft_alloc((member->node->parameter_count + 1) * sizeof *backup.values)),
         .unreadable = need(json_array()),
         .passed_over = need(json_array()),
-        .named = need(json_array())};
+        .named = need(json_array()),
+        .earlier = load_earlier(member->path)};
     collect(member, &backup);
+    weft_dict_close(backup.earlier);
+    if (backup.lost)
+        step_aside(member, backup.lost);
+    else if (backup.withheld)
+        weft_error_set(&member->failure,
+                       "the backup lacks %zu of its parameters; try again, correct its EDS, or "
+                       "list them in a network file's `parameters: except`",
+                       backup.withheld);
     bool written = write_dcf(member, &backup);
     weft_free(backup.values);
+    json_t *json = member_json(member);
     set_json(json, "unreadable", backup.unreadable);
     set_json(json, "passed_over", backup.passed_over);
     if (written && !member->machine->json)
         print_result(member, &backup);
     json_decref(backup.named);
-    if (!written)
+    if (written) {
+        set_json(json, "status", json_string(*member->failure.message ? "incomplete" : "ok"));
+        set_json(json, "values", json_integer((json_int_t)backup.count));
+    }
+    if (*member->failure.message)
         return member_fail(member, json);
-    set_json(json, "status", json_string("ok"));
-    set_json(json, "values", json_integer((json_int_t)backup.count));
     if (member->machine->json)
         print_json(json);
     else
@@ -241,7 +306,8 @@ const struct command backup_command = {
             "       weft backup NETWORK --output DIR [OPTIONS]\n"
             "\n"
             "Reads what the node's EDS describes, and changes nothing. Entries that cannot be\n"
-            "read are listed and get no value. A file is replaced only when it is complete.\n"
+            "read are listed and get no value. If a parameter is among them it exits with 1,\n"
+            "and an earlier file that has its value is kept: the new one is then PATH.new.\n"
             "\n"
             "  --eds FILE         The node's EDS, or an earlier DCF\n"
             "  --modules LIST     The module in each slot, by number or name: 1,1,DO-8\n"

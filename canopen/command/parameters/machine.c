@@ -192,7 +192,8 @@ void print_entry(FILE *stream, const char *label, const json_t *entry)
 
 int member_fail(const struct member *member, json_t *json)
 {
-    set_json(json, "status", json_string("failed"));
+    if (!json_object_get(json, "status"))
+        set_json(json, "status", json_string("failed"));
     set_json(json, "message", json_text(member->failure.message));
     if (member->machine->json)
         print_json(json);

@@ -108,7 +108,7 @@ json_t *entry_json(const struct weft_dict *dict, const struct weft_entry *entry)
 /* Prints "node 5: 3001:01 (Motor data.Nominal current) " of that. `label` may be NULL. */
 void print_entry(FILE *stream, const char *label, const json_t *entry);
 
-/* Says why a member has failed, also in JSON if that is wanted, and returns EXIT_FAILED. */
+/* Says why a member has failed, in JSON too if wanted, whose status is by default "failed". */
 int member_fail(const struct member *member, json_t *json);
 
 /* overrides.c */
