@@ -226,6 +226,8 @@ static enum weft_parameter_use use_of(const struct weft_node_plan *node,
     enum role role = weft__role_of(node->config->dict, entry);
     if (role == ROLE_IDENTITY)
         return WEFT_PARAMETER_IDENTITY;
+    if (role == ROLE_PRESET && node->verbatim) /* Equal presets may have made unequal offsets. */
+        return WEFT_PARAMETER_PRESET;
     if (!weft__is_writable(entry))
         return WEFT_PARAMETER_READ_ONLY;
     if (is_overridden(node, entry))
@@ -248,8 +250,11 @@ static enum weft_parameter_use use_of(const struct weft_node_plan *node,
         return node->verbatim ? use_in_verbatim_pdo(node->config, entry) : use_in_pdo(node, entry);
     if (entry->index < WEFT_INDEX_DEVICE_TYPE) /* It describes a data type. */
         return WEFT_PARAMETER_UNUSED;
-    return role == ROLE_CALIBRATION && !node->verbatim ? WEFT_PARAMETER_CALIBRATION
-                                                       : WEFT_PARAMETER_WRITTEN;
+    if (role == ROLE_MAYBE_SETPOINT)
+        return WEFT_PARAMETER_MAYBE_SETPOINT;
+    return (role == ROLE_CALIBRATION || role == ROLE_PRESET) && !node->verbatim
+               ? WEFT_PARAMETER_CALIBRATION
+               : WEFT_PARAMETER_WRITTEN;
 }
 
 /* A DCF says nothing of an entry that has only a default, and an EDS says nothing else. */
@@ -309,14 +314,23 @@ int weft__plan_parameters(struct weft_plan *plan, struct planned_node *node)
 const char *weft_parameter_use_name(enum weft_parameter_use use)
 {
     static const char *const names[] = {
-        [WEFT_PARAMETER_WRITTEN] = "written",         [WEFT_PARAMETER_IN_PDO] = "pdo",
-        [WEFT_PARAMETER_CALIBRATION] = "calibration", [WEFT_PARAMETER_IDENTITY] = "identity",
-        [WEFT_PARAMETER_READ_ONLY] = "read-only",     [WEFT_PARAMETER_COMMAND] = "command",
-        [WEFT_PARAMETER_SETPOINT] = "setpoint",       [WEFT_PARAMETER_ADDRESS] = "address",
-        [WEFT_PARAMETER_REFUSED] = "obj-flags",       [WEFT_PARAMETER_EXCEPTED] = "excepted",
-        [WEFT_PARAMETER_OVERRIDDEN] = "overridden",   [WEFT_PARAMETER_SUPERVISION] = "supervision",
-        [WEFT_PARAMETER_UNUSED] = "unused",           [WEFT_PARAMETER_LIVE] = "live",
+        [WEFT_PARAMETER_WRITTEN] = "written",
+        [WEFT_PARAMETER_IN_PDO] = "pdo",
+        [WEFT_PARAMETER_CALIBRATION] = "calibration",
+        [WEFT_PARAMETER_IDENTITY] = "identity",
+        [WEFT_PARAMETER_READ_ONLY] = "read-only",
+        [WEFT_PARAMETER_COMMAND] = "command",
+        [WEFT_PARAMETER_SETPOINT] = "setpoint",
+        [WEFT_PARAMETER_ADDRESS] = "address",
+        [WEFT_PARAMETER_REFUSED] = "obj-flags",
+        [WEFT_PARAMETER_EXCEPTED] = "excepted",
+        [WEFT_PARAMETER_OVERRIDDEN] = "overridden",
+        [WEFT_PARAMETER_SUPERVISION] = "supervision",
+        [WEFT_PARAMETER_UNUSED] = "unused",
+        [WEFT_PARAMETER_LIVE] = "live",
         [WEFT_PARAMETER_DEFAULT] = "default",
+        [WEFT_PARAMETER_MAYBE_SETPOINT] = "maybe-setpoint",
+        [WEFT_PARAMETER_PRESET] = "preset",
     };
     return (size_t)use < sizeof names / sizeof *names ? names[use] : "";
 }

@@ -32,19 +32,20 @@ static const struct rule {
     {0x1008, 0x100A, WHOLE, ANY_PROFILE, ROLE_IDENTITY}, /* Name and versions. */
     {0x1010, 0x1011, WHOLE, ANY_PROFILE, ROLE_COMMAND},  /* Save and restore. */
     {0x1018, 0x1018, WHOLE, ANY_PROFILE, ROLE_IDENTITY},
-    {0x1023, 0x1026, WHOLE, ANY_PROFILE, ROLE_COMMAND},           /* Operating system commands. */
-    {0x1200, 0x1200, WHOLE, ANY_PROFILE, ROLE_ADDRESS},           /* The default SDO server. */
-    {0x1F50, 0x1F57, WHOLE, ANY_PROFILE, ROLE_COMMAND},           /* Program download. */
-    {0x1F82, 0x1F82, WHOLE, ANY_PROFILE, ROLE_COMMAND},           /* Request NMT. */
-    {0x6003, 0x6003, VARIABLE, ANY_PROFILE, ROLE_CALIBRATION},    /* An encoder's preset. */
-    {0x6010, 0x6010, MEMBERS, PROFILE_ENCODER, ROLE_CALIBRATION}, /* Those of its channels. */
-    {0x607C, 0x607C, VARIABLE, ANY_PROFILE, ROLE_CALIBRATION},    /* Home offset. */
-    {0x6040, 0x6040, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},     /* Controlword. */
-    {0x6042, 0x6042, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},     /* Target velocity of vl mode. */
-    {0x6071, 0x6071, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},     /* Target torque. */
-    {0x607A, 0x607A, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},     /* Target position. */
-    {0x60B0, 0x60B2, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT}, /* Offsets added to the targets. */
-    {0x60C1, 0x60C1, MEMBERS, PROFILE_DRIVE, ROLE_SETPOINT},  /* Interpolation data. */
+    {0x1023, 0x1026, WHOLE, ANY_PROFILE, ROLE_COMMAND},       /* Operating system commands. */
+    {0x1200, 0x1200, WHOLE, ANY_PROFILE, ROLE_ADDRESS},       /* The default SDO server. */
+    {0x1F50, 0x1F57, WHOLE, ANY_PROFILE, ROLE_COMMAND},       /* Program download. */
+    {0x1F82, 0x1F82, WHOLE, ANY_PROFILE, ROLE_COMMAND},       /* Request NMT. */
+    {0x6003, 0x6003, VARIABLE, ANY_PROFILE, ROLE_PRESET},     /* An encoder's preset, */
+    {0x6010, 0x6010, MEMBERS, PROFILE_ENCODER, ROLE_PRESET},  /* those of its channels, */
+    {0x6509, 0x6509, VARIABLE, PROFILE_ENCODER, ROLE_PRESET}, /* and the offset that it has made. */
+    {0x607C, 0x607C, VARIABLE, ANY_PROFILE, ROLE_CALIBRATION}, /* Home offset. */
+    {0x6040, 0x6040, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},  /* Controlword. */
+    {0x6042, 0x6042, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},  /* Target velocity of vl mode. */
+    {0x6071, 0x6071, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},  /* Target torque. */
+    {0x607A, 0x607A, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},  /* Target position. */
+    {0x60B0, 0x60B2, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},  /* Offsets added to the targets. */
+    {0x60C1, 0x60C1, MEMBERS, PROFILE_DRIVE, ROLE_SETPOINT},   /* Interpolation data. */
     {0x60FE, 0x60FE, FIRST_MEMBER, PROFILE_DRIVE, ROLE_SETPOINT}, /* Outputs; 02 is their mask. */
     {0x60FF, 0x60FF, VARIABLE, PROFILE_DRIVE, ROLE_SETPOINT},     /* Target velocity. */
     {0x6200, 0x6200, MEMBERS, PROFILE_IO, ROLE_SETPOINT},     /* Digital outputs, 8 at a time, */
@@ -86,12 +87,26 @@ static const char *const command_words[] = {
 static const char *const design_words[] = {"distance", "source", NULL};
 /* These must end the name, since a "target position window" is a parameter. */
 static const char *const setpoint_endings[] = {
-    "controlword",     "targetposition",    "targetvelocity",      "targettorque",
-    "targetvoltage",   "modesettingvalue",  "demandvalue",         "fastreference",
-    "physicaloutputs", "setactualposition", "actualmotorposition", "pdicommand",
-    "macrocommand",    "firmwarecommand",   "nanojcontrol",        "resetdevice",
-    "startbraketest",  "onlinereference",   "writedigitaloutputs", NULL};
+    "controlword",         "targetposition",  "targetvelocity",
+    "targettorque",        "targetvoltage",   "modesettingvalue",
+    "demandvalue",         "fastreference",   "setactualposition",
+    "actualmotorposition", "pdicommand",      "macrocommand",
+    "firmwarecommand",     "nanojcontrol",    "resetdevice",
+    "startbraketest",      "onlinereference", NULL};
 static const char *const measured_endings[] = {"statusword", "actualvalue", NULL};
+/* Calibration that the node carries out when it is written to, from what it measures then. */
+static const char *const preset_words[] = {"presetvalue", "presetposition", "setzero",
+                                           "autozero",    "autotare",       "autocalib",
+                                           "calibrate",   "startcalib",     NULL};
+static const char *const preset_endings[] = {"preset", "sethomeposition", "calibrationstart",
+                                             "teachin", NULL};
+static const char *const order_endings[] = {"command", "cmd", "reset", NULL};
+/* Vendors let RPDOs map gains and limits too. A word that is missing here errs on the safe side. */
+static const char *const setting_words[] = {
+    "param",        "config",  "setting",    "motordata", "gain",       "limit",    "threshold",
+    "window",       "time",    "delay",      "polarity",  "mask",       "invert",   "routing",
+    "select",       "factor",  "resolution", "filter",    "protection", "feedback", "homing",
+    "homeposition", "stepper", "function",   "source",    "modeof",     NULL};
 
 static bool is_part(const struct weft_dict_object *object, uint8_t sub, enum part part)
 {
@@ -139,13 +154,43 @@ static bool has_any(const char *text, const char *const *words)
     return *words;
 }
 
-static bool ends_with_any(const char *text, const char *const *words)
+static bool ends_with(const char *text, const char *word)
 {
     size_t length = strlen(text);
-    while (*words &&
-           (strlen(*words) > length || strcmp(text + length - strlen(*words), *words) != 0))
+    return strlen(word) <= length && !strcmp(text + length - strlen(word), word);
+}
+
+static bool ends_with_any(const char *text, const char *const *words)
+{
+    while (*words && !ends_with(text, *words))
         words++;
     return *words;
+}
+
+/*
+ * A file does not tell commands and outputs from parameters, but it says what an RPDO can carry.
+ * Such an entry is in doubt unless it is named as a setting. `name` is the object's and the
+ * entry's.
+ */
+static bool may_be_setpoint(const struct weft_dict_object *object, const struct weft_entry *entry,
+                            const char *name)
+{
+    char own[NAME_SIZE] = "";
+    char whole[NAME_SIZE] = "";
+    squeeze(own, entry->name);
+    squeeze(whole, object->name);
+    if (ends_with_any(own, order_endings) || ends_with_any(whole, order_endings))
+        return true;
+    if (has_any(own, setting_words))
+        return false;
+    if (!entry->mappable || entry->access == WEFT_RWR)
+        return ends_with(whole, "outputs") && strstr(own, "output");
+    return !has_any(name, setting_words) || strstr(own, "output") || strstr(own, "target");
+}
+
+static bool is_named_as_preset(const char *name)
+{
+    return has_any(name, preset_words) || ends_with_any(name, preset_endings);
 }
 
 static enum role role_by_name(const struct weft_dict_object *object, const struct weft_entry *entry)
@@ -154,6 +199,9 @@ static enum role role_by_name(const struct weft_dict_object *object, const struc
     squeeze(name, object->name);
     if (object->entry_count > 1)
         squeeze(name, entry->name);
+    bool is_count = !entry->sub && object->entry_count > 1;
+    if (entry->index >= WEFT_INDEX_PROFILE) /* Inclinometers and transducers have presets too. */
+        return !is_count && is_named_as_preset(name) ? ROLE_PRESET : ROLE_PARAMETER;
     if (has_any(name, address_words) && (strstr(name, "can") || !has_any(name, other_interfaces)))
         return ROLE_ADDRESS;
     if (has_any(name, command_words))
@@ -162,6 +210,10 @@ static enum role role_by_name(const struct weft_dict_object *object, const struc
         return ROLE_VENDOR_SETPOINT;
     if (ends_with_any(name, measured_endings))
         return ROLE_MEASURED;
+    if (!is_count && is_named_as_preset(name))
+        return ROLE_PRESET;
+    if (!is_count && may_be_setpoint(object, entry, name))
+        return ROLE_MAYBE_SETPOINT;
     return has_any(name, calibration_words) && !has_any(name, design_words) ? ROLE_CALIBRATION
                                                                             : ROLE_PARAMETER;
 }
@@ -198,5 +250,5 @@ enum role weft__role_of(const struct weft_dict *dict, const struct weft_entry *e
             (rule->profile == ANY_PROFILE || rule->profile == profile_of(dict, offset)))
             return rule->role;
     }
-    return ROLE_PARAMETER;
+    return entry->index >= WEFT_INDEX_PROFILE ? role_by_name(object, entry) : ROLE_PARAMETER;
 }

@@ -12,7 +12,9 @@ enum role {
     ROLE_ADDRESS,         /* A vendor's object for the node-ID or the CAN bit rate. */
     ROLE_CALIBRATION,     /* It is true of one unit only, as a home offset is. */
     ROLE_VENDOR_SETPOINT, /* A control word, target or trigger that only its name gives away. */
-    ROLE_MEASURED,        /* The node sets it itself, whatever access its file allows. */
+    ROLE_MAYBE_SETPOINT,  /* A vendor's entry that its file lets pass for an output or a command. */
+    ROLE_PRESET, /* Writing it calibrates the unit, by where it stands or what it measures then. */
+    ROLE_MEASURED, /* The node sets it itself, whatever access its file allows. */
 };
 
 enum role weft__role_of(const struct weft_dict *dict, const struct weft_entry *entry);

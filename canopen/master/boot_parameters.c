@@ -46,6 +46,13 @@ static struct described_value describe_answer(const struct boot *boot,
                     boot->request.status ? 0 : boot->request.size);
 }
 
+static const char *why_left(enum weft_event_code code)
+{
+    if (code == WEFT_CODE_MAYBE_SETPOINT)
+        return "it may be a setpoint; to have it written, list it in `sdo`";
+    return code == WEFT_CODE_CALIBRATION ? "it is calibration" : "the node is running";
+}
+
 static void report(struct boot *boot, enum weft_event_code code, const struct weft_entry *entry,
                    const struct described_value *found, const struct described_value *wanted)
 {
@@ -58,8 +65,7 @@ static void report(struct boot *boot, enum weft_event_code code, const struct we
     else
         weft__boot_report(boot, event, "%04X:%02X (%.80s) is %s, not %s, and is left so: %s",
                           entry->index, entry->sub, entry->name, found->text, wanted->text,
-                          code == WEFT_CODE_CALIBRATION ? "it is calibration"
-                                                        : "the node is running");
+                          why_left(code));
 }
 
 void weft__boot_report_value(struct boot *boot, enum weft_event_code code,
@@ -171,8 +177,10 @@ static void on_difference(struct boot *boot)
     if (entry->index == WEFT_INDEX_HEARTBEAT_CONSUMERS && found &&
         found == boot->plan->unasked_consumer) {
         go_on(boot); /* An earlier boot has added it, and this one would again. */
-    } else if (parameter->use == WEFT_PARAMETER_CALIBRATION) {
-        report_parameter(boot, WEFT_CODE_CALIBRATION);
+    } else if (parameter->use != WEFT_PARAMETER_WRITTEN) {
+        report_parameter(boot, parameter->use == WEFT_PARAMETER_CALIBRATION
+                                   ? WEFT_CODE_CALIBRATION
+                                   : WEFT_CODE_MAYBE_SETPOINT);
         go_on(boot);
     } else if (weft__boot_leaves_running(boot)) {
         report_parameter(boot, WEFT_CODE_LEFT_RUNNING);
@@ -194,7 +202,7 @@ static void on_compared(struct boot *boot)
                         (request->status == -EMSGSIZE || request->abort == WEFT_ABORT_NO_DATA);
     bool refused = weft__boot_was_refused(boot);
     if (weft__boot_holds(boot, &parameter->value) ||
-        (refused && parameter->use == WEFT_PARAMETER_CALIBRATION))
+        (refused && parameter->use != WEFT_PARAMETER_WRITTEN))
         go_on(boot);
     else if (request->status == 0 || other_length)
         on_difference(boot);
@@ -236,12 +244,20 @@ static void end_pass(struct boot *boot)
     }
 }
 
+/* A restore reads what it passes over in a step of its own. */
+static bool is_only_compared(const struct boot *boot, const struct weft_parameter *parameter)
+{
+    return !boot->plan->verbatim && !(parameter->entry->flags & WEFT_REFUSE_SCAN) &&
+           (parameter->use == WEFT_PARAMETER_CALIBRATION ||
+            parameter->use == WEFT_PARAMETER_MAYBE_SETPOINT);
+}
+
 static void compare_next(struct boot *boot)
 {
     for (; boot->item < boot->plan->parameter_count; boot->item++) {
         const struct weft_parameter *parameter = parameter_of(boot);
         if (parameter->use == WEFT_PARAMETER_WRITTEN ||
-            (parameter->use == WEFT_PARAMETER_CALIBRATION && boot->parameters.number == 0)) {
+            (is_only_compared(boot, parameter) && boot->parameters.number == 0)) {
             weft__boot_compare(boot, &parameter->value, on_compared);
             return;
         }

@@ -96,6 +96,7 @@ const char *weft_event_code_name(enum weft_event_code code)
         [WEFT_CODE_UNSUPERVISED] = "unsupervised",
         [WEFT_CODE_CHANGED] = "changed",
         [WEFT_CODE_CALIBRATION] = "calibration",
+        [WEFT_CODE_MAYBE_SETPOINT] = "maybe-setpoint",
         [WEFT_CODE_LEFT_RUNNING] = "left-running",
         [WEFT_CODE_ASSIGNED] = "assigned",
         [WEFT_CODE_AMBIGUOUS] = "ambiguous",

@@ -58,9 +58,10 @@ enum weft_event_code {
     WEFT_CODE_SLOW_DRIVERS,  /* The shutdown went on without them. */
     WEFT_CODE_UNSUPERVISED,  /* A node has not taken a heartbeat that it was given unasked. */
 
-    WEFT_CODE_CHANGED,      /* PARAMETER: the DCF's value has been written and read back, */
-    WEFT_CODE_CALIBRATION,  /* or has not been written because it belongs to one unit, */
-    WEFT_CODE_LEFT_RUNNING, /* or because the node is left running. */
+    WEFT_CODE_CHANGED,        /* PARAMETER: the DCF's value has been written and read back, */
+    WEFT_CODE_CALIBRATION,    /* or has not been written because it belongs to one unit, */
+    WEFT_CODE_MAYBE_SETPOINT, /* or because it may be a vendor's output or command, */
+    WEFT_CODE_LEFT_RUNNING,   /* or because the node is left running. */
 
     WEFT_CODE_NOT_STOPPED, /* WARNING: the master has given up waiting for an axis to stand. */
 

@@ -51,9 +51,12 @@ enum weft_parameter_use {
     WEFT_PARAMETER_READ_ONLY,
     WEFT_PARAMETER_COMMAND, /* Such as 1010, or any write-only entry. */
     WEFT_PARAMETER_SETPOINT,
-    WEFT_PARAMETER_ADDRESS,     /* The node-ID or the bit rate. */
-    WEFT_PARAMETER_REFUSED,     /* By its ObjFlags. */
-    WEFT_PARAMETER_EXCEPTED,    /* By the configuration. */
+    /* A vendor's entry that may be an output or a command. A difference is reported and left. */
+    WEFT_PARAMETER_MAYBE_SETPOINT,
+    WEFT_PARAMETER_PRESET,   /* In a verbatim plan, calibration that is an action, such as 6003. */
+    WEFT_PARAMETER_ADDRESS,  /* The node-ID or the bit rate. */
+    WEFT_PARAMETER_REFUSED,  /* By its ObjFlags. */
+    WEFT_PARAMETER_EXCEPTED, /* By the configuration. */
     WEFT_PARAMETER_OVERRIDDEN,  /* The configuration gives the entry a value. */
     WEFT_PARAMETER_SUPERVISION, /* A 1017 of 0, for a node that is supervised unasked. */
     WEFT_PARAMETER_UNUSED,      /* Of a PDO, or a part of one, that is not in use. */

@@ -84,7 +84,7 @@ WEFT_API bool weft_parameter_is_compared(const struct weft_parameter *parameter)
 
 /*
  * Whether a restore leaves out a DCF's value that the node could take and that may matter: as a
- * setpoint or an address, for its ObjFlags, or since it is excepted. Any thread.
+ * setpoint, a preset or an address, for its ObjFlags, or since it is excepted. Any thread.
  */
 WEFT_API bool weft_parameter_is_passed_over(const struct weft_parameter *parameter);
 

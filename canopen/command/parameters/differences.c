@@ -159,14 +159,23 @@ struct comparison compare_plans(const struct weft_node_plan *left,
     return result;
 }
 
+static const char *advice_on(const char *reason)
+{
+    if (!strcmp(reason, weft_parameter_use_name(WEFT_PARAMETER_PRESET)))
+        return "; preset the device anew, at its reference";
+    if (!strcmp(reason, weft_parameter_use_name(WEFT_PARAMETER_MAYBE_SETPOINT)))
+        return "; if it is a parameter, write it with 'weft sdo'";
+    return "";
+}
+
 void tell_ignored(const char *label, const json_t *ignored)
 {
     for (size_t i = 0; i < json_array_size(ignored); i++) {
         const json_t *difference = json_array_get(ignored, i);
+        const char *reason = json_string_value(json_object_get(difference, "reason"));
         print_entry(stderr, label, difference);
-        fprintf(stderr, "is passed over (%s): %s\n",
-                json_string_value(json_object_get(difference, "reason")),
-                json_string_value(json_object_get(difference, "message")));
+        fprintf(stderr, "is passed over (%s): %s%s\n", reason,
+                json_string_value(json_object_get(difference, "message")), advice_on(reason));
     }
 }
 

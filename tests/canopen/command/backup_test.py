@@ -265,6 +265,44 @@ def test_what_is_passed_over_is_named_if_it_differs(weft, pair, tmp_path):
         assert "6081:00 (Profile velocity) is passed over (setpoint): 1000 " in told
 
 
+@pytest.mark.parametrize(
+    ("file", "outputs", "parameters"),
+    [
+        ("trinamic-tmcm1636.eds", ["2703:01"], ["2703:02"]),
+        ("elmo-gold.dcf", ["22A0:00", "22A1:01"], ["22A1:03"]),
+        ("nanotec-c5-e.eds", ["3250:04"], ["3210:01", "3240:01"]),
+        ("maxon-epos4-50-5.eds", ["3182:01"], ["3001:01", "3001:02", "30A1:01"]),
+    ],
+)
+def test_a_vendors_outputs_are_kept_in_a_backup_and_told_but_not_restored(
+    weft, line, shared, tmp_path, file, outputs, parameters
+):
+    path, dcf = shared / "eds" / file, tmp_path / "a.dcf"
+    bus = line("BUS", path, "--nodes", "5,9", "--factory")
+    for entry in weft.json("eds", path)[0]["entries"]:
+        if f"{entry['index']:04X}:{entry['sub']:02X}" in outputs + parameters:
+            assert bus.write(5, entry["index"], entry["sub"], 3, FORMATS[entry["type"]])
+    bus.run("backup", "BUS", 5, "--eds", path, "--output", dcf)
+    [result] = bus.json("restore", "BUS", 9, dcf)
+    assert [change["object"] for change in result["changed"]] == parameters
+    told = [(d["object"], d["reason"], d["right"]) for d in result["ignored"]]
+    assert told == [(output, "maybe-setpoint", 3) for output in outputs]
+
+
+@pytest.mark.parametrize(("preset", "told"), [(500, "6003:00"), (0, "6509:00")])
+def test_an_encoder_is_not_preset_where_it_happens_to_stand(line, eds, tmp_path, preset, told):
+    section = "[{}]\nParameterName={}\nDataType=7\nAccessType={}\nDefaultValue={}\n"
+    objects = [("1000", "Type", "ro", 406), ("6003", "Vorgabe", "rw", 0), ("6004", "At", "ro", 0)]
+    objects += [("6509", "Offset", "ro", 0), ("2000", "Start calibration", "rw", 0)]
+    eds.write_text("".join(section.format(*fields) for fields in objects))
+    bus = line("BUS", eds, "--nodes", "5,9")
+    bus.run(*BACKUP)
+    edit(tmp_path / "a.dcf", _6003=preset, _6509=77, _2000=1)
+    _, err, orders = bus.relay(*RESTORE)
+    assert orders == []
+    assert re.search(f"{told} .* passed over .preset.*preset the device anew", err)
+
+
 def test_a_mode_that_an_rpdo_maps_from_the_factory_is_restored(line, shared, tmp_path):
     path = shared / "eds" / "maxon-epos2.eds"
     bus = line("BUS", path, "--nodes", "5,9", "--factory")
@@ -367,19 +405,40 @@ def test_a_value_that_is_confirmed_and_not_kept_fails_the_restore(pair, tmp_path
     assert "6081:00: expected 0x00000007, found 0x000003E8" in err
 
 
-def test_what_cannot_be_read_is_listed_and_gets_no_value(pair, tmp_path):
+def test_what_cannot_be_read_is_listed_gets_no_value_and_replaces_none(pair, tmp_path):
     pair.run(*BACKUP)
+    complete = (tmp_path / "a.dcf").read_text()
     pair.run("sdo", "write", "BUS", 5, "2000:00", "two\nlines", "--type", "vs")
     short = [FRAME.pack(0x585, 8, bytes.fromhex("4B7C60000100"))]
     answers = {0x6081: abort(5, 0x6081, 0, 0x08000022), 0x607C: short}
-    out, _, _ = pair.relay(
+    out, err, _ = pair.relay(
         *("backup", "BUS", 5, "--eds", "a.dcf", "--output", "a.dcf", "--json"),
         meddle=lambda command, index, _: answers.get(index) if command == UPLOAD else None,
+        status=1,
     )
-    listed = {entry["object"][:4]: entry.get("abort") for entry in json.loads(out)["unreadable"]}
+    result = json.loads(out)
+    listed = {entry["object"][:4]: entry.get("abort") for entry in result["unreadable"]}
     assert listed == {"2000": None, "2104": None, "607C": None, "6081": 0x08000022}
-    assert not set(listed) & set(stored(tmp_path / "a.dcf"))
-    assert stored(tmp_path / "a.dcf")["2100"] == "1"
+    assert (result["status"], result["file"]) == ("incomplete", "a.dcf.new")
+    assert "3 of the values in a.dcf" in err and (tmp_path / "a.dcf").read_text() == complete
+    assert not set(listed) & set(stored(tmp_path / "a.dcf.new"))
+    assert stored(tmp_path / "a.dcf.new")["2100"] == "1"
+    pair.run(*RESTORE[:3], "a.dcf.new")
+
+
+@pytest.mark.parametrize(
+    ("index", "code", "statuses"),
+    [(0x6081, 0x08000022, [1, 1]), (0x6081, 0x06020000, [0, 1]), (0x6064, 0x08000022, [0, 0])],
+    ids=["withheld", "lacking", "no parameter"],
+)
+def test_a_refusal_fails_a_backup_if_it_loses_a_parameter(pair, tmp_path, index, code, statuses):
+    """The statuses are those without an earlier backup, and with a complete one."""
+    refusal = {(UPLOAD, index, 0): abort(5, index, 0, code)}
+    pair.relay(*BACKUP, meddle=lambda *asked: refusal.get(asked), status=statuses[0])
+    assert f"{index:04X}" not in stored(tmp_path / "a.dcf")
+    pair.run(*BACKUP)
+    pair.relay(*BACKUP, meddle=lambda *asked: refusal.get(asked), status=statuses[1])
+    assert stored(tmp_path / "a.dcf")["6081"] == "0x3E8"
 
 
 @pytest.mark.parametrize(

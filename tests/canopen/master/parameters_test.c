@@ -119,6 +119,20 @@ Test(parameters, the_choice_of_a_commutation_sensor_is_written_but_no_boot_mode_
     cr_assert_str_eq(files.writes, "5/3001:00=7");
 }
 
+Test(parameters, what_an_rpdo_could_carry_is_left_and_reported_unless_it_is_named_as_a_setting)
+{
+    commission(VARIABLE("3001", "Ventil", 5, "rww", "0")
+                   VALUE("3001", "7") "PDOMapping=1\n" VARIABLE("3002", "Valve gain", 5, "rww", "0")
+                       VALUE("3002", "8") "PDOMapping=1\n" VARIABLE("3003", "ErrReset", 5, "rw",
+                                                                    "0") VALUE("3003", "1"));
+    file_rig_run(NODE(""));
+    cr_assert_str_eq(files.writes, "5/3002:00=8");
+    ASSERT_SAID("3001:00 (Ventil) is 0, not 7, and is left so: it may be a setpoint");
+    cr_assert(files.parameter.code == WEFT_CODE_MAYBE_SETPOINT && file_rig_runs(5));
+    file_rig_run(NODE("sdo: [{index: 0x3001, value: 7}]"));
+    cr_assert_str_eq(files.writes, "5/3001:00=7");
+}
+
 Test(parameters, the_presets_of_an_encoders_channels_are_calibration)
 {
     commission(VARIABLE("6FFF", "Type of the second logical device", 7, "ro",
