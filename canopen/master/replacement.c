@@ -223,7 +223,7 @@ static void place_next(struct replacement *replacement)
 static void on_listed(struct replacement *replacement, int status)
 {
     struct weft_lss_list *spares = &replacement->spares;
-    if (weft__lss_has_missed_device(replacement->lss) || status == -EIO) {
+    if (weft__lss_was_hasty(replacement->lss, status)) {
         be_more_patient(replacement); /* An answer came late or never, and may hide a spare. */
         pause_for(replacement, ROUND_PAUSE_NS);
         return;
@@ -289,7 +289,7 @@ static bool lead_with(struct replacement *replacement, const struct slave *slave
 static void begin_round(struct replacement *replacement)
 {
     unsigned last = replacement->leader;
-    if (weft__lss_has_missed_device(replacement->lss))
+    if (weft__lss_was_hasty(replacement->lss, 0))
         be_more_patient(replacement);
     else if (replacement->found_nobody)
         replacement->doublings = 0;

@@ -47,7 +47,9 @@ enum weft_lss_service {
 
     /* Finds every device without a node-ID that matches `address` and `known`, as for a fastscan,
      * and leaves all in waiting mode. -> `list`, which may lack devices after -EIO (an answer was
-     * lost or late), -EPROTO (one device answers every search) and -ENOSPC. */
+     * lost or late), -EPROTO (one device answers every search) and -ENOSPC.
+     * With `listen_ms` it then listens that long for late answers. After a late or lost one it
+     * searches again with twice the timeout, up to `listen_ms`. -> `timeout_ms` */
     WEFT_LSS_LIST_UNCONFIGURED,
 };
 

@@ -28,6 +28,12 @@ struct weft_sdo_options {
     uint32_t response_id;
     uint32_t timeout_ms;    /* For each answer. Default: 1000. */
     struct weft_dict *dict; /* The node's, for names and types. The client takes a reference. */
+    /*
+     * Another program may use the channel. A request then waits until no transfer of that one has
+     * been heard for 20 ms and the time of 32 frames, or after 3 s of them only for the end of one.
+     * A transfer that is silent for 1 s counts as ended. After 10 s the request ends with -EBUSY.
+     */
+    bool gives_way;
 };
 
 /*
@@ -59,7 +65,8 @@ struct weft_sdo_request {
 
     /*
      * The result: 0; -EREMOTEIO if the node aborted; -ETIMEDOUT; -EPROTO if it broke the protocol;
-     * -EMSGSIZE or -ERANGE if the value does not suit `type` or `capacity`; -ENOMEM; -ECANCELED.
+     * -EMSGSIZE or -ERANGE if the value does not suit `type` or `capacity`; -ENOMEM; -ECANCELED;
+     * -EBUSY if it has given way for too long.
      */
     int status;
     weft_abort abort; /* The code that was received or sent, if any. */

@@ -13,10 +13,10 @@
 #include "../progress.h"
 #include "../session.h"
 
-enum { SCAN_TIMEOUT_MS = 50 };
+enum { SCAN_TIMEOUT_MS = 50, SLOWEST_FACTOR = 16, SELECTION_ATTEMPTS = 3 };
 
-const char none_found[] = "no device without a node-ID was found; a slow one needs a longer "
-                          "--timeout, and one with a node-ID its whole --address";
+const char none_found[] =
+    "no device without a node-ID was found; one with a node-ID needs its whole --address";
 
 /* A number, "*", or 0x and hex digits of which each "?" is unknown. */
 static bool parse_part(const char *text, uint32_t *value, uint32_t *known)
@@ -113,13 +113,22 @@ static uint32_t search_timeout_ms(const struct job *job)
     return job->timeout_ms ? job->timeout_ms : SCAN_TIMEOUT_MS;
 }
 
-int find_all(struct job *job)
+int search(struct job *job)
 {
     struct weft_lss_request request = job->pattern;
     request.service = WEFT_LSS_LIST_UNCONFIGURED;
     request.timeout_ms = search_timeout_ms(job);
+    request.listen_ms = SLOWEST_FACTOR * request.timeout_ms;
     request.list = &job->found;
     int result = perform(job, &request);
+    job->timeout_ms = request.timeout_ms;
+    return result;
+}
+
+/* A device that has lost the first release would stay out of the search. */
+int find_all(struct job *job)
+{
+    int result = release_all(job) < 0 ? -ECANCELED : search(job);
     if (result == -EPROTO)
         warning("one device answers every search and may hide others; give it a node-ID first");
     if (result == -EIO)
@@ -185,6 +194,11 @@ static int fail_for_twins(const struct job *job)
                 format_address(job->pattern.address, text));
 }
 
+/*
+ * A device that has lost its release is still in configuration mode, and would take the settings
+ * too. It shows itself by answering an inquiry. Twins, which both confirm the selection, are left
+ * to the caller.
+ */
 static int ask_to_select(struct job *job, enum weft_lss_service service)
 {
     struct weft_lss_request *request = &job->pattern;
@@ -192,7 +206,23 @@ static int ask_to_select(struct job *job, enum weft_lss_service service)
     request->timeout_ms = service == WEFT_LSS_FASTSCAN ? search_timeout_ms(job) : 0;
     request->listen_ms = 2 * search_timeout_ms(job);
     memset(request->known, 0xFF, sizeof request->known);
-    return explain(request, perform(job, request), "select the device");
+    int result = 0;
+    for (unsigned attempt = 0; attempt < SELECTION_ATTEMPTS && result != -ECANCELED; attempt++) {
+        if (attempt && release_all(job) < 0)
+            return EXIT_FAILED;
+        if ((result = perform(job, request)) < 0)
+            continue;
+        struct weft_lss_request inquiry = {WEFT_LSS_INQUIRE_NODE_ID,
+                                           .listen_ms = request->listen_ms};
+        if (request->answers == 1 && perform(job, &inquiry) == -ECANCELED)
+            return EXIT_FAILED;
+        job->old_id = inquiry.value;
+        if (inquiry.answers <= 1)
+            return EXIT_DONE;
+    }
+    return result < 0 ? explain(request, result, "select the device")
+                      : fail(EXIT_FAILED, "a second device stays in configuration mode, or has "
+                                          "the same address; switch it off");
 }
 
 /* By fastscan, which running devices with the same address do not follow. */
@@ -216,7 +246,7 @@ static int select_by_address(struct job *job)
     int status = ask_to_select(job, WEFT_LSS_SWITCH_SELECTIVE);
     if (status != EXIT_DONE || job->pattern.answers == 1)
         return status;
-    if (release_all(job) < 0 || find_all(job) != EXIT_DONE)
+    if (find_all(job) != EXIT_DONE)
         return EXIT_FAILED;
     return job->found.count ? select_found_device(job) : fail_for_twins(job);
 }

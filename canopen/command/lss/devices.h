@@ -17,6 +17,7 @@ struct job {
     struct weft_core *core;
     struct weft_lss *lss;
     struct weft_lss_list found;
+    unsigned old_id; /* Of the selected device, or 0 if it does not tell. */
 };
 
 extern const char none_found[];
@@ -28,13 +29,16 @@ const char *format_address(const uint32_t *address, char text[ADDRESS_TEXT]);
 /* These return the request's status. -ECANCELED has been reported. */
 int perform(struct job *job, struct weft_lss_request *request);
 int release_all(struct job *job);
+/* Fills `found` with the devices that match the pattern and have no node-ID. Slow devices make it
+ * lengthen `timeout_ms`. */
+int search(struct job *job);
 
 /* The rest return an exit status, having printed the cause of a failure. */
 
 /* For the result of a request to do `what`. */
 int explain(const struct weft_lss_request *request, int result, const char *what);
 
-/* Fills `found` with the devices that match the pattern and have no node-ID. */
+/* As search(). */
 int find_all(struct job *job);
 
 /* Puts exactly one device into configuration mode, and completes the pattern with its address. */

@@ -99,18 +99,11 @@ static int bring_up(struct job *job)
     return status;
 }
 
-/* Sets `*old_id` to the device's, unless it does not tell that. */
-static int check_node_id(struct job *job, unsigned *old_id)
+static int check_node_id(struct job *job)
 {
-    struct weft_lss_request inquiry = {.service = WEFT_LSS_INQUIRE_NODE_ID};
-    int result = perform(job, &inquiry);
-    if (result == -ECANCELED)
-        return EXIT_FAILED;
-    if (result == 0)
-        *old_id = inquiry.value;
-    if (job->found.count && *old_id > 0 && *old_id <= WEFT_MAX_NODE_ID)
-        return fail(EXIT_FAILED, "the device that was found is node %u already", *old_id);
-    bool is_free = *old_id == job->node_id || job->node_id == WEFT_UNCONFIGURED;
+    if (job->found.count && job->old_id > 0 && job->old_id <= WEFT_MAX_NODE_ID)
+        return fail(EXIT_FAILED, "the device that was found is node %u already", job->old_id);
+    bool is_free = job->old_id == job->node_id || job->node_id == WEFT_UNCONFIGURED;
     int status = is_free ? EXIT_DONE : probe_node_id(job, &is_free);
     if (status == EXIT_DONE && !is_free)
         return fail(EXIT_FAILED, "node-ID %u is in use on this bus; choose another", job->node_id);
@@ -166,10 +159,10 @@ static void print_outcome_json(const struct job *job, bool needs_reset)
 /* The node-ID comes after the bit rate, because a device takes it up even if a later step fails. */
 static int set(struct job *job)
 {
-    unsigned old_id = 0;
     int status = select_device(job);
+    unsigned old_id = job->node_id ? job->old_id : 0;
     if (status == EXIT_DONE && job->node_id)
-        status = check_node_id(job, &old_id);
+        status = check_node_id(job);
     if (status == EXIT_DONE && job->kbit_rate)
         status = command_device(job, WEFT_LSS_SET_BIT_TIMING, bit_rate_index(job->kbit_rate),
                                 "take the bit rate");
@@ -257,7 +250,7 @@ const struct command lss_command = {
             "  --node-id N      1 to 127, or 255 to take the node-ID away\n"
             "  --bit-rate KBIT  Used from the device's next power-on\n"
             "  --no-store       Keep the node-ID only until the device is switched off\n"
-            "  --timeout MS     How long a search waits for each bit (default: 50)\n"
+            "  --timeout MS     How long a search first waits for each bit (default: 50)\n"
             "  --pause MS       The least time between two frames, for slow devices\n"
             "  --json           Print one JSON object per device\n"
             "\n"

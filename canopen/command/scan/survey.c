@@ -73,14 +73,15 @@ static void ask(struct inquiry *node, unsigned question, void (*then)(struct wef
 
 static bool was_answered(const struct weft_sdo_request *request)
 {
-    return request->status != -ETIMEDOUT && request->status != -ECANCELED;
+    return request->status != -ETIMEDOUT && request->status != -ECANCELED &&
+           request->status != -EBUSY;
 }
 
 static void on_answer(struct weft_sdo_request *request)
 {
     struct inquiry *node = request->arg;
     struct device *device = &node->device;
-    node->present |= was_answered(request);
+    node->present |= was_answered(request) || request->status == -EBUSY;
     if (node->asked == NAME) {
         device->told_name = request->status == 0;
     } else if (request->status == 0) {
@@ -157,19 +158,30 @@ static int await(struct scan *scan, int64_t until_ns)
     return event == SESSION_DEADLINE ? EXIT_DONE : session_fail(event);
 }
 
-/* It listens a tenth longer than it waits for answers, to catch a heartbeat of that period. */
-static int ask_all(struct scan *scan, struct weft_core *core, uint32_t timeout_ms)
+static int open_clients(struct scan *scan, struct weft_core *core, uint32_t timeout_ms)
 {
-    int64_t until_ns = weft_now_ns() + timeout_ms * WEFT_MS * 11 / 10;
-    scan->open = WEFT_MAX_NODE_ID;
     for (unsigned id = 1; id <= WEFT_MAX_NODE_ID; id++) {
-        struct weft_sdo_options options = {.node_id = (uint8_t)id, .timeout_ms = timeout_ms};
+        struct weft_sdo_options options = {
+            .node_id = (uint8_t)id, .timeout_ms = timeout_ms, .gives_way = true};
         struct weft_error error;
         if (weft_sdo_open(core, &options, &scan->nodes[id].sdo, &error) < 0)
             return fail(EXIT_FAILED, "%s", error.message);
-        ask(&scan->nodes[id], 0, on_answer);
     }
-    return await(scan, until_ns);
+    return EXIT_DONE;
+}
+
+/* It listens a tenth longer than it waits for answers, to catch a heartbeat of that period. */
+static int ask_all(struct scan *scan, uint32_t timeout_ms)
+{
+    int64_t until_ns = weft_now_ns() + timeout_ms * WEFT_MS * 11 / 10;
+    scan->open = WEFT_MAX_NODE_ID;
+    for (unsigned id = 1; id <= WEFT_MAX_NODE_ID; id++)
+        ask(&scan->nodes[id], 0, on_answer);
+    int status = await(scan, until_ns);
+    for (unsigned id = 1; status == EXIT_DONE && id <= WEFT_MAX_NODE_ID; id++)
+        if (scan->nodes[id].request.status == -EBUSY)
+            warning("node %u is busy with another SDO client; scan again later", id);
+    return status;
 }
 
 static int question_suspects(struct scan *scan, uint32_t timeout_ms)
@@ -225,7 +237,11 @@ int survey_bus(struct survey *survey)
     bus.bit_rate = survey->stated_bit_rate ? survey->stated_bit_rate : ASSUMED_BIT_RATE;
     int status = session_open_core(bus, &core);
     if (status == EXIT_DONE)
-        status = ask_all(scan, core, survey->timeout_ms);
+        status = open_clients(scan, core, survey->timeout_ms);
+    if (status == EXIT_DONE) /* Meanwhile the SDO clients hear which channels are in use. */
+        status = ask_who_waits(survey, core);
+    if (status == EXIT_DONE)
+        status = ask_all(scan, survey->timeout_ms);
     if (status == EXIT_DONE)
         status = question_suspects(scan, survey->timeout_ms);
     for (unsigned id = 1; id <= WEFT_MAX_NODE_ID; id++)
@@ -234,7 +250,7 @@ int survey_bus(struct survey *survey)
         uint32_t reported = session_bit_rate();
         survey->bit_rate = reported ? reported : survey->stated_bit_rate;
         weft_core_call(core, list_nodes, scan);
-        status = survey_lss(survey, core);
+        status = survey->searches_lss ? list_who_waits(survey, core) : EXIT_DONE;
     }
     session_close();
     weft_free(scan);

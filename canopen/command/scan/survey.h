@@ -32,8 +32,9 @@ struct survey {
     uint32_t bit_rate; /* The controller's, else the stated one, else 0. */
 };
 
-/* These return an exit status. The second is a part of the first. */
+/* These return an exit status. The last two are parts of the first. */
 int survey_bus(struct survey *survey);
-int survey_lss(struct survey *survey, struct weft_core *core);
+int ask_who_waits(struct survey *survey, struct weft_core *core);
+int list_who_waits(struct survey *survey, struct weft_core *core);
 
 #endif

@@ -51,9 +51,7 @@ static bool set_nodes_aside(struct job *job, const struct survey *survey)
 /* A search that goes wrong does not spoil the rest of the scan. */
 static int list_devices(struct job *job, struct survey *survey)
 {
-    struct weft_lss_request request = {WEFT_LSS_LIST_UNCONFIGURED, .timeout_ms = job->timeout_ms,
-                                       .list = &job->found};
-    int result = set_nodes_aside(job, survey) ? perform(job, &request) : -ECANCELED;
+    int result = set_nodes_aside(job, survey) ? search(job) : -ECANCELED;
     int status = release_all(job) < 0 || result == -ECANCELED ? EXIT_FAILED : EXIT_DONE;
     if (result < 0 && result != -ECANCELED)
         warning("the search for devices without a node-ID is incomplete; see 'weft lss %s scan'",
@@ -70,19 +68,33 @@ static int list_devices(struct job *job, struct survey *survey)
 }
 
 /* The question whether any device waits changes nothing, but not every device answers it. */
-int survey_lss(struct survey *survey, struct weft_core *core)
+static int ask_all_devices(struct job *job, struct survey *survey)
+{
+    int result =
+        perform(job, &(struct weft_lss_request){.service = WEFT_LSS_IDENTIFY_UNCONFIGURED});
+    survey->others_wait = result == 0;
+    return result == -ECANCELED ? EXIT_FAILED : EXIT_DONE;
+}
+
+static int with_lss(struct survey *survey, struct weft_core *core,
+                    int (*action)(struct job *job, struct survey *survey))
 {
     struct job job = {.timeout_ms = (survey->timeout_ms - 1) / SEARCH_TIMEOUT_SHARE + 1};
     struct weft_lss_options options = {.timeout_ms = 2 * job.timeout_ms};
     struct weft_error error;
     if (weft_lss_open(core, &options, &job.lss, &error) < 0)
         return fail(EXIT_FAILED, "%s", error.message);
-    int result =
-        perform(&job, &(struct weft_lss_request){.service = WEFT_LSS_IDENTIFY_UNCONFIGURED});
-    survey->others_wait = result == 0;
-    int status = result == -ECANCELED ? EXIT_FAILED : EXIT_DONE;
-    if (status == EXIT_DONE && survey->searches_lss)
-        status = list_devices(&job, survey);
+    int status = action(&job, survey);
     weft_lss_close(job.lss);
     return status;
+}
+
+int ask_who_waits(struct survey *survey, struct weft_core *core)
+{
+    return with_lss(survey, core, ask_all_devices);
+}
+
+int list_who_waits(struct survey *survey, struct weft_core *core)
+{
+    return with_lss(survey, core, list_devices);
 }

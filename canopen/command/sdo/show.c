@@ -94,6 +94,22 @@ static int name_width(const struct weft_dict_object *object)
     return (int)width;
 }
 
+/* SDO carries no type. The communication objects are all unsigned. */
+static bool may_be_negative(const struct reading *reading)
+{
+    const struct weft_sdo_request *request = reading->request;
+    return !request->type && reading->type->size && !reading->meaning.is_bits &&
+           request->index >= WEFT_INDEX_MANUFACTURER &&
+           ((const uint8_t *)request->data)[request->size - 1] & 0x80;
+}
+
+static void print_as_negative(const struct weft_sdo_request *request)
+{
+    uint64_t all_bits = UINT64_MAX >> 8 * (sizeof all_bits - request->size);
+    printf(", or -%" PRIu64 " if it is signed",
+           all_bits - little_endian(request->data, request->size) + 1);
+}
+
 static void print_for_person(const struct sdo_job *job, uint8_t node_id,
                              const struct reading *reading, int64_t time_ns)
 {
@@ -109,6 +125,8 @@ static void print_for_person(const struct sdo_job *job, uint8_t node_id,
     if (job->whole && object)
         printf("%-*s  ", name_width(object), reading->name);
     print_value(reading, job->in_hex || reading->meaning.is_bits);
+    if (may_be_negative(reading))
+        print_as_negative(reading->request);
     if (*reading->meaning.text)
         printf("  %s", reading->meaning.text);
     bool is_record = object ? object->entry_count > 1
@@ -119,14 +137,11 @@ static void print_for_person(const struct sdo_job *job, uint8_t node_id,
     putchar('\n');
 }
 
-/* The communication objects are all unsigned. It is said once, however many values there are. */
+/* It is said once, however many values there are. */
 static void warn_of_sign(const struct reading *reading)
 {
     static bool warned;
-    const struct weft_sdo_request *request = reading->request;
-    if (warned || request->type || !reading->type->size || reading->meaning.is_bits ||
-        request->index < WEFT_INDEX_MANUFACTURER ||
-        !(((const uint8_t *)request->data)[request->size - 1] & 0x80))
+    if (warned || !may_be_negative(reading))
         return;
     warning("the value is shown as unsigned but may be negative; add --type or --eds");
     warned = true;
@@ -155,9 +170,11 @@ int show_transfer(const struct sdo_job *job, uint8_t node_id, const struct trans
                     transfer->failure);
     if (!reading.type)
         return EXIT_DONE;
-    if (!job->json && job->on_terminal)
+    if (!job->json && job->on_terminal) {
         print_for_person(job, node_id, &reading, time_ns);
-    else if (!job->json)
+        return EXIT_DONE;
+    }
+    if (!job->json)
         print_for_pipe(job, node_id, &reading);
     warn_of_sign(&reading);
     return EXIT_DONE;

@@ -213,6 +213,7 @@ static int open_visits(struct round *round)
         struct weft_sdo_options options = job->client;
         struct weft_error error;
         options.node_id = job->nodes[i];
+        options.gives_way = true;
         visit->round = round;
         visit->transfers =
             need(weft_alloc((job->whole ? MAX_ENTRIES : 1) * sizeof *visit->transfers));

@@ -64,13 +64,14 @@ static int on_found(struct lss_dialogue *dialogue, struct lss_census *census)
 
 /*
  * Any device matches a part of which nothing is known, so a search that ends there has missed an
- * answer. One lost frame must not hide a second device either, so the last search is made twice.
+ * answer. One lost frame must not hide a second device either, so the last search is made twice,
+ * and for a caller that waits for late answers so is the only one.
  */
 static int on_none_found(struct lss_dialogue *dialogue, struct lss_census *census, bool was_opening)
 {
     if (!was_opening && !census->request->known[dialogue->part])
         return end_searches(dialogue, census, -EIO);
-    if (!census->found)
+    if (!census->found && !census->request->listen_ms)
         return 0;
     if (census->missed)
         return end_searches(dialogue, census, 0);
@@ -98,6 +99,15 @@ void weft__lss_census_begin(struct lss_dialogue *dialogue, struct lss_census *ce
     request->list->count = 0;
     request->list->configured = 0;
     search(dialogue, census);
+}
+
+int weft__lss_census_listen(struct lss_dialogue *dialogue, struct lss_census *census, int status)
+{
+    census->status = status;
+    census->is_listening = true;
+    begin_step(dialogue, census, WEFT_LSS_IDENTIFY_UNCONFIGURED, census->request->address);
+    census->step.timeout_ms = census->request->listen_ms;
+    return LSS_GOES_ON;
 }
 
 int weft__lss_census_continue(struct lss_dialogue *dialogue, struct lss_census *census,

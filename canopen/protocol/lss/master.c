@@ -22,7 +22,7 @@ struct weft_lss {
     struct lss_census census; /* Its `request` is NULL unless the dialogue is one of its steps. */
     unsigned sent;            /* Frames of the question. */
     bool may_have_selected;   /* A device, since all were last switched to waiting. */
-    bool missed_device;       /* See weft__lss_has_missed_device(). */
+    bool missed_device;       /* See weft__lss_was_hasty(). */
     uint8_t frame_flags;
     uint8_t answer[8];
     int64_t paused_until_ns;
@@ -90,13 +90,31 @@ static void abandon(struct weft_requests *queue)
     end_question(WEFT_CONTAINER_OF(queue, struct weft_lss, requests), true);
 }
 
+static int continue_census(struct weft_lss *lss, const uint8_t *answer)
+{
+    struct lss_census *census = &lss->census;
+    struct weft_lss_request *request = census->request;
+    if (!census->is_listening) {
+        int status = weft__lss_census_continue(&lss->dialogue, census, answer);
+        return status == LSS_GOES_ON || !request->listen_ms
+                   ? status
+                   : weft__lss_census_listen(&lss->dialogue, census, status);
+    }
+    if (!weft__lss_was_hasty(lss, census->status))
+        return census->status;
+    if (census->timeout_ms > request->listen_ms / 2)
+        return -EIO;
+    request->timeout_ms = 2 * census->timeout_ms;
+    weft__lss_census_begin(&lss->dialogue, census, request, request->timeout_ms);
+    return LSS_GOES_ON;
+}
+
 static void conclude_question(struct weft_lss *lss)
 {
     const uint8_t *answer = lss->dialogue.request->answers ? lss->answer : NULL;
     end_question(lss, lss->dialogue.question.answer && !answer);
-    int status = lss->census.request
-                     ? weft__lss_census_continue(&lss->dialogue, &lss->census, answer)
-                     : weft__lss_dialogue_continue(&lss->dialogue, answer);
+    int status = lss->census.request ? continue_census(lss, answer)
+                                     : weft__lss_dialogue_continue(&lss->dialogue, answer);
     if (status == LSS_GOES_ON)
         put_question(lss);
     else
@@ -207,11 +225,11 @@ void weft__lss_mark_frames(struct weft_lss *lss, uint8_t flags)
     lss->frame_flags = flags;
 }
 
-bool weft__lss_has_missed_device(struct weft_lss *lss)
+bool weft__lss_was_hasty(struct weft_lss *lss, int status)
 {
     bool missed = lss->missed_device;
     lss->missed_device = false;
-    return missed;
+    return missed || status == -EIO;
 }
 
 void weft__lss_cancel_and_release(struct weft_lss *lss, struct weft_lss_request *request)

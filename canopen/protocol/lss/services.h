@@ -49,11 +49,15 @@ struct lss_census {
     bool missed;    /* The last search has found nothing. */
     bool searched;  /* The searches have ended, with this status. */
     int status;
+    bool is_listening; /* Its result stands, unless a late answer comes. */
 };
 
 void weft__lss_census_begin(struct lss_dialogue *dialogue, struct lss_census *census,
                             struct weft_lss_request *request, uint32_t timeout_ms);
 int weft__lss_census_continue(struct lss_dialogue *dialogue, struct lss_census *census,
                               const uint8_t *answer);
+
+/* Adds a last step to a census that has ended with `status`: one question with a long wait. */
+int weft__lss_census_listen(struct lss_dialogue *dialogue, struct lss_census *census, int status);
 
 #endif

@@ -229,9 +229,10 @@ static void begin_write(struct weft_sdo *sdo, const struct weft_sdo_request *req
 
 void weft__sdo_begin(struct transfer *transfer)
 {
-    if (!weft__transfer_claim(transfer, 2, weft__sdo_begin))
-        return;
     struct weft_sdo *sdo = client_of(transfer);
+    if ((sdo->others.is_followed && !transfer->state && weft__sdo_gives_way(sdo)) ||
+        !weft__transfer_claim(transfer, 2, weft__sdo_begin))
+        return;
     const struct weft_sdo_request *request = request_of(transfer);
     sdo->transfer.object = request->index | (uint32_t)request->sub << 16;
     sdo->transfer.timeout_ms = request->timeout_ms ? request->timeout_ms : sdo->timeout_ms;

@@ -8,6 +8,7 @@
 
 #include "canopen/protocol/requests.h"
 #include "canopen/protocol/sdo/carrier.h"
+#include "canopen/protocol/sdo/others.h"
 #include "canopen/protocol/sdo/transfer.h"
 
 #define ANY_OBJECT UINT32_MAX
@@ -34,6 +35,7 @@ struct weft_sdo {
     struct weft_deadline owed_until;
     struct receiver boot_up;
 
+    struct other_clients others;
     struct parcel parcel; /* In place of `transfer`, on a core with a carrier. */
 };
 

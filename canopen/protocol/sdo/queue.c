@@ -94,6 +94,7 @@ void weft__sdo_finish(struct weft_sdo *sdo, int status, weft_abort abort)
 static void abandon(struct weft_requests *queue)
 {
     struct weft_sdo *sdo = CLIENT_OF(queue, requests);
+    weft__sdo_stop_giving_way(sdo);
     if (sdo->transfer.state) { /* Otherwise its first frame is still waiting for the budget. */
         current(sdo)->abort = WEFT_ABORT_GENERAL;
         weft__sdo_give_up(&sdo->transfer, WEFT_ABORT_GENERAL);
@@ -114,6 +115,8 @@ static void release(struct weft_requests *queue)
     struct weft_sdo *sdo = CLIENT_OF(queue, requests);
     weft__core_unlisten(queue->core, &sdo->transfer.receiver);
     weft__core_unlisten(queue->core, &sdo->boot_up);
+    if (sdo->others.is_followed)
+        weft__sdo_unfollow_others(sdo);
     weft__core_at(queue->core, &sdo->owed_until, WEFT_NEVER);
     weft_dict_close(sdo->dict);
     pthread_mutex_destroy(&sdo->dict_lock);
@@ -176,6 +179,7 @@ struct open_call {
     struct weft_core *core;
     uint32_t request_id;
     uint32_t response_id;
+    bool gives_way;
 };
 
 static int listen_on_strand(void *arg)
@@ -188,6 +192,8 @@ static int listen_on_strand(void *arg)
     weft__requests_open(&sdo->requests, call->core, call->core->carrier ? &carried : &role);
     weft__sdo_listen(sdo, call->core, weft_cob_frame_id(call->request_id),
                      weft_cob_frame_id(call->response_id));
+    if (call->gives_way && !call->core->carrier)
+        weft__sdo_follow_others(sdo, weft_cob_frame_id(call->response_id));
     sdo->owed_until.on_expire = on_owed_too_long;
     sdo->boot_up.on_frame = on_heartbeat;
     if (sdo->node_id)
@@ -218,6 +224,7 @@ int weft_sdo_open(struct weft_core *core, const struct weft_sdo_options *options
         .core = core,
         .request_id = options->request_id ? options->request_id : WEFT_COB_SDO_REQUEST + id,
         .response_id = options->response_id ? options->response_id : WEFT_COB_SDO_RESPONSE + id,
+        .gives_way = options->gives_way,
     };
     int status = check_channel(&call, error);
     if (status)

@@ -45,6 +45,8 @@ static void explain_cause(const struct weft_sdo_request *request, struct weft_er
         weft_error_set(cause, "the value is longer than there is room for");
     else if (status == -ERANGE && type)
         weft_error_set(cause, "the node sent a value that does not fit %s", type->name);
+    else if (status == -EBUSY && !request->queued.queue)
+        weft_error_set(cause, "another client keeps the node's channel busy; try again later");
     else if (status == -EDEADLK)
         weft_error_set(cause, "a loop thread must not wait; use weft_sdo_submit() or a fiber");
     else if (status == -ECANCELED)

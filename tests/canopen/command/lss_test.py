@@ -1,5 +1,6 @@
 """`weft lss`."""
 
+import itertools
 import json
 import signal
 import struct
@@ -18,6 +19,7 @@ SET = ["lss", "BUS", "set", "--address", "0xFB:2:3:4"]
 INQUIRE = "7E5#5E00000000000000 7E4#5EFF000000000000"
 PROBE, PROBE_ABORT, PROBE_MS = "607#4000100000000000", "607#8000100000000405", 250
 SEARCH_MS, TWIN_MS = 5, 100
+WAITS = {"51": 1, "5E": 2, "43": 2, "4C": 16}  # In SEARCH_MS, by command.
 TAKE_NODE_ID = "7E5#1107000000000000 7E4#1100000000000000"
 ADDRESS = "0x000000FB:0x00000002:0x00000003:0x00000004"
 
@@ -25,12 +27,14 @@ ADDRESS = "0x000000FB:0x00000002:0x00000003:0x00000004"
 def select(keeper):
     keeper.converse(*SELECT)
     keeper.let_pass(TWIN_MS)
+    keeper.converse(INQUIRE)
+    keeper.let_pass(TWIN_MS)
 
 
 def test_a_device_is_given_a_bit_rate_and_a_free_node_id_and_stores_them(keeper):
     keeper.start(*SET, "--node-id", 7, "--bit-rate", 500)
     select(keeper)
-    keeper.converse(INQUIRE, PROBE)
+    keeper.converse(PROBE)
     keeper.let_pass(PROBE_MS)
     keeper.converse(PROBE_ABORT, "7E5#1300020000000000 7E4#1300000000000000")
     keeper.converse(TAKE_NODE_ID, "7E5#1700000000000000 7E4#1700000000000000", RELEASE, PROBE)
@@ -44,21 +48,21 @@ def test_a_device_is_given_a_bit_rate_and_a_free_node_id_and_stores_them(keeper)
 def test_a_node_id_that_is_in_use_is_not_given(keeper):
     keeper.start(*SET, "--node-id", 7)
     select(keeper)
-    keeper.converse(INQUIRE, "607#4000100000000000 587#4300100000000000", RELEASE)
+    keeper.converse("607#4000100000000000 587#4300100000000000", RELEASE)
     assert "node-ID 7 is in use" in keeper.finish(status=1)[1]
 
 
 def test_a_node_id_that_is_in_use_leaves_no_bit_rate_for_the_next_store(keeper):
     keeper.start(*SET, "--node-id", 7, "--bit-rate", 500)
     select(keeper)
-    keeper.converse(INQUIRE, f"{PROBE} 587#4300100000000000", RELEASE)
+    keeper.converse(f"{PROBE} 587#4300100000000000", RELEASE)
     assert "node-ID 7 is in use" in keeper.finish(status=1)[1]
 
 
 def test_a_node_id_is_in_use_whatever_its_node_answers(keeper):
     keeper.start(*SET, "--node-id", 7)
     select(keeper)
-    keeper.converse(INQUIRE, f"{PROBE} 587#4100100008000000")
+    keeper.converse(f"{PROBE} 587#4100100008000000")
     assert keeper.receive().startswith("607#80")
     keeper.converse(RELEASE)
     assert "node-ID 7 is in use" in keeper.finish(status=1)[1]
@@ -67,7 +71,7 @@ def test_a_node_id_is_in_use_whatever_its_node_answers(keeper):
 def test_no_node_id_is_given_after_an_interrupt(keeper):
     process = keeper.start(*SET, "--node-id", 7)
     select(keeper)
-    keeper.converse(INQUIRE, PROBE)
+    keeper.converse(PROBE)
     process.send_signal(signal.SIGINT)
     assert keeper.receive().startswith("607#80")
     keeper.converse(RELEASE)
@@ -98,11 +102,14 @@ class Device:
         self.fastscan, self.identifies = fastscan, identifies
         self.selected, self.matched, self.part = False, 0, 0
 
+    def loses_release(self):
+        return False
+
     def hear(self, data):
         """Returns its answer's first bytes, or None. Like Lely's, it is scanned with an ID too."""
         command, value = data[0], int.from_bytes(data[1:5], "little")
         if command == 0x04:
-            self.selected = bool(value)
+            self.selected = bool(value) or self.loses_release()
         elif command == 0x4C and self.identifies and self.node_id == 255:
             return b"\x50"
         elif self.selected:
@@ -138,7 +145,7 @@ def play(keeper, *devices):
         heard = [device.hear(data) for device in devices] if frame.startswith("7E5") else []
         keeper.send(*("7E4#" + answer.ljust(8, b"\0").hex() for answer in heard if answer))
         asks_all = frame[4] == "5" and "7E5#0401000000000000" in frames[-6:]
-        waits = 2 if asks_all else {"51": 1, "5E": 1, "43": 2, "4C": 4}.get(frame[4:6], 0)
+        waits = 2 if asks_all else WAITS.get(frame[4:6], 0)
         keeper.let_pass(PROBE_MS if frame == PROBE else waits * SEARCH_MS)
     assert not any(device.selected for device in devices)
     return frames
@@ -172,6 +179,28 @@ def test_a_running_device_that_answers_a_fastscan_is_passed_over(keeper):
     devices = Device(1, node_id=5), Device(2)
     set_node_id(keeper, *devices)
     assert [device.node_id for device in devices] == [5, 7]
+
+
+def test_a_running_device_that_has_lost_its_release_keeps_its_node_id(keeper):
+    """The search selects it twice, and it stays selected after the second time."""
+    devices = Device(1), Device(2, node_id=5)
+    losses = iter([False, True])
+    devices[1].loses_release = lambda: devices[1].selected and next(losses, False)
+    set_node_id(keeper, *devices)
+    assert [device.node_id for device in devices] == [7, 5]
+
+
+@pytest.mark.parametrize("lost", [0, 18], ids=["search", "selection"])
+def test_a_fastscan_that_loses_a_frame_is_repeated(keeper, lost):
+    device = Device(2)
+    hear, scans = device.hear, itertools.count()
+    device.hear = lambda data: None if data[0] == 0x51 and next(scans) == lost else hear(data)
+    keeper.start(*SET[:-1], "0xFB:2:3:0x?", "--node-id", 7, "--timeout", SEARCH_MS)
+    keeper.send("705#05")  # On a running machine only a fastscan finds it.
+    device.identifies = False
+    play(keeper, device)
+    keeper.finish()
+    assert device.node_id == 7
 
 
 @pytest.mark.parametrize("serial", ["0x?", "4"])
@@ -226,14 +255,17 @@ def relay(keeper, device):
     for frame in iter(keeper.receive, None):
         assert not frame.startswith("000#")
         device.send(frame)
-        if frame.startswith("7E5#51"):
+        if frame.startswith("7E5#4C"):
+            keeper.send(device.receive())
+            keeper.let_pass(WAITS["4C"] * SEARCH_MS)
+        elif frame.startswith("7E5#51"):
             # It answers in order, so its answer to a later question shows that it was silent.
             device.send("7E5#4C00000000000000")
             keeper.send(*iter(device.receive, "7E4#5000000000000000"))
             keeper.let_pass(SEARCH_MS)
         elif frame[:6] in ("7E5#5E", "7E5#11", "7E5#17"):
             keeper.send(device.receive())
-            keeper.let_pass(SEARCH_MS if frame.startswith("7E5#5E") else 0)
+            keeper.let_pass(WAITS.get(frame[4:6], 0) * SEARCH_MS)
         elif frame == PROBE and has_stored:
             assert device.receive() == "707#00"
             keeper.send(device.receive())

@@ -29,18 +29,23 @@ def paced(keeper, step_ms):
             yield keeper.receive()
 
 
-def end_scan(keeper, *lss_answers):
-    """Lets the absent nodes time out, and then the question whether a device waits for LSS."""
-    keeper.let_pass(2 * TIMEOUT_MS)
-    sent = list(iter(keeper.receive, WHO_WAITS))
+def begin_scan(keeper, *options, lss_answers=()):
+    """Starts a scan, and lets its question whether a device waits for LSS time out."""
+    keeper.start("scan", "BUS", *options)
+    keeper.converse(WHO_WAITS)
     keeper.send(*lss_answers)
     keeper.let_pass(TIMEOUT_MS)
-    return sent
+
+
+def end_scan(keeper):
+    """Lets the absent nodes time out. Returns the frames that follow."""
+    keeper.let_pass(2 * TIMEOUT_MS)
+    return list(iter(keeper.receive, None))
 
 
 def serve(keeper):
     """Node 5 answers, node 9 is stopped. Returns the output and the frames that were sent."""
-    keeper.start("scan", "BUS", "--timeout", TIMEOUT_MS)
+    begin_scan(keeper, "--timeout", TIMEOUT_MS)
     sent = []
     frames = paced(keeper, 5)
     while sum(frame[4:6] == "40" for frame in sent) < 126 + len(ANSWERS):
@@ -55,7 +60,7 @@ def serve(keeper):
 
 @pytest.mark.parametrize(("options", "turn_ms"), [([], 4), (["--bit-rate", 250], 2)])
 def test_it_asks_at_half_the_rate_of_the_wire(keeper, options, turn_ms):
-    keeper.start("scan", "BUS", *options)
+    begin_scan(keeper, *options)
     start_ns = keeper.now_ns.value
     assert len({*itertools.islice(paced(keeper, turn_ms), 127)}) == 127
     assert 120 <= (keeper.now_ns.value - start_ns) / (turn_ms * 1e6) <= 128
@@ -75,7 +80,7 @@ def test_it_lists_who_answers_or_beats_and_only_reads(keeper):
 def test_a_full_bus_is_listed_as_json(keeper, drives):
     bus = drives("1-127")
     bus.converse(*(f"{0x700 + node:X}#00" for node in range(1, 128)))
-    keeper.start("scan", "BUS", "--json", "--bit-rate", 1000, "--timeout", TIMEOUT_MS)
+    begin_scan(keeper, "--json", "--bit-rate", 1000, "--timeout", TIMEOUT_MS)
     exchanges = 127 * (len(ANSWERS) + 3)  # The name takes three segments.
     for frame in itertools.islice(paced(keeper, 1), exchanges):
         bus.send(frame)
@@ -95,6 +100,16 @@ def test_a_full_bus_is_listed_as_json(keeper, drives):
         }
         for node in range(1, 128)
     ]
+
+
+def test_a_node_is_not_asked_during_another_clients_transfer(keeper):
+    open_upload = ["605#4008100000000000", "585#4108100007000000"]
+    begin_scan(keeper, "--timeout", TIMEOUT_MS, "--bit-rate", 1000, lss_answers=open_upload)
+    asked = (frame[:3] for frame in paced(keeper, 1) if frame[4:6] == "40")
+    assert "605" not in {*itertools.islice(asked, 126)}
+    keeper.send("605#6000000000000000", "585#0141424344454647")
+    keeper.let_pass(TIMEOUT_MS / 2)
+    assert "605#4000100000000000" in iter(keeper.receive, None)
 
 
 def test_an_empty_bus_gets_advice(weft):
@@ -143,7 +158,7 @@ class Device:
 
 def scan(keeper, devices, *options, status=0, repeated=None):
     """Scans scripted devices, of which CAN repeats the answer to `repeated`. Returns the output."""
-    keeper.start("scan", "BUS", "--timeout", TIMEOUT_MS, "--bit-rate", 1000, *options)
+    begin_scan(keeper, "--timeout", TIMEOUT_MS, "--bit-rate", 1000, *options)
     keeper.searches = 0
     questions = 127 + 5 * len({device.node for device in devices} - {255})
     frames = paced(keeper, 3)
@@ -155,12 +170,12 @@ def scan(keeper, devices, *options, status=0, repeated=None):
             keeper.send(*answers * (2 if frame == repeated else 1))
         keeper.let_pass(2 * TIMEOUT_MS)
         questions = 6
-    end_scan(keeper)
     for frame in iter(keeper.receive, None):
         keeper.searches += frame.startswith("7E5#51")
         keeper.send(*(answer for device in devices for answer in device.answers(frame)))
         # A fastscan and an inquiry wait out their time; other frames only take their turn.
-        keeper.let_pass(TIMEOUT_MS / 20 if frame[4:6] in ("51", "5E") else 0.75)
+        waits = {"51": TIMEOUT_MS / 20, "5E": TIMEOUT_MS / 20, "4C": TIMEOUT_MS}
+        keeper.let_pass(waits.get(frame[4:6], 0.75) if frame[:3] == "7E5" else 0)
     return keeper.finish(status)
 
 
@@ -178,10 +193,11 @@ def describe(path, vendor=7, product=1, revision=0, name="", kind=401, extra="")
 
 
 def test_a_device_that_waits_for_lss_is_mentioned(keeper):
-    keeper.start("scan", "BUS", "--timeout", TIMEOUT_MS, "--bit-rate", 1000)
+    answers = ["7E4#5000000000000000"]
+    begin_scan(keeper, "--timeout", TIMEOUT_MS, "--bit-rate", 1000, lss_answers=answers)
     frames = (frame for frame in paced(keeper, 3) if frame[4:6] == "40")
     assert len({*itertools.islice(frames, 127)}) == 127
-    end_scan(keeper, "7E4#5000000000000000")
+    end_scan(keeper)
     assert "waits for a node-ID" in keeper.finish()[1]
 
 

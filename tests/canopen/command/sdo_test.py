@@ -209,6 +209,28 @@ def test_a_terminal_gets_the_meaning(peer, address, answer, shown):
     peer.finish()
 
 
+def test_a_terminal_gets_both_readings_of_a_number_of_unknown_sign(peer):
+    with on_terminal(peer, 5, 6064) as screen:
+        peer.converse("605#4064600000000000 585#4364600030F8FFFF")
+        assert screen.readline() == "4294965296, or -2000 if it is signed\n"
+    assert peer.finish()[1] == ""
+
+
+def test_a_read_waits_for_the_end_of_another_clients_transfer(keeper):
+    keeper.start("sdo", "read", "BUS", 5, 6041, *PATIENT)
+    for _ in range(20):
+        keeper.send("605#6000000000000000", "585#0041424344454647")
+        keeper.let_pass(10)
+        assert not select.select([keeper.socket], [], [], 0.005)[0]
+    keeper.send("605#8008100000000405")
+    for _ in range(1000):
+        keeper.let_pass(20)
+        if select.select([keeper.socket], [], [], 0.05)[0]:
+            break
+    keeper.converse("605#4041600000000000 585#4B41600037020000")
+    assert keeper.finish()[0] == "567\n"
+
+
 def test_a_record_is_read_past_its_gaps_and_a_pipe_gets_plain_numbers(peer):
     peer.start("sdo", "read", "BUS", 5, 1800, "--all", *PATIENT)
     peer.converse(
@@ -234,14 +256,18 @@ def test_a_record_of_several_nodes_is_read_by_its_name(weft, simulate, examples)
 
 
 def test_polling_keeps_its_period_and_goes_on_after_a_failure(keeper):
-    keeper.start("sdo", "read", "BUS", 5, 6041, "--poll", 500, "--count", 3, *PATIENT)
+    keeper.start("sdo", "read", "BUS", 5, 6041, "--poll", 50000, "--count", 3, *PATIENT)
+    listened_ms = 0  # It listens for other clients first. Its periods begin within this time.
+    while not select.select([keeper.socket], [], [], 0.05)[0]:
+        assert (listened_ms := listened_ms + 20) < 20000
+        keeper.let_pass(20)
     for answer in ["4B41600040020000", "8041600000000008"]:
         keeper.converse(f"605#4041600000000000 585#{answer}")
         stream = keeper.process.stdout if answer[0] == "4" else keeper.process.stderr
         assert ("576\n" if answer[0] == "4" else "08000000") in stream.readline()
-        keeper.let_pass(499)
+        keeper.let_pass(49999 - listened_ms)
         assert not select.select([keeper.socket], [], [], 0.02)[0]
-        keeper.let_pass(1)
+        keeper.let_pass(listened_ms + 1)
     keeper.converse("605#4041600000000000 585#4B41600037020000")
     assert keeper.finish(status=1)[0] == "567\n"
 

@@ -1,5 +1,6 @@
 /* The LSS master: its frames, its timing, and its scans of real nodes. */
 #include <errno.h>
+#include <string.h>
 
 #include <criterion/criterion.h>
 
@@ -231,4 +232,39 @@ Test(lss_master, slowscan_selects_the_lowest_address_in_range)
     cr_assert_arr_eq(request.address, addresses[1], sizeof request.address);
     for (size_t i = 0; i < NODES; i++)
         weft_node_close(nodes[i]);
+}
+
+/* Plays a device whose whole address is 0, and which answers each fastscan after `delay_ms`. */
+static int list_slow_device(unsigned delay_ms, struct weft_lss_list *list)
+{
+    enum { STEP_MS = 10, STEPS = 128 };
+    bool is_due[STEPS] = {false};
+    bool is_selected = false;
+    submit((struct weft_lss_request){WEFT_LSS_LIST_UNCONFIGURED, .known = {~0U, ~0U, ~0U, ~0xFU},
+                                     .timeout_ms = 50, .list = list, .listen_ms = 800});
+    for (unsigned step = 0; request.status == OPEN; step++) {
+        const char *sent = wire_sent(&rig.wire);
+        is_selected &= !strstr(sent, "7E5#04");
+        if (!is_selected && strstr(sent, "7E5#5100000000")) {
+            is_due[(step + delay_ms / STEP_MS) % STEPS] = true;
+            is_selected = strstr(sent, "7E5#5100000000000300");
+        }
+        if (is_due[step % STEPS])
+            wire_hear(&rig.wire, "7E4#4F00000000000000");
+        is_due[step % STEPS] = false;
+        rig_wait_ms(STEP_MS);
+    }
+    return request.status;
+}
+
+Test(lss_master, a_search_that_listens_for_late_answers_slows_down_to_its_device)
+{
+    static struct weft_lss_list list;
+    const unsigned cases[][2] = {{20, 50}, {70, 100}, {130, 200}, {700, 800}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        cr_assert_eq(list_slow_device(cases[i][0], &list), 0);
+        cr_assert(list.count == 1 && list.devices[0].address[WEFT_LSS_SERIAL] == 0);
+        cr_assert_eq(request.timeout_ms, cases[i][1]);
+    }
+    cr_assert_eq(list_slow_device(820, &list), -EIO);
 }
