@@ -19,7 +19,21 @@ struct match {
 /* A node-ID that no device has, or 0. */
 uint8_t free_master_id(const struct survey *survey);
 
-/* Returns one match for each device. Free them with weft_free(). */
+/*
+ * Returns one match for each device. Free them with weft_free().
+ *
+ * A file fits if it has the node's vendor-ID and product code, and its device type or none. Where
+ * it has no product code, its 1008 or product name must be the node's. A node with neither numbers
+ * nor a name gets a file of its type that has no numbers either, if there is only one. Among those
+ * that fit, these decide in turn:
+ *
+ * 1. For a node without a product code, the name.
+ * 2. The node's revision, or none; else the same major revision.
+ * 3. An EDS or XDD over a DCF or XDC.
+ * 4. The exact revision, the name, the device type, a DCF's serial number.
+ * 5. The nearest older revision, then the nearest newer.
+ * 6. The first by path.
+ */
 struct match *match_devices(const struct survey *survey, struct catalog *catalog);
 
 #endif

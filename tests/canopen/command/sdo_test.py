@@ -256,16 +256,17 @@ def test_a_record_of_several_nodes_is_read_by_its_name(weft, simulate, examples)
 
 
 def test_polling_keeps_its_period_and_goes_on_after_a_failure(keeper):
-    keeper.start("sdo", "read", "BUS", 5, 6041, "--poll", 50000, "--count", 3, *PATIENT)
+    keeper.start("sdo", "read", "BUS", 5, 6041, "--poll", 500, "--count", 3, *PATIENT)
     listened_ms = 0  # It listens for other clients first. Its periods begin within this time.
-    while not select.select([keeper.socket], [], [], 0.05)[0]:
-        assert (listened_ms := listened_ms + 20) < 20000
+    keeper.send("705#05")
+    while not select.select([keeper.socket], [], [], listened_ms / 100)[0]:
+        assert (listened_ms := listened_ms + 20) < 500
         keeper.let_pass(20)
     for answer in ["4B41600040020000", "8041600000000008"]:
         keeper.converse(f"605#4041600000000000 585#{answer}")
         stream = keeper.process.stdout if answer[0] == "4" else keeper.process.stderr
         assert ("576\n" if answer[0] == "4" else "08000000") in stream.readline()
-        keeper.let_pass(49999 - listened_ms)
+        keeper.let_pass(499 - listened_ms)
         assert not select.select([keeper.socket], [], [], 0.02)[0]
         keeper.let_pass(listened_ms + 1)
     keeper.converse("605#4041600000000000 585#4B41600037020000")
