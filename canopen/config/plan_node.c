@@ -1,6 +1,7 @@
 /* A node's identity and SYNC, and the checks of what is written to it. */
 #include "canopen/config/planner.h"
 #include "canopen/wire/bytes.h"
+#include "canopen/wire/crc.h"
 
 const struct weft_write *weft__plan_write(const struct weft_node_config *node, uint16_t index,
                                           uint8_t sub)
@@ -69,6 +70,21 @@ static void check_boot_objects(struct weft_plan *plan, const struct weft_node_co
         weft__plan_supports(plan, node, "software_version", WEFT_INDEX_PROGRAM_ID, 1);
     if (node->configuration_date || node->configuration_time)
         weft__plan_supports(plan, node, "configuration_date", WEFT_INDEX_CONFIGURATION_STAMP, 1);
+}
+
+/*
+ * Only a restore of the defaults undoes a write that has been taken out of the list, and the node
+ * cannot be asked for what is no longer named. So the stamp has to change with the list.
+ */
+static uint32_t stamp_time(const struct weft_node_config *node)
+{
+    uint16_t checksum = 0;
+    for (size_t i = 0; node->restore_sub && i < node->write_count; i++) {
+        const struct weft_write *write = &node->writes[i];
+        const uint8_t object[] = {(uint8_t)write->index, (uint8_t)(write->index >> 8), write->sub};
+        checksum = weft__crc16(checksum, object, sizeof object);
+    }
+    return node->configuration_time + checksum;
 }
 
 void weft__plan_identity(struct planned_node *node)
@@ -140,6 +156,7 @@ static int plan_sync(struct weft_plan *plan, struct planned_node *node)
 int weft__plan_node(struct weft_plan *plan, struct planned_node *node)
 {
     weft__plan_identity(node);
+    node->plan.stamp_time = stamp_time(node->plan.config);
     check_boot_objects(plan, node->plan.config);
     if (node->plan.config->software && !node->plan.config->software_size)
         return PLAN_MISTAKE(plan, node->plan.config, 0, "its software_file is empty");

@@ -29,6 +29,7 @@ static const struct boot_step steps[] = {
     {"driver configuration", 'J', ask_driver},
     {"default supervision", 'K', weft__boot_supervise},
     {"error control", 'K', weft__boot_start_error_control},
+    {"read-back", 'J', weft__boot_read_back},
 };
 
 enum { SEARCH_STEPS = 2, STEPS = sizeof steps / sizeof *steps };
@@ -166,6 +167,7 @@ void weft__boot_prepare_write(struct boot *boot, boot_fn *then)
     }
     if (boot->history < HISTORY_PARTIAL)
         boot->history = HISTORY_PARTIAL;
+    boot->saved = false;
     boot->on_commanded = then;
     weft__twins_rule_out(boot, hold);
 }
@@ -214,6 +216,7 @@ void weft__boot_search(struct boot *boot, enum boot_origin origin, enum weft_nmt
     boot->current = false;
     boot->differs = false;
     boot->ignores = false;
+    boot->witness.size = 0;
     if (origin != ORIGIN_UNKNOWN)
         boot->added_consumer = 0;
     if (!boot->watch->chosen)
@@ -275,6 +278,7 @@ static void advance(struct boot *boot)
         weft__boot_end(boot, BOOT_NEEDS_RESET); /* It has stopped running since it was asked. */
     } else {
         boot->answered_all = !boot->ignores;
+        boot->saved |= !boot->was_running;
         boot->history = boot->differs ? HISTORY_NONE : HISTORY_COMPLETE;
         conclude(boot, BOOT_DONE,
                  (struct weft_event){.boot = {boot->was_running ? 'L' : 0, .step = "done"},

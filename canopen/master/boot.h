@@ -117,6 +117,8 @@ struct boot {
     struct weft_node_identity identity;
     enum weft_program program; /* What a download has left on the node. */
     uint8_t added_consumer; /* The sub-index of 1016 that has been given to the master unasked. */
+    bool saved;    /* A boot has configured it to the end, and no difference has shown since. */
+    bool reverted; /* The last read-back of a `witness` has found the old value. */
 
     /* What this boot knows of the node. */
     enum boot_origin origin;
@@ -127,6 +129,12 @@ struct boot {
     bool current;        /* Its object 1020 says that it is configured, and its values agree. */
     bool differs;        /* It has been left without something that the plan has for it. */
     bool ignores;        /* It does not answer requests for objects that it lacks. */
+    bool skips_save;     /* Nothing has had to change since the node last saved. */
+    struct witness {     /* The first value that this boot has changed. */
+        struct weft_object object;
+        uint8_t size; /* 0 while there is none. */
+        uint32_t before;
+    } witness;
     unsigned step;
     size_t item; /* Within the step. */
     size_t end;
@@ -298,6 +306,13 @@ bool weft__boot_failed(struct boot *boot);
 void weft__boot_report_value(struct boot *boot, enum weft_event_code code,
                              struct weft_object object, uint32_t found, uint32_t wanted);
 
+/* The event for a running node whose entry, which has just been read, differs from a `write`. */
+void weft__boot_report_left(struct boot *boot, const struct weft_write *write);
+
+/* boot_read_back.c: the boot changes a number of `size` bytes, which was `before`. */
+void weft__boot_note_change(struct boot *boot, struct weft_object object, size_t size,
+                            uint32_t before);
+
 /* boot_supervision.c: the node keeps this value. If it is that of 1017, monitoring goes by it. */
 void weft__boot_note_heartbeat(struct boot *boot, uint16_t index, uint32_t period_ms);
 
@@ -321,5 +336,6 @@ boot_fn weft__boot_stamp;
 boot_fn weft__boot_write_rest;
 boot_fn weft__boot_supervise;
 boot_fn weft__boot_start_error_control;
+boot_fn weft__boot_read_back;
 
 #endif

@@ -3,13 +3,13 @@
 
 #include "canopen/config/planner.h"
 #include "canopen/master/boot.h"
+#include "canopen/wire/bytes.h"
 
 enum { RESTORE_COMMUNICATION = 2 }; /* The sub-index of 1011. */
 
 static uint32_t stamp_part(const struct boot *boot)
 {
-    const struct weft_node_config *config = boot->plan->config;
-    return boot->item == 0 ? config->configuration_date : config->configuration_time;
+    return boot->item == 0 ? boot->plan->config->configuration_date : boot->plan->stamp_time;
 }
 
 static bool has_stamp(const struct boot *boot)
@@ -23,54 +23,90 @@ static bool is_settled(const struct boot *boot)
     return boot->was_running || boot->current;
 }
 
-/* Whether a later one of the `writes` is to the same entry. */
-static bool is_overwritten(const struct weft_node_config *config, const struct weft_write *write)
+/* Whether one of the `writes` gives an entry the value that it can be read to have in the end. */
+static bool is_lasting(const struct boot *boot, const struct weft_write *write)
 {
-    return weft__plan_write(config, write->index, write->sub) != write;
+    return weft__plan_effect(boot->plan, write) == EFFECT_KEPT &&
+           weft__plan_write(boot->plan->config, write->index, write->sub) == write;
+}
+
+/* All of them if none is an order to save. The stamp follows these, so that it is saved too. */
+static size_t writes_before_last_save(const struct weft_node_config *config)
+{
+    for (size_t i = config->write_count; i-- > 0;) {
+        if (config->writes[i].index == WEFT_INDEX_STORE)
+            return i;
+    }
+    return config->write_count;
 }
 
 static boot_fn compare_next_object;
 
 static void on_object_compared(struct boot *boot)
 {
-    if (weft__boot_holds(boot, &boot->plan->config->writes[boot->item++]))
+    const struct weft_write *write = &boot->plan->config->writes[boot->item++];
+    if (weft__boot_holds(boot, write)) {
         compare_next_object(boot);
-    else if (boot->request.status != -ETIMEDOUT || !weft__boot_failed(boot))
+        return;
+    }
+    boot->saved = false;
+    if (!boot->was_running) {
         weft__boot_next(boot);
+        return;
+    }
+    if (boot->request.status == 0 || boot->request.status == -EMSGSIZE)
+        weft__boot_report_left(boot, write);
+    compare_next_object(boot);
 }
 
-/* The `writes` may have been edited without a new stamp, so the node must also hold their values.
- */
 static void compare_next_object(struct boot *boot)
 {
-    const struct weft_node_config *config = boot->plan->config;
-    for (; boot->item < config->write_count; boot->item++) {
-        const struct weft_write *write = &config->writes[boot->item];
-        if (weft__plan_effect(boot->plan, write) == EFFECT_KEPT && !is_overwritten(config, write)) {
-            weft__boot_compare(boot, write, on_object_compared);
+    for (; boot->item < boot->end; boot->item++) {
+        const struct weft_write *write = &boot->plan->config->writes[boot->item];
+        if (is_lasting(boot, write)) {
+            weft__boot_compare(boot, write, weft__boot_optional(boot, on_object_compared));
             return;
         }
     }
-    boot->current = true;
+    boot->current = has_stamp(boot);
     weft__boot_next(boot);
 }
 
-static void on_stamp_read(struct boot *boot)
+static void compare_objects(struct boot *boot, size_t count)
 {
-    if (boot->request.status < 0 || weft__boot_value(boot, 4) != stamp_part(boot)) {
-        weft__boot_next(boot);
-    } else if (boot->item++ == 0) {
-        weft__boot_read(boot, WEFT_INDEX_CONFIGURATION_STAMP, 2, on_stamp_read);
-    } else {
-        boot->item = 0;
-        compare_next_object(boot);
-    }
+    boot->item = 0;
+    boot->end = count;
+    compare_next_object(boot);
 }
 
+/*
+ * The `writes` may have been edited without a new stamp, so the node must also hold their values.
+ * Another master writes the time as the configuration gives it.
+ */
+static void on_stamp_read(struct boot *boot)
+{
+    const struct weft_node_config *config = boot->plan->config;
+    uint32_t found = weft__boot_value(boot, 4);
+    bool matches = found == stamp_part(boot) || (boot->item && found == config->configuration_time);
+    if (boot->request.status < 0 || !matches)
+        weft__boot_next(boot);
+    else if (boot->item++ == 0)
+        weft__boot_read(boot, WEFT_INDEX_CONFIGURATION_STAMP, 2, on_stamp_read);
+    else
+        compare_objects(boot, config->write_count);
+}
+
+/* The `writes` are compared to report what a running node lacks, or to spare another its flash. */
 void weft__boot_check_configuration(struct boot *boot)
 {
-    if (has_stamp(boot) && !boot->was_running && boot->history != HISTORY_STAMPING)
+    const struct weft_node_config *config = boot->plan->config;
+    size_t saved_count = writes_before_last_save(config);
+    if (boot->was_running)
+        compare_objects(boot, config->write_count);
+    else if (has_stamp(boot) && boot->history != HISTORY_STAMPING)
         weft__boot_read(boot, WEFT_INDEX_CONFIGURATION_STAMP, 1, on_stamp_read);
+    else if (!has_stamp(boot) && boot->saved && saved_count < config->write_count)
+        compare_objects(boot, saved_count);
     else
         weft__boot_next(boot);
 }
@@ -130,13 +166,13 @@ static void on_setting_read(struct boot *boot)
     if (weft__boot_holds(boot, write) || boot->request.status == -ETIMEDOUT) {
         on_setting_written(boot);
     } else if (!weft__boot_leaves_running(boot)) {
+        if (boot->request.status == 0)
+            weft__boot_note_change(boot, (struct weft_object){write->index, write->sub},
+                                   write->size, weft__boot_value(boot, write->size));
         weft__boot_write(boot, write, 0, on_setting_written);
     } else if (!weft__boot_failed(boot)) {
-        struct weft_boot_result difference = weft__boot_difference(boot, write);
-        weft__boot_report_value(boot, WEFT_CODE_LEFT_RUNNING,
-                                (struct weft_object){write->index, write->sub}, difference.actual,
-                                difference.expected);
-        weft__boot_note_heartbeat(boot, write->index, difference.actual);
+        weft__boot_report_left(boot, write);
+        weft__boot_note_heartbeat(boot, write->index, weft__boot_value(boot, write->size));
         on_setting_written(boot);
     }
 }
@@ -151,24 +187,34 @@ void weft__boot_write_settings(struct boot *boot)
     weft__boot_read(boot, write->index, write->sub, on_setting_read);
 }
 
-/* The stamp goes before the last order to store, so that it is stored too. */
-static size_t writes_before_stamp(const struct weft_node_config *config)
-{
-    for (size_t i = config->write_count; i-- > 0;) {
-        if (config->writes[i].index == WEFT_INDEX_STORE)
-            return i;
-    }
-    return config->write_count;
-}
-
 static boot_fn on_object_written;
 
 /* A node that is configured already still gets what it cannot keep or show. */
+static bool is_needless(const struct boot *boot, const struct weft_write *write)
+{
+    if (boot->current)
+        return weft__plan_effect(boot->plan, write) != EFFECT_UNSEEN;
+    return boot->skips_save && write->index == WEFT_INDEX_STORE;
+}
+
+/* The `writes` are not read first, so a restart is taken to bring back the default. */
+static void note_write(struct boot *boot, const struct weft_write *write)
+{
+    const struct weft_node_config *config = boot->plan->config;
+    const struct weft_entry *entry = weft_dict_find(config->dict, write->index, write->sub);
+    if (boot->witness.size || !entry->size || !is_lasting(boot, write))
+        return;
+    uint64_t before =
+        weft_constant_raw(&entry->default_value, config->id) & weft__mask(entry->size * 8U);
+    if (before != weft__load(write->data, write->size))
+        weft__boot_note_change(boot, (struct weft_object){write->index, write->sub}, entry->size,
+                               (uint32_t)before);
+}
+
 static void write_next_object(struct boot *boot)
 {
     const struct weft_write *writes = boot->plan->config->writes;
-    while (boot->item < boot->end && boot->current &&
-           weft__plan_effect(boot->plan, &writes[boot->item]) != EFFECT_UNSEEN)
+    while (boot->item < boot->end && is_needless(boot, &writes[boot->item]))
         boot->item++;
     if (boot->item == boot->end || boot->was_running) {
         weft__boot_next(boot);
@@ -177,6 +223,7 @@ static void write_next_object(struct boot *boot)
     const struct weft_write *write = &writes[boot->item++];
     bool flash = write->index == WEFT_INDEX_STORE || write->index == WEFT_INDEX_RESTORE;
     bool quick = !flash || boot->timeout_ms > FLASH_TIMEOUT_MS;
+    note_write(boot, write);
     weft__boot_write(boot, write, quick ? 0 : FLASH_TIMEOUT_MS, on_object_written);
 }
 
@@ -203,13 +250,14 @@ static void on_object_written(struct boot *boot)
 
 void weft__boot_write_objects(struct boot *boot)
 {
-    boot->end = writes_before_stamp(boot->plan->config);
+    boot->skips_save = boot->saved && !has_stamp(boot);
+    boot->end = writes_before_last_save(boot->plan->config);
     write_next_object(boot);
 }
 
 void weft__boot_write_rest(struct boot *boot)
 {
-    boot->item = writes_before_stamp(boot->plan->config);
+    boot->item = writes_before_last_save(boot->plan->config);
     boot->end = boot->plan->config->write_count;
     write_next_object(boot);
 }

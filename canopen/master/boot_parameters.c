@@ -82,6 +82,15 @@ void weft__boot_report_value(struct boot *boot, enum weft_event_code code,
     report(boot, code, entry, &values[0], &values[1]);
 }
 
+void weft__boot_report_left(struct boot *boot, const struct weft_write *write)
+{
+    const struct weft_entry *entry =
+        weft_dict_find(boot->plan->config->dict, write->index, write->sub);
+    struct described_value found = describe_answer(boot, entry);
+    struct described_value wanted = describe(entry, write->data, write->size);
+    report(boot, WEFT_CODE_LEFT_RUNNING, entry, &found, &wanted);
+}
+
 /* The list is taken from after 1006, and that comes last: 1019 can only change while 1006 is 0. */
 static const struct weft_parameter *parameter_of(const struct boot *boot)
 {
@@ -138,6 +147,8 @@ static void on_read_back(struct boot *boot)
     const struct weft_write *value = &parameter_of(boot)->value;
     if (weft__boot_holds(boot, value)) {
         report_parameter(boot, WEFT_CODE_CHANGED);
+        weft__boot_note_change(boot, (struct weft_object){value->index, value->sub},
+                               parameter_of(boot)->entry->size, (uint32_t)pass->found.raw);
         pass->progress = true;
         if (value->index >= WEFT_INDEX_MANUFACTURER)
             pass->changed = (struct weft_object){value->index, value->sub};

@@ -257,9 +257,21 @@ static void read_back_next(struct boot *boot)
         next_pdo(boot, true);
 }
 
+static void note_changes(struct boot *boot)
+{
+    for (unsigned field = 0; field < end_of_fields(boot); field++) {
+        struct weft_object object = weft__pdo_field_object(boot, field);
+        if (was_changed(boot, field) &&
+            !weft__plan_write(boot->plan->config, object.index, object.sub))
+            weft__boot_note_change(boot, object, weft__pdo_field_size(field),
+                                   boot->pdo.found[field]);
+    }
+}
+
 void weft__pdo_written(struct boot *boot)
 {
     const struct weft_pdo_plan *plan = plan_of(boot);
+    note_changes(boot);
     boot->pdo.field = FIELD_COB_ID;
     if (plan->as_found) {
         weft__boot_report(boot, unused_event(boot),

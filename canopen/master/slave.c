@@ -28,8 +28,8 @@ void weft__slave_publish(struct slave *slave)
 {
     bool heard = weft__slave_in_service(slave) ||
                  (slave->state == SLAVE_RESETTING && slave->plan->config->skip_boot);
-    struct node_condition condition = {slave->epoch, heard, is_alive(slave),
-                                       weft__slave_is_trusted(slave)};
+    bool alive = weft__slave_is_proven(slave, is_alive(slave));
+    struct node_condition condition = {slave->epoch, heard, alive, weft__slave_is_trusted(slave)};
     if (slave->plan)
         weft__image_set_node(slave->master->image, slave->id, condition);
     if (slave->plan && slave->plan->config->lss)
@@ -403,6 +403,8 @@ void weft__slave_assigned(struct slave *slave, const struct weft_node_plan *plan
         timeout_ms = slave->master->config->sdo_timeout_ms;
     slave->plan = slave->boot.plan = plan;
     slave->boot.sdo = sdo;
+    slave->boot.saved = false;
+    slave->boot.witness.size = 0;
     slave->boot.identity = (struct weft_node_identity){0};
     slave->boot.timeout_ms = timeout_ms ? timeout_ms : DEFAULT_SDO_TIMEOUT_MS;
     slave->goal = GOAL_AUTOMATIC;

@@ -44,6 +44,14 @@ struct emergencies {
     int64_t last_ns;
 };
 
+/* What slave_proof.c keeps of a node. */
+struct proof {
+    enum { PROOF_NONE, PROOF_ASKED, PROOF_GIVEN } state;
+    unsigned attempts;
+    struct weft_sdo_request request;
+    uint8_t data[8];
+};
+
 struct slave {
     struct weft_master *master;
     const struct weft_node_plan *plan; /* NULL while it is unassigned. */
@@ -75,6 +83,7 @@ struct slave {
     struct watch watch;
     struct monitor monitor;
     bool has_reported; /* A state, at any time. Only then can its heartbeat be missed. */
+    struct proof proof;
     struct emergencies emergencies;
     struct loan *loans;             /* Those of loans.c. */
     struct weft_node_status status; /* Its history. weft__slave_status() adds the present. */

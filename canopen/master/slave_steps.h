@@ -19,6 +19,9 @@ void weft__slave_disobeyed(struct slave *slave);
 void weft__slave_count_as_lost(struct slave *slave);
 void weft__slave_forget_failures(struct slave *slave);
 
+/* slave_proof.c: whether a node that `runs` may have outputs. If not yet, it publishes when. */
+bool weft__slave_is_proven(struct slave *slave, bool runs);
+
 /* slave_reports.c: the callback of the node's monitor. */
 void weft__slave_news(struct monitor *monitor, enum monitor_news news);
 

@@ -114,6 +114,9 @@ struct weft_node_plan {
     size_t axis_count;
     bool verbatim;          /* It is from weft_plan_open_verbatim(). */
     uint8_t expected_zeros; /* Bit N: `identity[N]` is checked although it is 0. */
+    /* For 1020:02: `configuration_time`, with `restore_sub` plus a checksum of which entries the
+     * `writes` set. */
+    uint32_t stamp_time;
 };
 
 /* Borrows `config`. -EINVAL names a mistake, such as two transmitters on one identifier. */

@@ -43,8 +43,6 @@ static struct axis {
     bool started_by_others;
     bool stopped_by_others;
     bool removed;
-    bool has_booted;
-    bool adopted; /* It was running before the master knew it, and so has no `sdo` list. */
     bool differs; /* The master has said that it lacks something, so the operator resets it. */
     uint8_t error_behaviour;
     struct weft_write writes[2];
@@ -63,11 +61,6 @@ static void on_event(void *arg, const struct weft_event *event)
     /* A stall's stop hides an unheard restart in the two cycles before it. */
     for (unsigned i = 0; i < FAULTY_NODES && event->kind == WEFT_EVENT_RESUMED; i++)
         axes[i].unacknowledged &= !invariants_stop_hides_restart(line.nodes[i].id);
-    if (event->kind == WEFT_EVENT_BOOT && (!event->boot.status || event->boot.status == 'L')) {
-        struct axis *axis = &axes[event->node_id - FAULTY_FIRST];
-        axis->adopted |= !axis->has_booted && event->boot.status == 'L';
-        axis->has_booted = true;
-    }
     /* Losing the request for a PDO twice, and nothing else, looks like a node without that PDO. */
     if (event->code == WEFT_CODE_LEFT_RUNNING ||
         (event->code == WEFT_CODE_PDO_UNUSED &&
@@ -81,9 +74,8 @@ static void on_event(void *arg, const struct weft_event *event)
 }
 
 /*
- * The master cannot heal what it cannot see. So every node is monitored, and only one with a
- * heartbeat needs its configuration: a guarded node shows no sign of a restart in mid-boot whose
- * boot-up message was lost.
+ * The master cannot heal what it cannot see. So every node is monitored, and a guarded one that
+ * starts by itself needs no configuration: it shows no sign of a restart whose boot-up is lost.
  */
 static void choose_node(struct weft_node_config *node, struct axis *axis, struct member *device)
 {
@@ -106,7 +98,7 @@ static void choose_node(struct weft_node_config *node, struct axis *axis, struct
     node->lss = device->is_spare = node->id == FAULTY_FIRST && choose(4) == 0;
     node->skip_reset = choose(4) == 0;
     device->heartbeat_ms = node->skip_boot && beats ? FAULTY_BEAT_MS : 0;
-    bool configured = beats && !node->skip_boot;
+    bool configured = !node->skip_boot && (beats || !device->starts_itself);
     node->restore_sub = choose(4) == 0;
     node->configuration_date = choose(4) == 0;
     node->tpdos = &tpdo;
@@ -353,7 +345,7 @@ static bool is_configured(unsigned i)
 {
     size_t size;
     const void *text = weft_node_get_bytes(line.stations[1 + i].node, entry(0x2000), &size);
-    return line.nodes[i].write_count < 2 || axes[i].adopted ||
+    return line.nodes[i].write_count < 2 ||
            (size == sizeof label - 1 && memcmp(text, label, size) == 0);
 }
 
@@ -361,7 +353,8 @@ static bool is_as_ordered(unsigned i)
 {
     struct weft_node *node = line.stations[1 + i].node;
     bool runs = axes[i].ordered == WEFT_OPERATIONAL;
-    if (weft_node_state(node) != axes[i].ordered || !is_configured(i) ||
+    bool awaits_its_check = !runs && !line.nodes[i].heartbeat_ms.set;
+    if (weft_node_state(node) != axes[i].ordered || !(is_configured(i) || awaits_its_check) ||
         weft_view_alive(view, line.nodes[i].id) != runs)
         return false;
     return !runs || (weft_view_get(view, &axes[i].position) == -number &&

@@ -162,7 +162,7 @@ static void list_node(const struct listing *listing, const struct weft_node_plan
         list_write(listing, &node->writes[i]);
     if (stamped) {
         list_number(listing, WEFT_INDEX_CONFIGURATION_STAMP, 1, node->configuration_date);
-        list_number(listing, WEFT_INDEX_CONFIGURATION_STAMP, 2, node->configuration_time);
+        list_number(listing, WEFT_INDEX_CONFIGURATION_STAMP, 2, plan->stamp_time);
     }
     list_supervision(listing, plan);
     list_parameters(listing, plan, false);

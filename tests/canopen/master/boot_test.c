@@ -171,7 +171,7 @@ Test(boot, a_node_that_may_not_be_reset_and_is_running_gets_l_and_is_left_alone)
     weft_node_command(line.devices[2], WEFT_NMT_START);
     master_rig_start(&line);
     master_rig_wait_ms(&line, 300);
-    cr_assert_str_eq(master_rig_events(&line), "boot:2:L ready");
+    cr_assert_str_eq(master_rig_events(&line), "parameter:2 boot:2:L ready");
     cr_assert_str_eq(master_rig_frames(&line, "000"), "");
     cr_assert_eq(master_rig_get(&line, 2, 0x6081, 0), 1000);
 }

@@ -248,6 +248,7 @@ Test(parameters, nothing_is_written_to_a_node_that_is_left_running)
                       "sdo: [{index: 0x6081, value: 1}]"));
     wire_rig_wait(5 * WEFT_SECOND);
     ASSERT_SAID("is 15000, not 4760, and is left so: the node is running");
+    ASSERT_SAID("6081:00 (Profile velocity) is 1000, not 1, and is left so");
     ASSERT_SAID("TPDO 1 is left unused: 1800:02 is 0x1, not 0x2");
     ASSERT_NOT_SAID("lost");
     cr_assert(!*files.writes && !files.sent[0] && file_rig_runs(5), "%s", files.writes);
