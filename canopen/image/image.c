@@ -21,6 +21,17 @@ static void release(struct hook *hook)
     free_image(image);
 }
 
+/*
+ * No SYNC follows a shutdown of the loop, so the axes get one quick stop. The nodes go on watching
+ * the master's heartbeat, since nothing can tell whether that has arrived.
+ */
+static void on_loop_shutdown(struct hook *hook)
+{
+    struct image *image = WEFT_CONTAINER_OF(hook, struct image, loop_shutdown);
+    weft__image_disable_axes(image);
+    weft__image_finish(image);
+}
+
 atomic_uint_least64_t weft__image_numbers;
 
 unsigned weft__image_number(void)
@@ -48,6 +59,8 @@ struct image *weft__image_open(struct weft_core *core, const struct weft_master_
     weft__inputs_init(image);
     weft__views_init(image);
     weft__doze_init(image);
+    image->loop_shutdown.call = on_loop_shutdown;
+    weft__core_hook(core, HOOK_SHUTDOWN, &image->loop_shutdown);
     return image;
 }
 
@@ -97,6 +110,7 @@ void weft__image_finish(struct image *image)
     if (weft__outputs_finish(image) && image->sends_sync)
         weft__sync_producer_send(&image->producer, 0, OUTPUT_LIFETIME_MS);
     image->finished = true;
+    weft__core_unhook(&image->loop_shutdown);
     image->stopping = false;
     weft__core_at(image->core, &image->stop_time, WEFT_NEVER);
     weft__image_end_supervision(image);

@@ -132,6 +132,7 @@ struct image {
     unsigned output_slots;
     struct hook publish;
     struct hook release;
+    struct hook loop_shutdown;
     struct list views;
     struct weft_deadline watchdog;
     bool stopping; /* Some node is. */

@@ -39,6 +39,7 @@ static int open_channel(struct weft_bus *bus, const struct weft_bus_options *opt
         .on_frames = weft__hub_on_frames,
         .on_state = weft__hub_on_state,
         .on_drained = weft__hub_on_drained,
+        .on_shutdown = weft__hub_on_shutdown,
         .arg = bus,
         .wait_for_link = options->wait_for_link,
         .max_rx_delay_us = options->max_rx_delay_us,

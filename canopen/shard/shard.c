@@ -322,6 +322,14 @@ static void on_shutdown(void *arg)
         weft__core_shut_down(guest_of(shard)->core);
 }
 
+/* The hub's core learns of it while the channel still works, so that its last frames leave. */
+void weft__hub_on_shutdown(void *arg)
+{
+    struct weft_bus *bus = arg;
+    weft__core_shut_down(bus->shards->core);
+    weft__core_deliver(bus->shards->core, NULL, 0, weft_now_ns());
+}
+
 int weft__shard_open(struct shard *shard, struct weft_bus *bus, struct weft_loop *loop,
                      struct weft_error *error)
 {

@@ -79,6 +79,7 @@ void weft__shard_turn(struct shard *shard);
 void weft__hub_on_frames(void *arg, const struct weft_frame *frames, size_t count);
 void weft__hub_on_state(void *arg, enum weft_can_state state);
 void weft__hub_on_drained(void *arg);
+void weft__hub_on_shutdown(void *arg);
 
 int weft__bus_open(struct weft_loop *loop, const struct weft_bus_options *options,
                    struct bus_setup setup, struct weft_bus **bus, struct weft_error *error);

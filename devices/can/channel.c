@@ -58,6 +58,10 @@ static void on_wake(void *arg)
 static void on_shutdown(void *arg)
 {
     struct weft_can *can = arg;
+    if (can->options.on_shutdown) {
+        can->options.on_shutdown(can->options.arg);
+        weft__can_write_last(can);
+    }
     weft__can_set_state(can, WEFT_CAN_DOWN);
     can->shut_down = true;
 }

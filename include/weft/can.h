@@ -85,6 +85,12 @@ struct weft_can_options {
      * channel, and goes with neither `filters` nor `confirm`.
      */
     void (*on_traffic)(void *arg, const struct weft_frame *frames, size_t count, int64_t sent_ns);
+    /*
+     * Optional. The loop's context has been shut down, and the channel is about to go down. What
+     * is sent from here still leaves, if the transport takes it at once. It must not close the
+     * channel.
+     */
+    void (*on_shutdown)(void *arg);
 };
 
 struct weft_can_stats {

@@ -1,8 +1,9 @@
-/* Timeouts stop at a shutdown of the loop's context, so whoever waits for a request is let go. */
+/* A shutdown of the loop's context lets go whoever waits for a request, and stops the axes. */
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
 
+#include <weft/axis.h>
 #include <weft/bus.h>
 #include <weft/loop.h>
 #include <weft/lss.h>
@@ -149,11 +150,71 @@ static void check_booting_master(void)
     drives_rig_close(&drives);
 }
 
+static enum weft_402_state state_of(struct weft_sim *drive)
+{
+    int64_t statusword;
+    CHECK(weft_sim_get(drive, WEFT_402_STATUSWORD, 0, &statusword) == 0);
+    return weft_402_state_of((uint16_t)statusword);
+}
+
+static void jog_and_shut_down(struct weft_loop *loop, struct weft_network *network)
+{
+    struct weft_cycle *cycle;
+    struct weft_axis *axis;
+    struct weft_cycle_options options = {.unsupervised = true};
+    CHECK(weft_cycle_open(network, &options, &cycle, NULL) == 0);
+    CHECK(weft_axis_open(cycle, "2", &axis, NULL) == 0 && weft_network_start(network) == 0);
+    CHECK(weft_axis_enable(axis) == 0 && weft_axis_jog(axis, 1000) == 0);
+    while (!(weft_axis_velocity(axis) > 0)) {
+        weft_cycle_commit(cycle);
+        CHECK(weft_cycle_wait(cycle, TIMEOUT_MS) >= 0 && !weft_axis_status(axis).trip);
+    }
+    weft_context_shutdown(weft_loop_context(loop));
+}
+
+/* The drive is on a loop of its own, and does not watch the master's heartbeat. */
+static void check_moving_axis(void)
+{
+    static const struct weft_axis_config axis = {.mode = WEFT_MODE_PV,
+                                                 .feedback_timeout_ms = 60000};
+    struct weft_node_config node = {
+        .id = 2, .skip_supervision = true, .axes = &axis, .axis_count = 1};
+    CHECK(weft_dict_load(WEFT_SOURCE_DIR "/docs/examples/servo.eds", &node.dict, NULL) == 0);
+    struct weft_bus_config line = {"line", "virtual:jog", .master = {1, .sync_period_us = 2000},
+                                   .nodes = &node, .node_count = 1};
+    struct weft_config config = {.buses = &line, .bus_count = 1};
+    struct weft_loop *loops[2];
+    for (int i = 0; i < 2; i++)
+        CHECK(weft_loop_open(NULL, &loops[i], NULL) == 0 && weft_loop_start(loops[i], NULL) == 0);
+    struct weft_bus *bus;
+    struct weft_sim *drive;
+    struct weft_network *network;
+    struct weft_sim_options device = weft_sim_options_of(&node);
+    struct weft_bus_options options = {.address = line.address};
+    CHECK(weft_bus_open(loops[0], &options, &bus, NULL) == 0);
+    CHECK(weft_sim_open(weft_bus_core(bus, 0), &device, &drive, NULL) == 0);
+    CHECK(weft_sim_power(drive, true) == 0);
+    CHECK(weft_network_open(loops[1], &(struct weft_network_options){.config = &config}, &network,
+                            NULL) == 0);
+
+    jog_and_shut_down(loops[1], network);
+    for (int waited_ms = 0; state_of(drive) == WEFT_402_ENABLED; pause_ms(1))
+        CHECK(waited_ms++ < 30000);
+
+    weft_network_close(network);
+    weft_sim_close(drive);
+    weft_bus_close(bus);
+    for (int i = 0; i < 2; i++)
+        weft_loop_close(loops[i]);
+    weft_dict_close(node.dict);
+}
+
 int main(void)
 {
     leaks_begin();
     check_shard(0);
     check_shard(1);
+    check_moving_axis();
     leaks_end();
     check_booting_master();
     return 0;
