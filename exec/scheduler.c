@@ -1,4 +1,10 @@
-/* What a loop thread does: take a task, steal one, poll, spin or sleep. */
+/*
+ * What a loop thread does: take a task, steal one, poll, spin or sleep.
+ *
+ * One event on a quiet loop costs an epoll_pwait() and, unless it is edge-triggered, the
+ * epoll_ctl() that re-arms it. Events that come together are left to the kernel to share among the
+ * sleepers. Neither takes a signal.
+ */
 #include "exec/scheduler.h"
 
 #include <string.h>

@@ -63,7 +63,8 @@ WEFT_API int weft_loop_run(struct weft_loop *loop, struct weft_error *error);
 
 /*
  * Lends the calling thread to a loop that has been started, until it stops; returns at once if it
- * is not running. -EBUSY if all `lent` places are taken. Blocks.
+ * is not running. The thread then has its CPUs, priority and signal mask back. -EBUSY if all `lent`
+ * places are taken. Blocks.
  */
 WEFT_API int weft_loop_serve(struct weft_loop *loop, struct weft_error *error);
 
