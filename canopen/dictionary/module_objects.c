@@ -1,4 +1,13 @@
-/* The objects that a device's modules bring, added as the sections that a DCF would have for them.
+/*
+ * The objects that a device's modules bring, added as the sections that a DCF would have for them.
+ *
+ *   [MxFixedIIII]            the object, once, if any module of type x is there
+ *   [MxSubExtIIII], Count=2  two more sub-indices for each such module, in order of slots
+ *   Count=0;4                four bits for each, in a sub-index that modules share until it is full
+ *   ObjExtend=128            after sub-index 128 comes the next index
+ *
+ * An EDS's ordinary sub-indices of such an object come before the modules'. In a file with
+ * [ConnectedModules] they are the modules' own, and no other modules can be named.
  */
 #include <errno.h>
 #include <string.h>

@@ -66,10 +66,13 @@ struct weft_can_options {
     void *arg;
     bool wait_for_link;       /* A missing interface is the state WEFT_CAN_ABSENT, not an error. */
     uint32_t max_rx_delay_us; /* Let frames wait this long, to be read in larger batches. */
-    bool timestamps;          /* Fill in `time_ns`; from the kernel, where it has the time. */
+    bool timestamps;          /* Fill in `time_ns`, on CLOCK_REALTIME; by the kernel if it can. */
     bool error_frames;        /* Pass on error frames, which otherwise only change the state. */
     bool confirm;             /* Pass each frame back, as WEFT_FRAME_OWN, once it has been sent. */
-    /* Receive only what matches one of these. Error frames and confirmations are not filtered. */
+    /*
+     * Receive only what matches one of these. Error frames and confirmations are not filtered. The
+     * kernel applies up to 64 for a ring, and all for a socket until the channel needs its echoes.
+     */
     const struct weft_can_filter *filters;
     size_t filter_count;
     /* The wire's rate, if known. It paces a socketcand daemon, unless the address has a rate. */
@@ -145,7 +148,7 @@ WEFT_API size_t weft_can_queued(const struct weft_can *can);
 
 /*
  * How many frames have been written, and are not yet known to have left the interface or to have
- * been read by a socketcand daemon. On strand.
+ * been read by a socketcand server. On strand.
  */
 WEFT_API size_t weft_can_in_flight(const struct weft_can *can);
 
@@ -170,7 +173,11 @@ WEFT_API int weft_can_set_quiet(struct weft_can *can, const uint32_t *ids, size_
  */
 WEFT_API void weft_can_doze(struct weft_can *can, bool doze);
 
-/* Any thread. */
+/*
+ * `rx_dropped` is the interface's count, so it includes frames that the filters would have rejected
+ * and the channel's own on their way to other sockets. For an absent interface, `ring` is what is
+ * expected. Any thread.
+ */
 WEFT_API void weft_can_stats(const struct weft_can *can, struct weft_can_stats *stats);
 
 /* The sum of all losses. Any thread. */

@@ -1,7 +1,8 @@
 /*
  * A model makes a virtual bus behave like a real one, for tests: frames take time, the lowest
  * identifier wins, and chosen frames are lost, late or damaged. It acts between channels, so nodes
- * that share one channel still hear each other directly.
+ * that share one channel still hear each other directly. A channel sends in order, from a
+ * controller of eight slots, unless it has `many_senders`.
  */
 #ifndef WEFT_CAN_MODEL_H
 #define WEFT_CAN_MODEL_H

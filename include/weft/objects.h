@@ -71,8 +71,8 @@ struct weft_object_call {
     int64_t value; /* The value being written, if the entry is an integer. */
 
     /* Of a stream: */
-    size_t offset; /* Where the piece belongs. */
-    size_t total;  /* The whole size, or 0 if it is not known. */
+    size_t offset; /* Where the piece belongs. 0 begins a transfer, and none comes twice. */
+    size_t total;  /* The whole size, which no written piece passes; 0 if it is not known. */
     bool last;     /* In a write: all has arrived, and size and CRC are right. */
 };
 
@@ -88,7 +88,8 @@ struct weft_handler {
     weft_object_fn *on_read;
     /*
      * Before the value is taken, which happens only if the answer is 0. An NMT command that it
-     * gives the node is carried out after the answer has been sent.
+     * gives the node is carried out after the answer has been sent; several come to at most one
+     * reset and then one change of state.
      */
     weft_object_fn *on_write;
     /* After an RPDO has written the entry. */

@@ -69,8 +69,12 @@ struct weft_sdo_request {
      * -EBUSY if it has given way for too long.
      */
     int status;
-    weft_abort abort; /* The code that was received or sent, if any. */
-    bool fell_back;   /* The node refused a block transfer. */
+    /*
+     * The code that was received or sent, if any. The client sends 05040000 at a timeout, 05040005
+     * for a value that is too long, and 08000000 to cancel a request that has left.
+     */
+    weft_abort abort;
+    bool fell_back; /* The node refused a block transfer. */
 
     struct weft_queued queued; /* Private. */
 };
