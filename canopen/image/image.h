@@ -52,9 +52,6 @@ void weft__image_disable_axes(struct image *image);
 /* Whether it is stopping the axes of a node, or of any. Those need SYNC and the heartbeat. */
 bool weft__image_is_stopping(const struct image *image, uint8_t node_id);
 
-/* Whether one of the axes in a node's plan is being commanded to Operation enabled. */
-bool weft__image_enables(const struct image *image, uint8_t node_id, size_t axis);
-
 /* Sends the last commits, with a SYNC if they need one. After that the image is silent. */
 void weft__image_finish(struct image *image);
 

@@ -82,7 +82,8 @@ static int control_of(const struct image_node *node, const struct weft_axis_plan
     return -1;
 }
 
-bool weft__image_enables(const struct image *image, uint8_t node_id, size_t axis)
+/* Whether the axis is being commanded to Operation enabled. */
+static bool is_enabled(const struct image *image, uint8_t node_id, size_t axis)
 {
     const struct image_node *node = image->nodes[node_id];
     int control = control_of(node, &node->plan->axes[axis]);
@@ -196,7 +197,7 @@ void weft__stops_seize(struct image_node *node, bool disables)
     bool was_stopping = node->stopping;
     bool enabled = false;
     for (size_t i = 0; i < node->plan->axis_count; i++)
-        enabled |= weft__image_enables(image, node->id, i);
+        enabled |= is_enabled(image, node->id, i);
     FOR_EACH_OUTPUT_OF (output, node)
         output->seized = output->drives_axis && output->set == output->required;
     node->disables = disables || (was_stopping && node->disables);

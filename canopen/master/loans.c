@@ -1,7 +1,7 @@
 #include "canopen/master/loans.h"
 
 #include "canopen/master/master.h"
-#include "canopen/wire/bytes.h"
+#include "canopen/master/number.h"
 
 struct loan {
     struct loan *next;
@@ -14,8 +14,7 @@ struct loan {
     uint32_t lent_before; /* The node still has this, if it has not taken the last. */
 
     void (*on_end)(struct slave *slave); /* Set while it is being given back. */
-    struct weft_sdo_request request;
-    uint8_t data[8];
+    struct number_transfer transfer;
 };
 
 static struct loan *find(const struct slave *slave, const struct weft_entry *entry)
@@ -56,26 +55,17 @@ uint32_t weft__loans_own(const struct slave *slave, const struct weft_entry *ent
     return own_of(find(slave, entry), found);
 }
 
-static void on_transfer(struct weft_sdo_request *request);
-
 static bool submit(struct loan *loan, bool write)
 {
-    weft__store(loan->data, sizeof loan->data, write ? loan->own : 0);
-    loan->request = (struct weft_sdo_request){loan->index,
-                                              loan->sub,
-                                              write,
-                                              .data = loan->data,
-                                              .size = write ? loan->size : 0,
-                                              .capacity = sizeof loan->data,
-                                              .on_done = on_transfer,
-                                              .arg = loan};
-    return weft_sdo_submit(loan->slave->boot.sdo, &loan->request) == 0;
+    return weft__number_submit(&loan->transfer, loan->slave->boot.sdo,
+                               (struct weft_object){loan->index, loan->sub}, write ? loan->size : 0,
+                               loan->own);
 }
 
 static void on_transfer(struct weft_sdo_request *request)
 {
     struct loan *loan = request->arg;
-    uint32_t found = (uint32_t)weft__load(loan->data, loan->size);
+    uint32_t found = weft__number_value(&loan->transfer, loan->size);
     if (!request->status && !request->write && own_of(loan, found) != found && submit(loan, true))
         return;
     void (*on_end)(struct slave * slave) = loan->on_end;
@@ -87,6 +77,7 @@ unsigned weft__loans_return(struct slave *slave, void (*on_end)(struct slave *sl
 {
     unsigned count = 0;
     for (struct loan *loan = slave->loans; loan; loan = loan->next) {
+        loan->transfer.request = (struct weft_sdo_request){.on_done = on_transfer, .arg = loan};
         loan->on_end = submit(loan, false) ? on_end : NULL;
         count += loan->on_end != NULL;
     }
@@ -97,7 +88,7 @@ void weft__loans_cancel(struct slave *slave)
 {
     for (struct loan *loan = slave->loans; loan; loan = loan->next) {
         if (loan->on_end)
-            weft_sdo_cancel(slave->boot.sdo, &loan->request);
+            weft_sdo_cancel(slave->boot.sdo, &loan->transfer.request);
     }
 }
 

@@ -1,6 +1,7 @@
 /*
  * Objects of a node that Weft changes only for as long as it leads the node, such as a drive's
- * profile velocity. A shutdown gives each its own value back, unless somebody has changed it since.
+ * profile velocity. A shutdown or the node's removal gives each its own value back, unless somebody
+ * has changed it since.
  */
 #ifndef WEFT_CANOPEN_MASTER_LOANS_H
 #define WEFT_CANOPEN_MASTER_LOANS_H

@@ -80,6 +80,7 @@ static int assign(struct weft_master *master, uint8_t id, struct weft_error *err
         status = weft__image_assign(master->image, plan, error);
     if (status < 0)
         return status;
+    weft__parting_end(slave);
     weft_sdo_set_dict(master->clients[id], plan->config->dict);
     master->tried[id] = false;
     weft__master_replanned(master);
@@ -303,14 +304,15 @@ static int remove_on_strand(void *arg)
     if (!slave)
         return -ENOENT;
     bool was_in_service = weft__slave_in_service(slave);
-    weft__shutdown_stop_axes(slave);
+    bool parts = weft__parting_begin(slave);
     weft__slave_removed(slave);
-    weft__shutdown_withdraw(slave);
+    if (!parts)
+        weft__shutdown_withdraw(slave);
     weft__image_release(master->image, slave->id);
     weft_plan_remove(master->plan, slave->id);
     weft__master_replanned(master);
     tell_budget(master);
-    if (was_in_service)
+    if (was_in_service && !parts)
         weft__shutdown_dismiss(master, slave->id);
     weft__commands_send(master);
     return 0;

@@ -76,6 +76,8 @@ struct weft_master {
     unsigned withdrawing; /* Writes to 1016, and returns of loans, that are under way. */
     struct weft_future *ended;
 
+    unsigned partings; /* Removed nodes whose axes parting.c is stopping. */
+
     /* report.c */
     void (*on_event)(void *arg, const struct weft_event *event);
     void *arg;
@@ -207,12 +209,18 @@ void weft__shutdown_begin(struct weft_master *master);
 void weft__shutdown_deconfigured(struct weft_master *master);
 /* Goes on if the drivers have deconfigured and the axes are disabled. */
 void weft__shutdown_go_on(struct weft_master *master);
-/* For a node that is removed, and gets no more RPDOs. */
-void weft__shutdown_stop_axes(struct slave *slave);
+/* Sends a quick stop by SDO for each bit of `channels`, and awaits no answer. */
+void weft__shutdown_stop_axes(struct slave *slave, unsigned channels);
 void weft__shutdown_withdraw(struct slave *slave);
 void weft__shutdown_end(struct weft_master *master);
 /* Orders `on_exit` for a node. */
 void weft__shutdown_dismiss(struct weft_master *master, uint8_t node_id);
+
+/* parting.c. Before a node is removed. False if it has no axes to stop; if true, `on_exit` is seen
+ * to. */
+bool weft__parting_begin(struct slave *slave);
+/* Cuts it short, if it is under way. */
+void weft__parting_end(struct slave *slave);
 
 /* report.c. Events are delivered when the frames at hand have been, so no caller is re-entered. */
 void weft__report_event(void *arg, const struct weft_event *event);

@@ -39,13 +39,12 @@ static void write_blindly(struct slave *slave, uint16_t index, uint8_t sub, size
     weft__store(frame->data + 4, size, value);
 }
 
-void weft__shutdown_stop_axes(struct slave *slave)
+void weft__shutdown_stop_axes(struct slave *slave, unsigned channels)
 {
-    for (size_t i = 0; i < slave->plan->axis_count; i++) {
-        uint16_t index =
-            weft__drive_index(WEFT_402_CONTROLWORD, slave->plan->axes[i].config->channel);
-        if (weft__image_enables(slave->master->image, slave->id, i))
-            write_blindly(slave, index, 0, sizeof(uint16_t), WEFT_CONTROL_QUICK_STOP);
+    for (unsigned channel = 0; channel < WEFT_402_MAX_AXES; channel++) {
+        if (channels >> channel & 1)
+            write_blindly(slave, weft__drive_index(WEFT_402_CONTROLWORD, channel), 0,
+                          sizeof(uint16_t), WEFT_CONTROL_QUICK_STOP);
     }
 }
 
@@ -69,6 +68,10 @@ static void dismiss_all(struct weft_master *master)
     bool dismisses = master->state != WEFT_BOOT_UP && master->state != WEFT_STOPPED;
     weft__image_finish(master->image);
     master->phase = PHASE_LEAVING;
+    for (unsigned id = 1; master->partings; id++) {
+        if (master->slaves[id])
+            weft__parting_end(master->slaves[id]);
+    }
     FOR_EACH_ASSIGNED (slave, master) {
         weft__commands_pause(master, weft__image_linger_ns(master->image, slave->id));
         weft__slave_halt(slave);
@@ -160,7 +163,7 @@ static void on_shutdown_time(struct weft_deadline *deadline)
 /* After a shutdown of the loop there is no SYNC, so the axes only get their quick stop. */
 void weft__shutdown_go_on(struct weft_master *master)
 {
-    bool stopping = weft__image_is_stopping(master->image, WEFT_ALL_NODES);
+    bool stopping = master->partings || weft__image_is_stopping(master->image, WEFT_ALL_NODES);
     if (master->phase == PHASE_ENDING && !master->deconfiguring && !master->withdrawing &&
         (!stopping || master->core->shut_down))
         withdraw_all(master);

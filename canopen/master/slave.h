@@ -85,6 +85,7 @@ struct slave {
     bool has_reported; /* A state, at any time. Only then can its heartbeat be missed. */
     struct proof proof;
     struct emergencies emergencies;
+    struct parting *parting;        /* While parting.c stops its axes. */
     struct loan *loans;             /* Those of loans.c. */
     struct weft_node_status status; /* Its history. weft__slave_status() adds the present. */
     struct boot boot;

@@ -4,12 +4,12 @@
 #include "canopen/image/state.h"
 #include "canopen/master/loans.h"
 #include "canopen/master/master.h"
-#include "canopen/wire/bytes.h"
 #include "canopen/wire/drive.h"
 
 /* The drive gets its own values of these back. */
 enum { LENT_ITEMS = PROFILE_ITEMS | ITEM(CONNECTION_OPTION) };
-enum { CONNECTION_QUICK_STOP = 3 }; /* In 6007. */
+/* In 6007. */
+enum { CONNECTION_RUN_ON, CONNECTION_FAULT, CONNECTION_DISABLE, CONNECTION_QUICK_STOP };
 
 struct weft_object weft__item_object(enum item item, unsigned channel)
 {
@@ -53,8 +53,6 @@ static const struct weft_entry *entry_of(const struct errand *errand, const stru
     return slave ? weft_dict_find(slave->plan->config->dict, object.index, object.sub) : NULL;
 }
 
-static void on_transfer(struct weft_sdo_request *request);
-
 static bool submit(struct errand *errand, bool write)
 {
     struct slave *slave = slave_of(errand);
@@ -67,16 +65,8 @@ static bool submit(struct errand *errand, bool write)
     if (write && (errand->known & LENT_ITEMS) >> item & 1 &&
         !weft__loans_note(slave, entry, errand->own[item], errand->values[item]))
         return false;
-    weft__store(errand->data, sizeof errand->data, write ? errand->values[errand->item] : 0);
-    errand->request = (struct weft_sdo_request){entry->index,
-                                                entry->sub,
-                                                write,
-                                                .data = errand->data,
-                                                .size = write ? entry->size : 0,
-                                                .capacity = sizeof errand->data,
-                                                .on_done = on_transfer,
-                                                .arg = errand};
-    return weft_sdo_submit(sdo, &errand->request) == 0;
+    return weft__number_submit(&errand->transfer, sdo, weft__item_object(item, errand->channel),
+                               write ? entry->size : 0, errand->values[item]);
 }
 
 /* The errand keeps its cycle, and so its axis, from being freed until it is back. */
@@ -107,8 +97,9 @@ static void go_on(struct errand *errand)
 }
 
 /*
- * A drive with 0 in 6007 runs on when the master dies, so it is given a quick stop there. Returns
- * whether that write has begun. The plan has warned already if the file or the EDS rules it out.
+ * A drive with 0 in 6007 runs on when the master dies, so it is given a quick stop there, or if it
+ * refuses that a fault, or else to coast. Returns whether such a write has begun. The plan has
+ * warned already if the file or the EDS rules it out.
  */
 static bool set_connection_option(struct errand *errand, const struct slave *slave,
                                   const struct weft_entry *entry)
@@ -117,8 +108,12 @@ static bool set_connection_option(struct errand *errand, const struct slave *sla
     bool writable = weft__plan_writable(node, entry->index, entry->sub);
     if (weft__plan_write(node, entry->index, entry->sub) || (!writable && !entry->initial.raw))
         return false;
-    errand->values[ITEM_CONNECTION_OPTION] = CONNECTION_QUICK_STOP;
-    if (writable && !errand->request.write && submit(errand, true))
+    static const uint8_t after[] = {[CONNECTION_RUN_ON] = CONNECTION_QUICK_STOP,
+                                    [CONNECTION_QUICK_STOP] = CONNECTION_FAULT,
+                                    [CONNECTION_FAULT] = CONNECTION_DISABLE};
+    uint32_t *option = &errand->values[ITEM_CONNECTION_OPTION];
+    *option = after[*option];
+    if (writable && *option && submit(errand, true))
         return true;
     weft__report(slave->master,
                  (struct weft_event){WEFT_EVENT_WARNING, .node_id = slave->id,
@@ -143,7 +138,7 @@ static void on_transfer(struct weft_sdo_request *request)
         errand->failed |= 1U << item;
         errand->abort = errand->writes >> item & 1 ? request->abort : errand->abort;
     } else if (!request->write) {
-        errand->values[item] = (uint32_t)weft__load(errand->data, entry->size);
+        errand->values[item] = weft__number_value(&errand->transfer, entry->size);
         errand->own[item] = weft__loans_own(slave, entry, errand->values[item]);
         errand->known |= 1U << item;
     }
@@ -169,6 +164,7 @@ bool weft__errand_send(struct errand *errand)
     errand->core = image->core;
     errand->item = errand->repeated = errand->failed = errand->abort = 0;
     errand->task.run = arrive;
+    errand->transfer.request = (struct weft_sdo_request){.on_done = on_transfer, .arg = errand};
     errand->away = true;
     errand->view->cycle->owners++;
     weft__core_post(image->core, &errand->task);

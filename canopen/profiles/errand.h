@@ -7,8 +7,7 @@
 
 #include <stdatomic.h>
 
-#include <weft/config.h>
-#include <weft/sdo.h>
+#include "canopen/master/number.h"
 
 struct weft_view;
 
@@ -59,8 +58,7 @@ struct errand {
     /* The shard's. */
     struct weft_core *core;
     struct weft_task task;
-    struct weft_sdo_request request;
-    uint8_t data[8];
+    struct number_transfer transfer;
     unsigned item;
     unsigned repeated; /* Items that have had a second try. */
 };

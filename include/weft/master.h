@@ -102,7 +102,11 @@ WEFT_API int weft_master_sdo(struct weft_master *master, uint8_t node_id, struct
 WEFT_API int weft_master_add(struct weft_master *master, const struct weft_node_config *node,
                              struct weft_error *error);
 
-/* Commands `on_exit` for a node and forgets it. -ENOENT or -ESHUTDOWN. Enters. */
+/*
+ * Commands `on_exit` for a node and forgets it. Its axes first get a quick stop, which goes on
+ * after the call; if the drive does not confirm that, it is made pre-operational instead. -ENOENT
+ * or -ESHUTDOWN. Enters.
+ */
 WEFT_API int weft_master_remove(struct weft_master *master, uint8_t node_id);
 
 /*

@@ -103,6 +103,26 @@ static void refuse_6007(const struct weft_frame *frame)
         memcpy((uint8_t *)frame->data, "\x80\x07\x60\x00\x30\x00\x09\x06", 8);
 }
 
+/* The drive aborts the write of a quick stop, since that goes to a sub-index that it lacks. */
+static void refuse_first_6007(const struct weft_frame *frame)
+{
+    if (frame->id == 0x602 && memcmp(frame->data + 1, "\x07\x60\x00\x03", 4) == 0)
+        ((uint8_t *)frame->data)[3] = 1;
+    if (frame->id == 0x582 && memcmp(frame->data, "\x80\x07\x60", 3) == 0)
+        ((uint8_t *)frame->data)[3] = 0;
+}
+
+Test(quirks, a_drive_that_has_no_quick_stop_in_6007_gets_a_fault_there)
+{
+    start("axis: {mode: pv}", WEFT_QUIRKS);
+    axis_rig_set(0x6007, 0, 0);
+    servos.on_frame = refuse_first_6007;
+    weft_axis_enable(x);
+    cr_assert_str_eq(axis_rig_finish(x), "");
+    cr_assert_eq(axis_rig_get(0x6007, 0), 1);
+    cr_assert_str_eq(servos.warnings, "");
+}
+
 Test(quirks, a_drive_that_insists_on_running_on_gets_a_warning_whatever_its_eds_says)
 {
     start("axis: {mode: pv}", WEFT_QUIRKS);

@@ -357,6 +357,74 @@ Test(safety, a_node_that_is_removed_gets_a_quick_stop_and_trips_its_group)
     assert_can_be_enabled();
 }
 
+static unsigned garbled; /* How many more of node 2's controlwords by SDO go astray. */
+
+static void garble_quick_stop(const struct weft_frame *frame)
+{
+    if (frame->id == 0x602 && memcmp(frame->data + 1, "\x40\x60", 2) == 0 && garbled) {
+        garbled--;
+        ((struct weft_frame *)frame)->id = 0x67F;
+    }
+}
+
+/* The drive has 0 in 6007 and its own profile, until the axis changes both. */
+static void remove_while_it_runs(unsigned lost_stops)
+{
+    cr_assert_null(axis_rig_try("master: {node_id: 1, baudrate: 125, heartbeat_producer: 300}\n"
+                                "x: {node_id: 2, dcf: " SERVO
+                                ", sdo: [{index: 0x605A, value: 6}],\n"
+                                "    axis: {mode: pv, acceleration: 50000}}"));
+    x = axis_rig_start("x");
+    axis_rig_set(0x6007, 0, 0);
+    weft_axis_enable(x);
+    weft_axis_jog(x, 20000);
+    AXIS_RIG_UNTIL(axis_rig_get(0x606C, 0) == 20000);
+    cr_assert(axis_rig_get(0x6007, 0) == 3 && axis_rig_get(0x6083, 0) == 50000);
+    garbled = lost_stops;
+    servos.on_frame = garble_quick_stop;
+    weft_cycle_commit(servos.cycle);
+    cr_assert_eq(weft_master_remove(servos.wires[0].master, 2), 0);
+}
+
+Test(safety, a_removed_node_gets_its_own_values_back_once_it_has_confirmed_its_stop)
+{
+    for (unsigned i = 0; i < 4; i++, axis_rig_close()) {
+        remove_while_it_runs(i % 2);
+        if (i / 2)
+            cr_assert_eq(weft_master_shutdown(servos.wires[0].master, NULL), 0);
+        WIRE_RIG_AWAIT(axis_rig_get(0x6007, 0) == 0 || axis_rig_get(0x1016, 1) == 0, WEFT_SECOND);
+        cr_assert(axis_rig_state() == WEFT_402_QUICK_STOP && axis_rig_get(0x606C, 0) == 0);
+        wire_rig_wait(200 * WEFT_MS);
+        cr_assert(axis_rig_get(0x6007, 0) == 0 && axis_rig_get(0x1016, 1) == 0);
+        cr_assert(axis_rig_get(0x6083, 0) == 102400 && axis_rig_get(0x6084, 0) != 50000);
+        cr_assert_eq(weft_node_state(weft_sim_node(servos.sims[0][2])), WEFT_PRE_OPERATIONAL);
+        cr_assert_str_eq(servos.warnings, "");
+    }
+}
+
+Test(safety, one_that_does_not_confirm_it_is_left_to_its_6007_and_goes_on_supervising)
+{
+    remove_while_it_runs(1000);
+    wire_rig_wait(3 * WEFT_SECOND);
+    cr_assert_eq(axis_rig_get(0x606C, 0), 0);
+    cr_assert(axis_rig_get(0x6007, 0) == 3 && axis_rig_get(0x1016, 1) != 0);
+    cr_assert(strstr(servos.warnings, "has not confirmed the quick stop"));
+}
+
+Test(safety, a_removed_node_stops_also_if_it_is_added_again_or_the_master_closes_at_once)
+{
+    remove_while_it_runs(0);
+    cr_assert_eq(weft_master_add(servos.wires[0].master, &servos.wires[0].bus.nodes[0], NULL), 0);
+    axis_rig_run_ms(1000);
+    cr_assert(axis_rig_get(0x606C, 0) == 0 && wire_rig_operational(&servos.wires[0]) == 1);
+    axis_rig_close();
+    remove_while_it_runs(0);
+    weft_master_close(servos.wires[0].master);
+    servos.wires[0].master = NULL;
+    wire_rig_wait(500 * WEFT_MS);
+    cr_assert_eq(axis_rig_get(0x606C, 0), 0);
+}
+
 Test(safety, a_bus_that_is_removed_trips_the_group_and_serves_it_again_when_it_is_back)
 {
     run_gantry();
