@@ -8,9 +8,7 @@
 #include "../spool.h"
 #include "choice.h"
 #include "job.h"
-
-#define POLL_NS (20 * WEFT_MS)
-#define LISTEN_NS (100 * WEFT_MS)
+#include "rival.h"
 
 static const struct {
     const char *name;
@@ -59,30 +57,6 @@ static void on_event(void *arg, const struct weft_event *event)
         tell(event);
 }
 
-/* A start would reset the nodes of a running machine. Its master gives itself away by its SYNC. */
-static int refuse_rival(struct session *session)
-{
-    const struct weft_config *config = session->options.config;
-    int64_t start_ns = weft_now_ns();
-    for (bool listens = true; listens && !session->service.stopping;) {
-        service_sleep(&session->service, weft_now_ns() + POLL_NS);
-        int64_t listened_ns = weft_now_ns() - start_ns;
-        listens = false;
-        for (size_t i = 0; i < config->bus_count; i++) {
-            const struct weft_bus_config *bus = &config->buses[i];
-            struct weft_master *master = weft_network_master(session->network, bus->name);
-            int64_t period_ns = bus->master.sync_period_us * WEFT_US;
-            struct weft_master_status status;
-            if (period_ns && weft_master_status(master, &status) == 0 && status.cycles)
-                return fail(EXIT_FAILED,
-                            "%s has a SYNC already, so another master runs it; end that first",
-                            bus->name);
-            listens |= listened_ns < LISTEN_NS + 2 * period_ns;
-        }
-    }
-    return session->service.stopping ? fail(EXIT_FAILED, "interrupted") : EXIT_DONE;
-}
-
 static int open_axes(struct session *session, const char *name)
 {
     struct job *job = &session->job;
@@ -98,8 +72,6 @@ static int open_axes(struct session *session, const char *name)
         result = weft_axis_open(job->cycle, name, &job->only, &error);
     if (result)
         return fail(EXIT_USAGE, "%s", error.message);
-    if (!session->options.simulate && (result = refuse_rival(session)))
-        return result;
     job->progress_ns = weft_now_ns();
     result = weft_network_start(session->network);
     return result ? fail(EXIT_FAILED, "cannot start the network: %s", strerror(-result))
@@ -118,6 +90,8 @@ static int run_session(struct session *session, const char *name)
     for (size_t i = 0; !status && !options->simulate && i < config->bus_count; i++)
         status = service_probe(&session->service,
                                options->address ? options->address : config->buses[i].address);
+    if (!status && !options->simulate)
+        status = refuse_rival(&session->service, config, options->address);
     if (!status)
         status = open_axes(session, name);
     if (!status)

@@ -139,15 +139,26 @@ def test_a_move_goes_through_every_state_and_leaves_the_drive_disabled(peer, mac
     assert (min(speeds), drive.get(0x6081)) == (10000 if mode == "pp" else 20000, 20000)
 
 
-def test_a_machine_that_another_master_runs_is_sent_nothing(peer, machine):
+@pytest.mark.parametrize(
+    "sign", ["080#", "701#05", "40000702#", "000#0102", "602#4000100000000000", "202#0F00"]
+)
+def test_a_machine_that_another_master_runs_is_sent_nothing(peer, machine, sign):
+    """40000702 is a remote frame, as in node guarding."""
     path = machine("mode: csp")
     path.write_text(path.read_text().replace("node_id: 1,", "node_id: 1, sync_period: 10000000,"))
     process = peer.start("axis", path, "x", "status", "--bus", "BUS")
     with contextlib.suppress(BrokenPipeError, ConnectionResetError):
         while not select.select([peer.socket], [], [], 0.05)[0]:  # Until a frame, or the end.
-            peer.send("080#")
+            peer.send(sign)
         assert peer.receive() is None
     assert "another master" in process.communicate()[1] and process.returncode == 1
+
+
+def test_the_frames_of_devices_are_not_taken_for_another_master(peer, machine):
+    for frame in ("702#05", "182#400200000000", "082#0000000000000000", "77F#7F"):
+        peer.send(frame)
+    axis, _ = command(Drive(peer), machine("mode: csp"), "status")
+    assert axis["position"] == 70000
 
 
 def test_home(peer, machine):
