@@ -1,10 +1,11 @@
 /*
  * A cyclic controller: on every SYNC it reads a drive's position and sets its next target.
- * Run as `controller [BUS]`; without a bus the drives are simulated.
+ * The drives are simulated. `controller --move BUS` enables a real one and moves it.
  *
  * Prints: 50 cycles
  */
 #include <stdio.h>
+#include <string.h>
 
 #include <weft/network.h>
 #include <weft/view.h>
@@ -37,13 +38,18 @@ static int control(struct weft_view *view, struct weft_error *error)
 
 int main(int argc, char **argv)
 {
+    const char *bus = argc == 3 && strcmp(argv[1], "--move") == 0 ? argv[2] : NULL;
+    if (argc > 1 && !bus) {
+        fputs("usage: controller [--move BUS], which enables a real drive and moves it\n", stderr);
+        return 2;
+    }
     struct weft_error error = {"cannot start"};
     struct weft_config *config = NULL;
     struct weft_loop *loop = NULL;
     struct weft_network *network = NULL;
     struct weft_view *view = NULL;
     int failed = weft_config_load("machine.yml", &config, &error);
-    struct weft_network_options options = {config, .simulate = argc < 2, .address = argv[1]};
+    struct weft_network_options options = {config, .simulate = !bus, .address = bus};
     failed = failed || weft_loop_open(NULL, &loop, &error) || weft_loop_start(loop, &error) ||
              weft_network_open(loop, &options, &network, &error) ||
              weft_view_open(weft_network_master(network, "line1"), &view, &error) ||

@@ -1,9 +1,10 @@
 /*
  * A cyclic controller in C++, with a driver that configures the drive at every boot.
- * Run as `controller_cpp [BUS]`; without a bus the drives are simulated.
+ * The drives are simulated. `controller_cpp --move BUS` enables a real one and moves it.
  *
  * Prints: 50 cycles of Weft example drive
  */
+#include <cstring>
 #include <iostream>
 #include <stdexcept>
 
@@ -34,11 +35,14 @@ static void control(const weft::View &view)
 
 int main(int argc, char **argv)
 try {
+    const char *bus = argc == 3 && std::strcmp(argv[1], "--move") == 0 ? argv[2] : nullptr;
+    if (argc > 1 && !bus)
+        throw std::runtime_error("usage: controller_cpp [--move BUS], which moves a real drive");
     weft::Loop loop;
     loop.start();
     weft_network_options options{};
-    options.simulate = argc < 2;
-    options.address = argv[1];
+    options.simulate = !bus;
+    options.address = bus;
     weft::Network network(loop, "machine.yml", options);
 
     weft::Driver driver;

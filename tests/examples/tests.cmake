@@ -33,6 +33,11 @@ foreach(source ${sources} ${released})
   endif()
 endforeach()
 
+foreach(name controller controller_cpp) # A bus's name alone must not move a drive.
+  weft_test(example-${name}-usage program example-${name} virtual:example)
+  set_tests_properties(example-${name}-usage PROPERTIES PASS_REGULAR_EXPRESSION "^usage: .*--move")
+endforeach()
+
 if(TEST example-demo) # It needs every CPU. As the first test, it waits for no other to end.
   set_tests_properties(example-demo PROPERTIES RUN_SERIAL ON COST 1000)
 endif()
