@@ -7,8 +7,6 @@
  */
 #include "canopen/trace/text_format.h"
 
-#define INLINED static inline __attribute__((always_inline))
-
 enum { TIME, ID, EXTENDED, REMOTE, ERROR, LENGTH, DATA, COLUMNS };
 
 static column_names names[COLUMNS] = {
@@ -111,15 +109,15 @@ INLINED const char *take_cell(const char *at, int column, char end, struct weft_
 }
 
 /* In one pass, which is quicker than cutting the row into cells first. */
-INLINED bool read_cells(const char *at, const struct table *table, struct weft_frame *frame,
-                        uint32_t *length)
+INLINED bool read_cells(const char *at, const struct table *table, bool may_quote,
+                        struct weft_frame *frame, uint32_t *length)
 {
     const char delimiter = table->delimiter;
 #pragma GCC unroll 7
     for (size_t i = 0; i < table->width; i++) {
         if (i && *at++ != delimiter)
             return false;
-        bool quoted = *at == '"';
+        bool quoted = may_quote && *at == '"';
         at = take_cell(at + quoted, table->columns[i] - 1, (char)(quoted ? '"' : delimiter), frame,
                        length);
         if (!at || (quoted && *at++ != '"'))
@@ -135,9 +133,11 @@ static bool read_row(const char *at, const struct table *table, struct weft_fram
     uint32_t length = 0;
     bool is_as_written = table->delimiter == as_written.delimiter && table->width == COLUMNS &&
                          !memcmp(table->columns, as_written.columns, COLUMNS + 1);
-    if (!(is_as_written ? read_cells(at, &as_written, frame, &length)
-                        : read_cells(at, table, frame, &length)))
-        return false;
+    if (!is_as_written || !read_cells(at, &as_written, false, frame, &length)) {
+        frame->id = 0;
+        if (!read_cells(at, table, true, frame, &length))
+            return false;
+    }
     if (frame->id & WEFT_ID_ERROR) {
         frame->id = frame->id & WEFT_ID_MASK ? frame->id & ~WEFT_ID_EXTENDED : BUS_ERROR_ID;
         return true;

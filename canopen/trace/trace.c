@@ -78,7 +78,8 @@ static bool has_all_its_data(struct weft_trace *trace, const struct weft_frame *
     return true;
 }
 
-static int explain_bad_line(struct weft_trace *trace, struct weft_error *error)
+__attribute__((cold, noinline)) static int explain_bad_line(struct weft_trace *trace,
+                                                            struct weft_error *error)
 {
     const char *name = trace->input.options.name;
     uint64_t number = trace->input.line_number;
@@ -189,8 +190,9 @@ void weft_trace_close(struct weft_trace *trace)
     weft_free(trace);
 }
 
-static int find_by_name(struct weft_trace *trace, const char *name, const struct bus **found,
-                        struct weft_error *error)
+__attribute__((noinline)) static int find_by_name(struct weft_trace *trace, const char *name,
+                                                  const struct bus **found,
+                                                  struct weft_error *error)
 {
     const char *file = trace->input.options.name;
     unsigned hash = 0;

@@ -12,6 +12,7 @@
 
 #define DAY_NS (86400 * WEFT_SECOND)
 #define UNIX_EPOCH_NS (25569 * DAY_NS) /* As a $STARTTIME. */
+#define COLUMNS_2_1 "NOTBIdRLD"
 
 enum { STANDARD_DIGITS = 4, FD = WEFT_FRAME_FD, BRS = WEFT_FRAME_BRS, ESI = WEFT_FRAME_ESI };
 
@@ -23,7 +24,7 @@ static const struct version {
                 {"1.2", "NOBTIlD"},
                 {"1.3", "NOBTIRlD"},
                 {"2.0", "NOTIdlD"},
-                {"2.1", "NOTBIdRLD"},
+                {"2.1", COLUMNS_2_1},
                 {0}};
 
 enum content { DATA, REMOTE, ERROR, XL, EVENT };
@@ -89,7 +90,7 @@ struct row {
     bool is_code;
 };
 
-static bool take_id(const char **at, struct row *row, uint32_t *id)
+INLINED bool take_id(const char **at, struct row *row, uint32_t *id)
 {
     const char *end = *at;
     if (!take_digits(&end, HEX, id))
@@ -101,7 +102,7 @@ static bool take_id(const char **at, struct row *row, uint32_t *id)
     return finish_word(at, end);
 }
 
-static bool take_column(struct text *text, const char **at, char column, struct row *row)
+INLINED bool take_column(struct text *text, const char **at, char column, struct row *row)
 {
     int64_t offset_ns;
     switch (column) {
@@ -128,7 +129,7 @@ static bool take_column(struct text *text, const char **at, char column, struct 
     }
 }
 
-static bool read_data(const struct text *text, const char *at, const struct row *row)
+INLINED bool read_data(const struct text *text, const char *at, const struct row *row)
 {
     static const uint8_t fd_lengths[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 12, 16, 20, 24, 32, 48, 64};
     struct weft_frame *frame = &text->next->frame;
@@ -148,14 +149,12 @@ static bool read_data(const struct text *text, const char *at, const struct row 
             frame->len == CAN_MAX_DLEN);
 }
 
-static enum line_kind parse(struct text *text, char *line)
+INLINED enum line_kind parse_row(struct text *text, const char *at, const char *columns,
+                                 size_t count)
 {
-    const char *at = line;
-    if (*at == ';')
-        return parse_header(text, at);
     struct row row = {.type = types};
-    const char *column = *text->trc.columns ? text->trc.columns : versions[0].columns;
-    for (; *column && *column != 'D'; column++) {
+#pragma GCC unroll 8
+    for (const char *column = columns; column < columns + count; column++) {
         /* Version 2.0 leaves the identifier and the length of an error frame blank. */
         if (row.type->content == ERROR && *column != 'B' && row.has_time)
             break;
@@ -171,6 +170,17 @@ static enum line_kind parse(struct text *text, char *line)
         return frame_if(row.has_time);
     }
     return frame_if(row.has_time && row.has_id && read_data(text, at, &row));
+}
+
+static enum line_kind parse(struct text *text, char *line)
+{
+    if (*line == ';')
+        return parse_header(text, line);
+    /* Given these constants, the compiler makes a reader for the usual columns that is quicker. */
+    if (!memcmp(text->trc.columns, COLUMNS_2_1, sizeof COLUMNS_2_1))
+        return parse_row(text, line, COLUMNS_2_1, strlen(COLUMNS_2_1) - 1);
+    const char *columns = *text->trc.columns ? text->trc.columns : versions[0].columns;
+    return parse_row(text, line, columns, (size_t)(strchrnul(columns, 'D') - columns));
 }
 
 /* Version 1.0 has only comments above its first row. */

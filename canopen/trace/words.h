@@ -12,6 +12,8 @@
 
 #include <weft/clock.h>
 
+#define INLINED static inline __attribute__((always_inline))
+
 enum { DECIMAL = 10, HEX = 16, MAX_DIGITS = 18 /* That 63 bits always hold. */ };
 
 extern const double weft__powers_of_ten[MAX_DIGITS + 1];
@@ -37,7 +39,7 @@ static inline bool ends_word(char c)
 
 static inline const char *skip_blanks(const char *at)
 {
-    while (*at == ' ' || (*at && ends_word(*at)))
+    while ((unsigned char)(*at - 1) < ' ') /* It ends a word, but not the line. */
         at++;
     return at;
 }
@@ -55,13 +57,15 @@ static inline const char *next_word(const char *at)
 }
 
 /* In either case. `prefix` is in lower case. */
-static inline bool take_prefix(const char **at, const char *prefix)
+INLINED bool take_prefix(const char **at, const char *prefix)
 {
     const char *c = *at;
-    for (; *prefix; prefix++, c++)
-        if (*c != *prefix && !(*c >= 'A' && *c <= 'Z' && *c - 'A' + 'a' == *prefix))
+    size_t length = strlen(prefix);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < length; i++)
+        if ((prefix[i] >= 'a' && prefix[i] <= 'z' ? c[i] | ('a' - 'A') : c[i]) != prefix[i])
             return false;
-    *at = c;
+    *at = c + length;
     return true;
 }
 
@@ -74,7 +78,7 @@ static inline bool begins_with(const char *at, const char *prefix)
 static inline bool finish_word(const char **at, const char *end)
 {
     if (ends_word(*end))
-        *at = skip_blanks(end);
+        *at = *end ? skip_blanks(end + 1) : end;
     return ends_word(*end);
 }
 
@@ -123,7 +127,7 @@ static inline uint8_t take_hex_bytes(const char **at, uint8_t *bytes, size_t mos
     uint8_t count = 0;
     for (const char *c = word; count < most && take_hex_pair(&c, &bytes[count]) && ends_word(*c);
          count++)
-        word = c = skip_blanks(c);
+        word = c = *c ? skip_blanks(c + 1) : c;
     *at = word;
     return count;
 }
@@ -132,15 +136,20 @@ static inline uint8_t take_hex_bytes(const char **at, uint8_t *bytes, size_t mos
 static inline const char *append_digits(const char *at, uint64_t *number)
 {
     uint64_t sum = *number;
-    for (uint64_t digit; (digit = (unsigned char)*at - (uint64_t)'0') < DECIMAL; at++)
-        sum = sum * DECIMAL + digit;
+    for (uint64_t first; (first = (unsigned char)at[0] - (uint64_t)'0') < DECIMAL; at += 2) {
+        uint64_t second = (unsigned char)at[1] - (uint64_t)'0'; /* Two at a time are quicker. */
+        if (second >= DECIMAL) {
+            *number = sum * DECIMAL + first;
+            return at + 1;
+        }
+        sum = sum * DECIMAL * DECIMAL + (first * DECIMAL + second);
+    }
     *number = sum;
     return at;
 }
 
 /* A number of `unit_ns`, perhaps with a fraction after a point or after `other_point`. */
-__attribute__((always_inline)) static inline bool
-take_decimal(const char **at, char other_point, int64_t unit_ns, int64_t *duration_ns)
+INLINED bool take_decimal(const char **at, char other_point, int64_t unit_ns, int64_t *duration_ns)
 {
     uint64_t whole = 0;
     const char *c = append_digits(*at, &whole);

@@ -164,29 +164,34 @@ static void show_head(const char *bus, const struct weft_frame *frame,
 
 void forget_value_names(void)
 {
-    naming++;
+    naming += 2; /* The lowest bit is left for a label's place. */
 }
 
-/* The name of a PDO's value, up to its value. */
-static void show_label(const char *name)
+/* What comes before a PDO's value is the same each time, so it is remembered with the value's kind.
+ */
+static void show_pdo_value(const struct weft_pdo_value *value, bool is_first)
 {
     static struct label {
         const char *name;
         uint64_t key;
-        struct put_memo memo;
+        uint64_t sign;
+        struct put_memo memo; /* Kept for integers only. */
     } labels[LABELS];
+    const char *name = value->name;
     struct label *label = &labels[((uintptr_t)name >> 3 ^ (uintptr_t)name >> 13) % LABELS];
-    uint64_t key = naming << 1 | json;
-    if (label->name == name && label->key == key && label->memo.size) {
-        put_again(&label->memo);
+    if (label->name == name && label->key == naming + is_first) {
+        char *at = write_again(put_begin(sizeof label->memo.bytes + NUMBER_ROOM), &label->memo);
+        put_end(write_integer(at, value->raw, label->sign));
         return;
     }
     uint64_t position = put_position();
+    put(!json ? " " : is_first ? ",\"values\":{" : ",");
     (json || strchr(name, ' ') ? put_quoted : put)(name);
     put_char(json ? ':' : '=');
-    label->name = name;
-    label->key = key;
     put_remember(&label->memo, position);
+    label->name = label->memo.size && is_integer(value->type, &label->sign) ? name : NULL;
+    label->key = naming + is_first;
+    put_raw(value->type, value->raw, put_quoted);
 }
 
 static void show_date(int64_t unix_ns)
@@ -204,19 +209,16 @@ static void show_pdo(const struct weft_pdo_record *pdo)
     line_flag("too_short", pdo->too_short);
     if (!pdo->values)
         return;
-    if (json)
-        put(",\"values\":{");
-    bool first = true;
-    for (const struct weft_pdo_value *value = pdo->values; value < pdo->values + pdo->value_count;
-         value++) {
+    bool is_first = true;
+    for (const struct weft_pdo_value *value = pdo->values, *end = value + pdo->value_count;
+         value < end; value++) {
         if (!value->name)
             continue;
-        if (!json || !first)
-            put_char(json ? ',' : ' ');
-        first = false;
-        show_label(value->name);
-        put_raw(value->type, value->raw, put_quoted);
+        show_pdo_value(value, is_first);
+        is_first = false;
     }
+    if (json && is_first)
+        put(",\"values\":{");
     if (json)
         put_char('}');
 }
@@ -283,6 +285,8 @@ static void show_details(const struct weft_record *record)
 void print_record(const char *bus, const struct weft_frame *frame, const struct weft_record *record,
                   bool as_json)
 {
+    if (json != as_json)
+        forget_value_names();
     json = as_json;
     if (json)
         put("{\"time\":");
@@ -298,9 +302,12 @@ void print_record(const char *bus, const struct weft_frame *frame, const struct 
     char *at = put_begin(4 * sizeof frame->data);
     if (as_json) {
         at = write_text(at, ",\"data\":\"");
-        for (size_t i = 0, size = frame->id & WEFT_ID_REMOTE ? 0 : frame->len; i < size; i++)
-            at = write_hex_pair(at, frame->data[i]);
-        at = write_text(at, "\"}");
+        size_t size = frame->id & WEFT_ID_REMOTE ? 0 : frame->len;
+        for (size_t done = 0; done < size; done += 8) /* Too many are quicker than a count. */
+#pragma GCC unroll 8
+            for (size_t i = 0; i < 8; i++)
+                write_hex_pair(at + 2 * (done + i), frame->data[done + i]);
+        at = write_text(at + 2 * size, "\"}");
     } else {
         for (size_t i = 0; i < record->rest_size; i++)
             at = write_hex_pair(write_text(at, " "), record->rest[i]);

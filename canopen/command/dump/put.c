@@ -9,7 +9,7 @@
 
 #include "../output.h"
 
-enum { GROUP = 1000, NUMBER_ROOM = 32 };
+enum { GROUP = 1000 };
 
 struct put_buffer put_buffer;
 
@@ -69,6 +69,8 @@ static inline char *write_decimal(char *at, uint64_t number)
 {
     if (number < GROUP)
         return write_first_group(at, number);
+    if (number < (uint64_t)GROUP * GROUP)
+        return write_group(write_first_group(at, number / GROUP), number % GROUP, 3);
     uint16_t later[6];
     size_t count = 0;
     uint64_t high = number / GROUP;
@@ -140,17 +142,24 @@ static void put_other(enum weft_type type, uint64_t raw, void (*put_text)(const 
     weft_free(text);
 }
 
-void put_raw(enum weft_type type, uint64_t raw, void (*put_text)(const char *text))
+char *write_integer(char *at, uint64_t raw, uint64_t sign)
+{
+    *at = '-';
+    return raw & sign ? write_decimal(at + 1, 2 * sign - raw) : write_decimal(at, raw);
+}
+
+bool is_integer(enum weft_type type, uint64_t *sign)
 {
     const struct weft_type_info *info = weft_type_info(type);
-    if (info->kind != WEFT_UNSIGNED && info->kind != WEFT_SIGNED) {
+    *sign = info->kind == WEFT_SIGNED ? 1ULL << (info->bits - 1) : 0;
+    return info->kind == WEFT_SIGNED || info->kind == WEFT_UNSIGNED;
+}
+
+void put_raw(enum weft_type type, uint64_t raw, void (*put_text)(const char *text))
+{
+    uint64_t sign;
+    if (is_integer(type, &sign))
+        put_end(write_integer(put_begin(NUMBER_ROOM), raw, sign));
+    else
         put_other(type, raw, put_text);
-        return;
-    }
-    char *at = put_begin(NUMBER_ROOM);
-    if (info->kind == WEFT_SIGNED && raw >> (info->bits - 1)) {
-        *at++ = '-';
-        raw = (2ULL << (info->bits - 1)) - raw;
-    }
-    put_end(write_decimal(at, raw));
 }

@@ -103,16 +103,29 @@ static inline uint64_t put_position(void)
 /* Keeps what has been put since `position`, if it fits. */
 void put_remember(struct put_memo *memo, uint64_t position);
 
-static inline void put_again(const struct put_memo *memo)
+/* It needs room for all of the memo's `bytes`. */
+static inline char *write_again(char *at, const struct put_memo *memo)
 {
     enum { USUAL = 32 }; /* Fixed sizes are much quicker to copy. */
     size_t size = memo->size;
-    char *at = put_begin(sizeof memo->bytes);
     memcpy(at, memo->bytes, USUAL);
     if (size > USUAL)
         memcpy(at + USUAL, memo->bytes + USUAL, sizeof memo->bytes - USUAL);
-    put_end(at + size);
+    return at + size;
 }
+
+static inline void put_again(const struct put_memo *memo)
+{
+    put_end(write_again(put_begin(sizeof memo->bytes), memo));
+}
+
+enum { NUMBER_ROOM = 32 };
+
+/* An integer whose sign bit is `sign`, which is 0 if it has none. It needs NUMBER_ROOM. */
+char *write_integer(char *at, uint64_t raw, uint64_t sign);
+
+/* Whether the type is an integer's. If so, `sign` is as above. */
+bool is_integer(enum weft_type type, uint64_t *sign);
 
 void put_decimal(uint64_t number);
 
