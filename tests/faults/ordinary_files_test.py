@@ -4,7 +4,9 @@ import re
 
 import pytest
 
+# Without a last newline, only an earlier frame of its identifier shows that the last is whole.
 LOG = """\
+(1699999999.999900) can0 1AB#0EE0
 (1700000000.000000) can0 000#0102
 (1700000000.000100) can0 602#2B17100064000000
 (1700000000.000200) can0 582#6017100000000000

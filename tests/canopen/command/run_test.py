@@ -379,11 +379,13 @@ def test_watch_shows_no_load_without_a_bit_rate(weft, examples, tmp_path):
     nodes = {"d": {"node_id": 2, "dcf": f"{examples}/drive.eds"}}
     (tmp_path / "n.yml").write_text(json.dumps({"master": {"node_id": 1}, "nodes": nodes}))
     ours, theirs = pty.openpty()
-    arguments = "run", tmp_path / "n.yml", "--simulate", "--watch", "--duration", 0.1
+    arguments = "run", tmp_path / "n.yml", "--simulate", "--watch", "--duration", 30
     run = weft.start(*arguments, stdin=theirs, stdout=theirs, env={**os.environ, "TERM": "xterm"})
     seen = b""
     while b"frames dropped" not in seen:
         seen += os.read(ours, 65536)
+        if b"n/a" in seen:
+            os.write(ours, b"q")
     assert run.wait() == 0 and b"n/a" in seen
     os.close(ours)
     os.close(theirs)
