@@ -217,8 +217,8 @@ static void read_software(const struct section *section, const struct node_optio
 }
 
 /* An item without a sub-index stands for all entries of its object. NULL after a mistake. */
-static const struct weft_entry *read_excepted(const struct section *keys, const struct branch *item,
-                                              const struct weft_dict *dict, size_t *count)
+static const struct weft_entry *read_item(const struct section *keys, const struct branch *item,
+                                          const struct weft_dict *dict, size_t *count)
 {
     struct named_object object = weft__read_object(keys, item, dict, OBJECT_EXCEPTED);
     const struct weft_entry *entry = weft_dict_find(dict, object.at.index, object.at.sub);
@@ -228,33 +228,42 @@ static const struct weft_entry *read_excepted(const struct section *keys, const 
     return entry;
 }
 
+static struct weft_object *read_entries(const struct section *keys, const char *key,
+                                        const struct weft_dict *dict, size_t *listed)
+{
+    struct loader *loader = keys->loader;
+    const struct branch *items = weft__items_of(loader, weft__section_find(keys, key));
+    size_t total = 0;
+    size_t count;
+    for (const struct branch *item = items; item; item = item->next, total += count)
+        read_item(keys, item, dict, &count);
+    struct weft_object *list =
+        total ? weft__loader_take(loader, &loader->heap, total * sizeof *list) : NULL;
+    for (const struct branch *item = items; item && list; item = item->next) {
+        const struct weft_entry *entry = read_item(keys, item, dict, &count);
+        for (size_t i = 0; i < count; i++)
+            list[(*listed)++] = (struct weft_object){entry[i].index, entry[i].sub};
+    }
+    return list;
+}
+
 static void read_parameters(const struct section *section, struct weft_node_config *node)
 {
-    static const struct key parameter_keys[] = {KEY("except"), KEYS_END};
+    static const struct key parameter_keys[] = {KEY("except"), KEY("include"), KEYS_END};
     struct loader *loader = section->loader;
     const struct branch *branch = weft__section_find(section, "parameters");
     if (branch && branch->value->kind != TREE_MAP) {
         node->skip_parameters = strcasecmp(branch->value->text, "ignore") == 0;
         if (!node->skip_parameters)
-            weft__loader_mistake(loader, branch->line,
-                                 "parameters must be 'ignore' or {except: [OBJECT, ...]}");
+            weft__loader_mistake(
+                loader, branch->line,
+                "parameters must be 'ignore' or {except: [OBJECT, ...], include: [OBJECT, ...]}");
         return;
     }
     struct section keys = weft__section(section, branch);
     weft__section_read(&keys, parameter_keys, NULL);
-    const struct branch *items = weft__items_of(loader, weft__section_find(&keys, "except"));
-    size_t total = 0;
-    size_t count;
-    for (const struct branch *item = items; item; item = item->next, total += count)
-        read_excepted(&keys, item, node->dict, &count);
-    struct weft_object *excepted =
-        total ? weft__loader_take(loader, &loader->heap, total * sizeof *excepted) : NULL;
-    node->excepted = excepted;
-    for (const struct branch *item = items; item && excepted; item = item->next) {
-        const struct weft_entry *entry = read_excepted(&keys, item, node->dict, &count);
-        for (size_t i = 0; i < count; i++)
-            excepted[node->excepted_count++] = (struct weft_object){entry[i].index, entry[i].sub};
-    }
+    node->excepted = read_entries(&keys, "except", node->dict, &node->excepted_count);
+    node->included = read_entries(&keys, "include", node->dict, &node->included_count);
 }
 
 static void add_ids(struct loader *loader, const struct branch *branch, bool *ids)

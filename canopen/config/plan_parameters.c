@@ -75,12 +75,26 @@ static bool has_parameters(const struct weft_node_config *node)
     return weft_dict_info(node->dict)->commissioned && !node->skip_parameters && !node->skip_boot;
 }
 
-static bool is_excepted(const struct weft_node_config *node, const struct weft_entry *entry)
+static bool is_among(const struct weft_entry *entry, const struct weft_object *list, size_t count)
 {
-    for (size_t i = 0; i < node->excepted_count; i++)
-        if (node->excepted[i].index == entry->index && node->excepted[i].sub == entry->sub)
+    for (size_t i = 0; i < count; i++)
+        if (list[i].index == entry->index && list[i].sub == entry->sub)
             return true;
     return false;
+}
+
+static bool is_excepted(const struct weft_node_config *node, const struct weft_entry *entry)
+{
+    return is_among(entry, node->excepted, node->excepted_count);
+}
+
+/* The role of a vendor's entry is a guess, which the configuration may correct. */
+static enum role role_in(const struct weft_node_config *node, const struct weft_entry *entry)
+{
+    bool is_vendors = entry->index >= WEFT_INDEX_MANUFACTURER && entry->index < WEFT_INDEX_PROFILE;
+    return is_vendors && is_among(entry, node->included, node->included_count)
+               ? ROLE_PARAMETER
+               : weft__role_of(node->dict, entry);
 }
 
 bool weft__plan_dcf_orders(const struct weft_node_config *node, const struct weft_entry *entry)
@@ -137,7 +151,7 @@ static bool is_received(const struct weft_node_plan *node, const struct weft_ent
 enum effect weft__plan_effect(const struct weft_node_plan *node, const struct weft_write *write)
 {
     const struct weft_entry *entry = weft_dict_find(node->config->dict, write->index, write->sub);
-    enum role role = weft__role_of(node->config->dict, entry);
+    enum role role = role_in(node->config, entry);
     if (role == ROLE_COMMAND)
         return EFFECT_COMMAND;
     return role == ROLE_SETPOINT || is_received(node, entry) || entry->access == WEFT_WO
@@ -223,7 +237,7 @@ static enum weft_parameter_use use_in_verbatim_pdo(const struct weft_node_config
 static enum weft_parameter_use use_of(const struct weft_node_plan *node,
                                       const struct weft_entry *entry)
 {
-    enum role role = weft__role_of(node->config->dict, entry);
+    enum role role = role_in(node->config, entry);
     if (role == ROLE_IDENTITY)
         return WEFT_PARAMETER_IDENTITY;
     if (role == ROLE_PRESET && node->verbatim) /* Equal presets may have made unequal offsets. */
@@ -236,7 +250,7 @@ static enum weft_parameter_use use_of(const struct weft_node_plan *node,
         return WEFT_PARAMETER_EXCEPTED;
     if (role == ROLE_ADDRESS)
         return WEFT_PARAMETER_ADDRESS;
-    if (role == ROLE_SETPOINT || role == ROLE_VENDOR_SETPOINT || is_received(node, entry))
+    if (role == ROLE_SETPOINT || is_received(node, entry))
         return WEFT_PARAMETER_SETPOINT;
     if (role == ROLE_MEASURED)
         return WEFT_PARAMETER_LIVE;
@@ -250,7 +264,7 @@ static enum weft_parameter_use use_of(const struct weft_node_plan *node,
         return node->verbatim ? use_in_verbatim_pdo(node->config, entry) : use_in_pdo(node, entry);
     if (entry->index < WEFT_INDEX_DEVICE_TYPE) /* It describes a data type. */
         return WEFT_PARAMETER_UNUSED;
-    if (role == ROLE_MAYBE_SETPOINT)
+    if (role == ROLE_VENDOR_SETPOINT || role == ROLE_MAYBE_SETPOINT)
         return WEFT_PARAMETER_MAYBE_SETPOINT;
     return (role == ROLE_CALIBRATION || role == ROLE_PRESET) && !node->verbatim
                ? WEFT_PARAMETER_CALIBRATION

@@ -71,6 +71,8 @@ static int fill(struct weft_plan *plan, const struct weft_node_config *given)
         .sdo_timeout_ms = given->sdo_timeout_ms,
         .excepted = given->excepted,
         .excepted_count = given->excepted_count,
+        .included = given->included,
+        .included_count = given->included_count,
     };
     struct planned_node *node = plan->nodes[given->id] = &made->node;
     node->plan.config = &made->config;

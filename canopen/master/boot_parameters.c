@@ -49,7 +49,7 @@ static struct described_value describe_answer(const struct boot *boot,
 static const char *why_left(enum weft_event_code code)
 {
     if (code == WEFT_CODE_MAYBE_SETPOINT)
-        return "it may be a setpoint; to have it written, list it in `sdo`";
+        return "it may be a setpoint; if not, list it in `parameters: include`";
     return code == WEFT_CODE_CALIBRATION ? "it is calibration" : "the node is running";
 }
 

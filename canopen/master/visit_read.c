@@ -46,7 +46,9 @@ static bool is_wanted(const struct weft_visit *visit, const struct weft_paramete
 {
     enum weft_visit_purpose purpose = visit->options.purpose;
     if (purpose == WEFT_VISIT_BACK_UP)
-        return is_backed_up(visit->plan.config->dict, parameter->entry);
+        return parameter->use == WEFT_PARAMETER_WRITTEN ||
+               parameter->use == WEFT_PARAMETER_DEFAULT ||
+               is_backed_up(visit->plan.config->dict, parameter->entry);
     return weft_parameter_is_passed_over(parameter) ||
            (purpose == WEFT_VISIT_COMPARE && weft_parameter_is_compared(parameter));
 }

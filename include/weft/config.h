@@ -132,6 +132,9 @@ struct weft_node_config {
     const struct weft_axis_config *axes;
     size_t axis_count;
     bool lss; /* While it is missing, a spare of its product is given its node-ID. */
+    /* `parameters: {include: ...}`: vendors' entries that are parameters, whatever they seem. */
+    const struct weft_object *included;
+    size_t included_count;
 };
 
 enum weft_on_exit { WEFT_EXIT_PREOP, WEFT_EXIT_STOP, WEFT_EXIT_RESET, WEFT_EXIT_NOTHING };

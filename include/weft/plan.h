@@ -128,8 +128,8 @@ WEFT_API void weft_plan_close(struct weft_plan *plan);
  * A plan of one node for a visit, with nothing but its file's values: a DCF's ParameterValues, or
  * an EDS's defaults. Calibration and the parameters of disabled PDOs are among what is written, and
  * `parameters` has one item for each entry of the dictionary, with NULL `data` if there is no
- * value. Of `node` it takes the name, ID, timeout, revision and serial number, and borrows `dict`
- * and `excepted`. -EINVAL without a dictionary or a node-ID.
+ * value. Of `node` it takes the name, ID, timeout, revision and serial number, and borrows `dict`,
+ * `excepted` and `included`. -EINVAL without a dictionary or a node-ID.
  */
 WEFT_API int weft_plan_open_verbatim(const struct weft_node_config *node, struct weft_plan **plan,
                                      struct weft_error *error);

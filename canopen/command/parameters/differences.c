@@ -164,7 +164,8 @@ static const char *advice_on(const char *reason)
     if (!strcmp(reason, weft_parameter_use_name(WEFT_PARAMETER_PRESET)))
         return "; preset the device anew, at its reference";
     if (!strcmp(reason, weft_parameter_use_name(WEFT_PARAMETER_MAYBE_SETPOINT)))
-        return "; if it is a parameter, write it with 'weft sdo'";
+        return "; if it is a parameter, list it in a network file's `parameters: include`, or "
+               "write it with 'weft sdo'";
     return "";
 }
 

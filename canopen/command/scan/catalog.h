@@ -21,7 +21,7 @@ struct catalog {
     size_t capacity;
 };
 
-/* Files that cannot be used get a warning. Returns an exit status; close it whatever that is. */
+/* Skips hidden files, and warns of unusable ones. Returns an exit status; close it either way. */
 int catalog_open(struct catalog *catalog, const char *folder);
 void catalog_close(struct catalog *catalog);
 

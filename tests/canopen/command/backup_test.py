@@ -303,6 +303,16 @@ def test_an_encoder_is_not_preset_where_it_happens_to_stand(line, eds, tmp_path,
     assert re.search(f"{told} .* passed over .preset.*preset the device anew", err)
 
 
+def test_a_parameter_that_is_named_like_a_setpoint_can_be_included(pair, tmp_path):
+    node = "a: {node_id: 5, dcf: a.eds, parameters: {include: [0x2102, 0x607A]}}"
+    (tmp_path / "m.yml").write_text("master: {node_id: 1}\n" + node)
+    assert pair.write(5, 0x2102, 0, 7, "i")
+    pair.run("backup", "m.yml", "--bus", "BUS", "--output", "all")
+    assert pair.write(5, 0x2102, 0, 8, "i")
+    edit(tmp_path / "all" / "node-5.dcf", _607A=9)  # A profile's setpoint stays one.
+    assert pair.relay("restore", "m.yml", "all", "--bus", "BUS")[2] == ["nmt 8005", "2102:00=7"]
+
+
 def test_a_mode_that_an_rpdo_maps_from_the_factory_is_restored(line, shared, tmp_path):
     path = shared / "eds" / "maxon-epos2.eds"
     bus = line("BUS", path, "--nodes", "5,9", "--factory")

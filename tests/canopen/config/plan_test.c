@@ -311,8 +311,8 @@ Test(plan, a_value_that_the_node_id_takes_past_its_type_is_not_written)
     for (size_t i = 0; i < 2; i++) {
         char text[512];
         snprintf(text, sizeof text,
-                 DEVICE
-                 "[DeviceComissioning]\nNodeID=1\n" ENTRY("2001", 5, "rw", "$NODEID+0xFD") "%s",
+                 DEVICE "[DeviceComissioning]\nNodeID=1\n" ENTRY(
+                     "2001", 5, "rw", "$NODEID+0xFD") "ParameterName=Limit\n%s",
                  values[i]);
         put_eds(text);
         const struct weft_node_plan *node = open_plan(MASTER "a: {node_id: 2, dcf: x.eds}\n");

@@ -129,7 +129,7 @@ Test(parameters, what_an_rpdo_could_carry_is_left_and_reported_unless_it_is_name
     cr_assert_str_eq(files.writes, "5/3002:00=8");
     ASSERT_SAID("3001:00 (Ventil) is 0, not 7, and is left so: it may be a setpoint");
     cr_assert(files.parameter.code == WEFT_CODE_MAYBE_SETPOINT && file_rig_runs(5));
-    file_rig_run(NODE("sdo: [{index: 0x3001, value: 7}]"));
+    file_rig_run(NODE("parameters: {include: [Ventil]}"));
     cr_assert_str_eq(files.writes, "5/3001:00=7");
 }
 
