@@ -7,10 +7,7 @@
 bool weft__setpoint_is_declared(const struct objects *objects, const struct weft_entry *entry)
 {
     const struct weft_handler *handler = weft__objects_handler(objects, entry);
-    enum role role = weft__role_of(objects->dict, entry);
-    /* CiA 301's own objects for commands hold values to keep too, such as a program's date. */
-    return role == ROLE_SETPOINT || role == ROLE_VENDOR_SETPOINT ||
-           (role == ROLE_COMMAND && entry->index >= WEFT_INDEX_MANUFACTURER) ||
+    return weft__role_of(objects->dict, entry) == ROLE_SETPOINT ||
            (handler && (handler->transient || (handler->stream && !entry->size)));
 }
 

@@ -4,8 +4,7 @@
 
 #include "canopen/protocol/objects/objects.h"
 
-/* Whether the entry is a setpoint whatever the PDOs map: by its profile, its name or its handler.
- */
+/* Whether the entry is a setpoint whatever the PDOs map: by its profile or its handler. */
 bool weft__setpoint_is_declared(const struct objects *objects, const struct weft_entry *entry);
 
 /* Notes whether a PDO, rather than SDO, was the last on the network to write the entry. */

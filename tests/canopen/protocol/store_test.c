@@ -462,21 +462,6 @@ Test(store, a_drive_keeps_its_rww_parameters_and_drops_the_targets_of_every_axis
     assert_save_keeps(entries, sizeof entries / sizeof *entries, 5);
 }
 
-Test(store, a_vendors_entry_that_is_named_as_a_target_or_a_command_is_dropped)
-{
-    const struct weft_entry entries[] = {
-        RIG_ENTRY(0x1000, 0, WEFT_U32, 0),
-        RIG_ENTRY(0x1010, 1, WEFT_U32, 0),
-        {0x2000, 0, .type = WEFT_U32, .access = WEFT_RWW, .mappable = true,
-         .name = "Nominal current"},
-        {0x2001, 0, .type = WEFT_U32, .access = WEFT_RW, .name = "Target position window"},
-        {0x2002, 0, .type = WEFT_U16, .access = WEFT_RW, .name = "Pump control word"},
-        {0x2003, 0, .type = WEFT_I32, .access = WEFT_RWW, .name = "Target velocity"},
-        {0x2004, 0, .type = WEFT_U8, .access = WEFT_RW, .name = "Reboot command"},
-    };
-    assert_save_keeps(entries, sizeof entries / sizeof *entries, 2);
-}
-
 Test(store, a_saved_sum_does_not_wrap_round_with_a_higher_node_id)
 {
     const struct weft_entry entries[] = {
