@@ -370,10 +370,7 @@ static void garble_quick_stop(const struct weft_frame *frame)
 /* The drive has 0 in 6007 and its own profile, until the axis changes both. */
 static void remove_while_it_runs(unsigned lost_stops)
 {
-    cr_assert_null(axis_rig_try("master: {node_id: 1, baudrate: 125, heartbeat_producer: 300}\n"
-                                "x: {node_id: 2, dcf: " SERVO
-                                ", sdo: [{index: 0x605A, value: 6}],\n"
-                                "    axis: {mode: pv, acceleration: 50000}}"));
+    axis_rig_servo("axis: {mode: pv, acceleration: 50000}, sdo: [{index: 0x605A, value: 6}]");
     x = axis_rig_start("x");
     axis_rig_set(0x6007, 0, 0);
     weft_axis_enable(x);
@@ -405,7 +402,7 @@ Test(safety, a_removed_node_gets_its_own_values_back_once_it_has_confirmed_its_s
 Test(safety, one_that_does_not_confirm_it_is_left_to_its_6007_and_goes_on_supervising)
 {
     remove_while_it_runs(1000);
-    wire_rig_wait(3 * WEFT_SECOND);
+    axis_rig_run_ms(3000); /* A stall would end the master's heartbeat, and so stop the drive. */
     cr_assert_eq(axis_rig_get(0x606C, 0), 0);
     cr_assert(axis_rig_get(0x6007, 0) == 3 && axis_rig_get(0x1016, 1) != 0);
     cr_assert(strstr(servos.warnings, "has not confirmed the quick stop"));
