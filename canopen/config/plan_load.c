@@ -101,8 +101,10 @@ static struct traffic measure(const struct weft_plan *plan)
         const struct planned_node *node = plan->nodes[id];
         if (!node)
             continue;
+        uint16_t guard_ms = node->heartbeat_ms || node->plan.guard_ms ? node->plan.guard_ms
+                                                                      : node->plan.unasked_guard_ms;
         traffic.bits_per_second += every_ms(heartbeat_bits, node->heartbeat_ms) +
-                                   every_ms(frame_bits(0, 0) + heartbeat_bits, node->plan.guard_ms);
+                                   every_ms(frame_bits(0, 0) + heartbeat_bits, guard_ms);
         for (size_t i = 0; i < node->plan.pdo_count; i++)
             if (!(node->pdos[i].cob_id & WEFT_COB_INVALID) && !node->pdos[i].producer &&
                 !node->pdos[i].shares_with)

@@ -57,6 +57,12 @@ static uint32_t unasked_timeout_ms(uint16_t period_ms, uint32_t multiplied_ms)
     return timeout_ms > multiplied_ms ? timeout_ms : multiplied_ms;
 }
 
+uint32_t weft__plan_guard_timeout_ms(const struct weft_node_plan *node)
+{
+    uint16_t period_ms = node->unasked_guard_ms;
+    return unasked_timeout_ms(period_ms, multiply(period_ms, node->config->heartbeat_multiplier));
+}
+
 /* Decides the value of 1017, 100C or 100D, and has it written if the configuration gives it. */
 static int settle(struct weft_plan *plan, struct planned_node *node, const char *key,
                   uint16_t index, struct weft_setting setting, uint32_t *value)
@@ -219,6 +225,26 @@ static int plan_monitoring(struct weft_plan *plan, struct planned_node *node, ui
     return 0;
 }
 
+/* Guarding stands in for a heartbeat that the node lacks, or cannot watch for lack of 1016. */
+static void plan_unasked_guarding(const struct weft_master_config *master,
+                                  struct planned_node *node, uint16_t period_ms)
+{
+    const struct weft_node_config *config = node->plan.config;
+    if (master->skip_monitoring || (node->plan.timeout_ms && !node->plan.reads_heartbeat))
+        return;
+    node->plan.unasked_guard_ms = period_ms;
+    if (weft_dict_find(config->dict, WEFT_INDEX_HEARTBEAT_CONSUMERS, 1) ||
+        (master->skip_heartbeat && !master->heartbeat_ms) ||
+        weft__plan_value(config, WEFT_INDEX_HEARTBEAT, 0, UNSET) ||
+        !weft__plan_writable(config, WEFT_INDEX_GUARD_TIME, 0) ||
+        !weft__plan_writable(config, WEFT_INDEX_LIFE_FACTOR, 0))
+        return;
+    uint32_t factor = (weft__plan_guard_timeout_ms(&node->plan) - 1) / period_ms + 1;
+    node->plan.unasked_life_factor = factor < UINT8_MAX ? (uint8_t)factor : UINT8_MAX;
+    node->monitors_master = true;
+    node->heartbeat_ms = 0;
+}
+
 static void warn_if_unsupervised(struct weft_plan *plan, const struct planned_node *node)
 {
     const struct weft_node_config *config = node->plan.config;
@@ -232,7 +258,7 @@ static void warn_if_unsupervised(struct weft_plan *plan, const struct planned_no
     const char *remedy = weft_dict_find(config->dict, WEFT_INDEX_HEARTBEAT, 0)
                              ? "its heartbeat_producer"
                              : "its guard_time, since its EDS has no 1017";
-    if (!node->plan.timeout_ms)
+    if (!node->plan.timeout_ms && !node->plan.unasked_guard_ms)
         weft__plan_warn(plan, config, 0,
                         "has outputs but is not monitored, so its loss goes unnoticed; set %s",
                         node->heartbeat_ms ? "the master's heartbeat_consumer" : remedy);
@@ -245,6 +271,8 @@ int weft__plan_supervision(struct weft_plan *plan, struct planned_node *node, ui
     int result = plan_consumer(plan, node, unasked ? period_ms : 0);
     if (!result)
         result = plan_monitoring(plan, node, unasked ? period_ms : 0);
+    if (!result && unasked)
+        plan_unasked_guarding(&plan->config->master, node, period_ms);
     if (!result && has_outputs(node))
         warn_if_unsupervised(plan, node);
     return result;

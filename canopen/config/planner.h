@@ -124,6 +124,9 @@ int weft__plan_supervision(struct weft_plan *plan, struct planned_node *node, ui
 /* For a node that `reads_heartbeat` and has this period. 0 if it has none. */
 uint32_t weft__plan_heartbeat_timeout_ms(const struct weft_node_plan *node, uint32_t period_ms);
 
+/* For a node that is guarded unasked. */
+uint32_t weft__plan_guard_timeout_ms(const struct weft_node_plan *node);
+
 /* plan_parameters.c */
 
 /* The dictionary's value for this node, with a DCF's predefined COB-IDs moved to its node-ID. */

@@ -27,7 +27,9 @@ static const struct boot_step steps[] = {
     {"configuration stamp", 'J', weft__boot_stamp},
     {"configuration", 'J', weft__boot_write_rest},
     {"driver configuration", 'J', ask_driver},
+    {"default supervision", 'K', weft__boot_guard_both_ways},
     {"default supervision", 'K', weft__boot_supervise},
+    {"default supervision", 'K', weft__boot_guard_instead},
     {"error control", 'K', weft__boot_start_error_control},
     {"read-back", 'J', weft__boot_read_back},
 };
@@ -218,9 +220,9 @@ void weft__boot_search(struct boot *boot, enum boot_origin origin, enum weft_nmt
     boot->ignores = false;
     boot->witness.size = 0;
     if (origin != ORIGIN_UNKNOWN)
-        boot->added_consumer = 0;
+        boot->withdrawal.size = 0;
     if (!boot->watch->chosen)
-        boot->watch->timeout_ms = boot->plan->timeout_ms;
+        *boot->watch = (struct watch){boot->plan->timeout_ms, .guard_ms = boot->plan->guard_ms};
     boot->step = 0;
     weft__twins_listen(boot);
     weft__boot_wait(boot, 0, first);

@@ -115,8 +115,8 @@ struct boot {
     bool answered_all; /* In the last boot that succeeded. */
     bool sends_boot_up;
     struct weft_node_identity identity;
-    enum weft_program program; /* What a download has left on the node. */
-    uint8_t added_consumer; /* The sub-index of 1016 that has been given to the master unasked. */
+    enum weft_program program;    /* What a download has left on the node. */
+    struct weft_write withdrawal; /* Of 0, to end a watch over the master that was set unasked. */
     bool saved;    /* A boot has configured it to the end, and no difference has shown since. */
     bool reverted; /* The last read-back of a `witness` has found the old value. */
 
@@ -191,6 +191,10 @@ struct boot {
             struct weft_boot_result failure;
             struct described_value found;
         } parameters;
+        struct guarding {
+            uint32_t time_ms; /* The node's own 100C and 100D. */
+            uint32_t factor;
+        } guarding;
         struct download {
             boot_fn *stage;
             int64_t until_ns;
@@ -316,6 +320,11 @@ void weft__boot_note_change(struct boot *boot, struct weft_object object, size_t
 /* boot_supervision.c: the node keeps this value. If it is that of 1017, monitoring goes by it. */
 void weft__boot_note_heartbeat(struct boot *boot, uint16_t index, uint32_t period_ms);
 
+/* A warning that supervision falls short: what was `observed`, or else the last transfer's end. */
+void weft__boot_warn_unsupervised(struct boot *boot, const char *observed, const char *effect);
+#define UNWATCHED "its loss goes unnoticed"
+#define UNWATCHING "it keeps its outputs if the master dies"
+
 /* boot_download.c: what the node holds, going by the 1F51:01 that has just been read. */
 enum weft_program weft__boot_program_found(const struct boot *boot);
 /* Fails the boot if a download has led to this version instead of the one expected. */
@@ -334,7 +343,9 @@ boot_fn weft__boot_set_up_pdos;
 boot_fn weft__boot_write_objects;
 boot_fn weft__boot_stamp;
 boot_fn weft__boot_write_rest;
+boot_fn weft__boot_guard_both_ways;
 boot_fn weft__boot_supervise;
+boot_fn weft__boot_guard_instead;
 boot_fn weft__boot_start_error_control;
 boot_fn weft__boot_read_back;
 

@@ -15,23 +15,31 @@ void weft__boot_note_heartbeat(struct boot *boot, uint16_t index, uint32_t perio
         boot->watch->timeout_ms = weft__plan_heartbeat_timeout_ms(boot->plan, period_ms);
 }
 
-static const char unwatched[] = "its loss goes unnoticed";
-static const char unwatching[] = "it keeps its outputs if the master dies";
-
-static void warn(struct boot *boot, const char *observed, const char *effect)
+void weft__boot_warn_unsupervised(struct boot *boot, const char *observed, const char *effect)
 {
     struct weft_event event = {WEFT_EVENT_WARNING, .code = WEFT_CODE_UNSUPERVISED};
+    struct weft_boot_result refusal = weft__boot_refusal(boot);
     boot->differs = true;
-    weft__boot_report(boot, event, "%s, so %s", observed, effect);
+    if (observed)
+        weft__boot_report(boot, event, "%s, so %s", observed, effect);
+    else
+        weft__boot_report(boot, event, "%s %04X:%02X failed (%s), so %s",
+                          boot->request.write ? "writing" : "reading", refusal.index, refusal.sub,
+                          weft_abort_text(refusal.abort), effect);
 }
 
-static void warn_of_refusal(struct boot *boot, const char *effect)
+static void warn_of_no_heartbeat(struct boot *boot, const char *observed)
 {
-    struct weft_boot_result refusal = weft__boot_refusal(boot);
-    struct weft_error text;
-    weft_error_set(&text, "%s %04X:%02X failed (%s)", boot->request.write ? "writing" : "reading",
-                   refusal.index, refusal.sub, weft_abort_text(refusal.abort));
-    warn(boot, text.message, effect);
+    const struct weft_node_plan *plan = boot->plan;
+    bool has_fallback = plan->unasked_guard_ms && !plan->unasked_life_factor;
+    weft__boot_warn_unsupervised(boot, observed,
+                                 has_fallback ? "node guarding is tried instead" : UNWATCHED);
+}
+
+static void note_consumer(struct boot *boot, uint8_t sub)
+{
+    boot->withdrawal =
+        (struct weft_write){WEFT_INDEX_HEARTBEAT_CONSUMERS, sub, .size = sizeof(uint32_t)};
 }
 
 /* Waiting for the first heartbeat */
@@ -42,7 +50,7 @@ static void on_life_sign(struct boot *boot)
         weft__boot_failed(boot);
         return;
     }
-    warn(boot, "no heartbeat came although its 1017 is set", unwatched);
+    warn_of_no_heartbeat(boot, "no heartbeat came although its 1017 is set");
     weft__boot_note_heartbeat(boot, WEFT_INDEX_HEARTBEAT, 0);
     weft__boot_next(boot);
 }
@@ -68,8 +76,8 @@ static void await_heartbeat(struct boot *boot)
 static void on_consumer_written(struct boot *boot)
 {
     if (boot->request.status < 0) {
-        boot->added_consumer = 0;
-        warn_of_refusal(boot, unwatching);
+        boot->withdrawal.size = 0;
+        weft__boot_warn_unsupervised(boot, NULL, UNWATCHING);
     }
     await_heartbeat(boot);
 }
@@ -82,20 +90,21 @@ static void on_consumer_read(struct boot *boot)
     uint32_t found = weft__boot_value(boot, 4);
     uint8_t sub = (uint8_t)boot->item;
     if (boot->request.status < 0) {
-        warn_of_refusal(boot, unwatching);
+        weft__boot_warn_unsupervised(boot, NULL, UNWATCHING);
         await_heartbeat(boot);
     } else if (found == wanted) {
-        boot->added_consumer = sub; /* By an earlier boot, or an earlier run. */
+        note_consumer(boot, sub); /* By an earlier boot, or an earlier run. */
         await_heartbeat(boot);
     } else if (!weft__consumer_is_unused(found) &&
                weft__consumer_node(found) != weft__consumer_node(wanted)) {
         read_next_consumer(boot);
     } else if (weft__boot_leaves_running(boot)) {
         if (weft__consumer_is_unused(found))
-            warn(boot, "it is left running without an entry in 1016", unwatching);
+            weft__boot_warn_unsupervised(boot, "it is left running without an entry in 1016",
+                                         UNWATCHING);
         await_heartbeat(boot);
     } else {
-        boot->added_consumer = sub;
+        note_consumer(boot, sub);
         weft__boot_write_number(boot, WEFT_INDEX_HEARTBEAT_CONSUMERS, sub, 4, wanted, 0,
                                 weft__boot_optional(boot, on_consumer_written));
     }
@@ -111,7 +120,7 @@ static void read_next_consumer(struct boot *boot)
         weft__boot_read(boot, WEFT_INDEX_HEARTBEAT_CONSUMERS, sub,
                         weft__boot_optional(boot, on_consumer_read));
     } else {
-        warn(boot, "every entry of its 1016 is in use", unwatching);
+        weft__boot_warn_unsupervised(boot, "every entry of its 1016 is in use", UNWATCHING);
         await_heartbeat(boot);
     }
 }
@@ -122,8 +131,10 @@ static void on_period_written(struct boot *boot)
 {
     if (boot->request.status == 0)
         weft__boot_note_heartbeat(boot, WEFT_INDEX_HEARTBEAT, boot->plan->unasked_heartbeat_ms);
+    else if (boot->watch->timeout_ms)
+        weft__boot_warn_unsupervised(boot, NULL, "its loss is noticed late");
     else
-        warn_of_refusal(boot, boot->watch->timeout_ms ? "its loss is noticed late" : unwatched);
+        warn_of_no_heartbeat(boot, NULL);
     read_next_consumer(boot);
 }
 
@@ -134,20 +145,23 @@ static void on_period_read(struct boot *boot)
     bool suffices = !wanted_ms || (found_ms && found_ms <= wanted_ms);
     weft__boot_note_heartbeat(boot, WEFT_INDEX_HEARTBEAT, found_ms);
     if (boot->request.status < 0) {
-        warn_of_refusal(boot, unwatched);
+        warn_of_no_heartbeat(boot, NULL);
     } else if (!suffices && !weft__boot_leaves_running(boot)) {
         weft__boot_write_number(boot, WEFT_INDEX_HEARTBEAT, 0, 2, wanted_ms, 0,
                                 weft__boot_optional(boot, on_period_written));
         return;
     } else if (!found_ms) {
-        warn(boot, wanted_ms ? "it is left running with 0 in 1017" : "it has 0 in 1017", unwatched);
+        warn_of_no_heartbeat(boot,
+                             wanted_ms ? "it is left running with 0 in 1017" : "it has 0 in 1017");
     }
     read_next_consumer(boot);
 }
 
 void weft__boot_supervise(struct boot *boot)
 {
-    if (boot->plan->reads_heartbeat)
+    if (boot->plan->unasked_life_factor && boot->watch->guard_ms)
+        weft__boot_next(boot);
+    else if (boot->plan->reads_heartbeat)
         weft__boot_read(boot, WEFT_INDEX_HEARTBEAT, 0, weft__boot_optional(boot, on_period_read));
     else
         read_next_consumer(boot);

@@ -23,7 +23,7 @@ void weft__shutdown_dismiss(struct weft_master *master, uint8_t node_id)
  */
 static bool needs_withdrawal(const struct slave *slave)
 {
-    return slave->boot.added_consumer && slave->master->config->on_exit != WEFT_EXIT_NOTHING &&
+    return slave->boot.withdrawal.size && slave->master->config->on_exit != WEFT_EXIT_NOTHING &&
            (slave->observed != WEFT_STOPPED || slave->told == WEFT_NMT_PREOP);
 }
 
@@ -51,13 +51,13 @@ void weft__shutdown_stop_axes(struct slave *slave, unsigned channels)
 /* A stopped node hears no SDO, and gets it when `on_exit` has made it pre-operational. */
 void weft__shutdown_withdraw(struct slave *slave)
 {
+    const struct weft_write *write = &slave->boot.withdrawal;
     weft__slave_follow_commands(slave, weft__shutdown_withdraw);
     if (needs_withdrawal(slave))
-        write_blindly(slave, WEFT_INDEX_HEARTBEAT_CONSUMERS, slave->boot.added_consumer,
-                      sizeof(uint32_t), 0);
+        write_blindly(slave, write->index, write->sub, write->size, 0);
     else if (slave->master->config->on_exit == WEFT_EXIT_PREOP)
         return;
-    slave->boot.added_consumer = 0;
+    slave->boot.withdrawal.size = 0;
 }
 
 static void on_withdrawn(struct weft_sdo_request *request);
@@ -104,7 +104,7 @@ static void on_withdrawn(struct weft_sdo_request *request)
 {
     struct slave *slave = request->arg;
     if (request->status == 0)
-        slave->boot.added_consumer = 0;
+        slave->boot.withdrawal.size = 0;
     count_withdrawal(slave);
 }
 
@@ -114,11 +114,11 @@ static void withdraw_all(struct weft_master *master)
     FOR_EACH_ASSIGNED (slave, master) {
         if (!weft__slave_is_booted(slave) || !needs_withdrawal(slave))
             continue;
-        slave->boot.request = (struct weft_sdo_request){WEFT_INDEX_HEARTBEAT_CONSUMERS,
-                                                        slave->boot.added_consumer,
+        slave->boot.request = (struct weft_sdo_request){slave->boot.withdrawal.index,
+                                                        slave->boot.withdrawal.sub,
                                                         .write = true,
                                                         .data = (void *)&unused_entry,
-                                                        .size = sizeof unused_entry,
+                                                        .size = slave->boot.withdrawal.size,
                                                         .on_done = on_withdrawn,
                                                         .arg = slave};
         master->withdrawing += weft_sdo_submit(slave->boot.sdo, &slave->boot.request) == 0;

@@ -45,6 +45,7 @@ static void supervise(struct slave *slave)
         (watch.guard_ms && weft__slave_is_booted(slave) &&
          weft__master_abandons(slave->master, slave->id)))
         watch = (struct watch){0};
+    slave->monitor.lenient = slave->plan && slave->plan->unasked_guard_ms && !watch.chosen;
     weft__monitor_start(&slave->monitor, slave->master->core, slave->id, watch.timeout_ms,
                         watch.guard_ms);
     if (slave->has_reported && !slave->status.lost)

@@ -28,7 +28,7 @@ static void on_frame(struct receiver *receiver, const struct weft_frame *frame)
         return;
     }
     uint8_t toggle = frame->data[0] & HEARTBEAT_TOGGLE;
-    if (monitor->guard_ms && toggle == monitor->toggle)
+    if (monitor->guard_ms && !monitor->lenient && toggle == monitor->toggle)
         return; /* An answer that does not toggle counts as none. */
     uint8_t before = monitor->state;
     monitor->toggle = toggle;

@@ -26,6 +26,7 @@ struct monitor {
     uint8_t node_id;
     uint8_t state;  /* WEFT_STATE_UNKNOWN until it is found. */
     uint8_t toggle; /* Of the last guarding answer. */
+    bool lenient;   /* Set by the owner: a heartbeat may take the place of the guarding answers. */
     bool excused;   /* Its timeout has been extended once. */
 };
 

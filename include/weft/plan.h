@@ -117,6 +117,9 @@ struct weft_node_plan {
     /* For 1020:02: `configuration_time`, with `restore_sub` plus a checksum of which entries the
      * `writes` set. */
     uint32_t stamp_time;
+    uint16_t unasked_guard_ms; /* Not 0: it is guarded so, if it turns out to have no heartbeat. */
+    /* Not 0: it has no 1016, so guarding is tried before a heartbeat, and this is for its 100D. */
+    uint8_t unasked_life_factor;
 };
 
 /* Borrows `config`. -EINVAL names a mistake, such as two transmitters on one identifier. */

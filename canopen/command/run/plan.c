@@ -128,7 +128,11 @@ static void list_parameters(const struct listing *listing, const struct weft_nod
 
 static void list_supervision(const struct listing *listing, const struct weft_node_plan *plan)
 {
-    if (plan->unasked_heartbeat_ms) {
+    if (plan->unasked_life_factor) {
+        heading(listing, "to supervise it both ways, if it answers node guarding");
+        list_number(listing, WEFT_INDEX_GUARD_TIME, 0, plan->unasked_guard_ms);
+        list_number(listing, WEFT_INDEX_LIFE_FACTOR, 0, plan->unasked_life_factor);
+    } else if (plan->unasked_heartbeat_ms) {
         heading(listing, "to supervise it, unless it has a faster heartbeat");
         list_number(listing, WEFT_INDEX_HEARTBEAT, 0, plan->unasked_heartbeat_ms);
     }
@@ -189,7 +193,8 @@ static void print_node(const char *bus, const struct weft_node_plan *plan)
                node->software ? ", and downloads it if that differs" : "");
     if (plan->timeout_ms)
         printf("  lost after %u ms without %s\n", plan->timeout_ms,
-               plan->guard_ms ? "an answer to guarding" : "a heartbeat");
+               plan->guard_ms || plan->unasked_life_factor ? "an answer to guarding"
+                                                           : "a heartbeat");
     else
         puts("  not monitored");
     list_node(&(struct listing){.node = node}, plan, NULL);

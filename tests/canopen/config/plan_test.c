@@ -114,11 +114,13 @@ Test(plan, guarding_counts_as_monitoring_both_ways)
     cr_assert_null(weft_plan_warning(plan, 0));
 }
 
-Test(plan, a_node_with_outputs_and_no_1017_is_pointed_to_guarding)
+Test(plan, a_node_with_outputs_and_no_1017_is_guarded_or_else_pointed_to_guarding)
 {
     put_eds(DEVICE ENTRY("2001", 6, "rw", "0") ENTRY("1400sub1", 7, "rw", "$NODEID+0x200")
                 ENTRY("1600sub0", 5, "rw", "1") ENTRY("1600sub1", 7, "rw", "0x20010010"));
-    cr_assert_eq(open_plan(MASTER "a: {node_id: 2, dcf: x.eds}\n")->unasked_heartbeat_ms, 0);
+    const struct weft_node_plan *node = open_plan(MASTER "a: {node_id: 2, dcf: x.eds}\n");
+    cr_assert(node->unasked_heartbeat_ms == 0 && node->unasked_guard_ms == 300);
+    open_plan(MASTER "a: {node_id: 2, dcf: x.eds, heartbeat_consumer: false}\n");
     cr_assert(warns("set its guard_time"));
 }
 

@@ -139,7 +139,7 @@ Test(supervision, a_dcf_with_zeros_is_supervised_and_one_with_times_is_obeyed)
     cr_assert_str_eq(files.writes, "");
 }
 
-static void assert_runs_unwatched(const char *warning)
+static void assert_runs_with(const char *warning)
 {
     file_rig_run(SILENT);
     wire_rig_wait(10 * WEFT_SECOND);
@@ -154,13 +154,14 @@ Test(supervision, a_refusal_of_any_kind_is_a_warning_and_the_node_is_not_lost)
     file_rig_device(5, "");
     file_rig_handle(5, 0x1017, 0, (struct weft_handler){.on_write = file_rig_refuse});
     file_rig_handle(5, 0x1016, 1, (struct weft_handler){.on_write = file_rig_refuse});
-    assert_runs_unwatched("5 warning: writing 1017:00 failed");
+    assert_runs_with("5 warning: writing 1017:00 failed");
     ASSERT_SAID("5 warning: writing 1016:01 failed");
     files.drops_aborts = true;
-    assert_runs_unwatched("writing 1017:00 failed (the transfer timed out)");
+    assert_runs_with("writing 1017:00 failed (the transfer timed out)");
     file_rig_device(5, "");
     files.dropped = 0x705;
-    assert_runs_unwatched("no heartbeat came although its 1017 is set");
+    assert_runs_with("no heartbeat came although its 1017 is set");
+    ASSERT_SAID("it does not answer node guarding, so its loss goes unnoticed");
 }
 
 Test(supervision, an_orderly_end_leaves_no_node_in_fault)
