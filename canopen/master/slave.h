@@ -1,7 +1,9 @@
 /*
  * What the master knows of one node-ID, and the state machine that decides what is done with it.
  * Only slave*.c write this structure; the rest of the master raises the events below.
- * docs/master.md has the table of states.
+ *
+ * Besides its state a node has a goal, which outlasts restarts, and an epoch, which each successful
+ * boot begins. Transfers, inputs, outputs and acknowledgements count only within their epoch.
  */
 #ifndef WEFT_CANOPEN_MASTER_SLAVE_H
 #define WEFT_CANOPEN_MASTER_SLAVE_H
