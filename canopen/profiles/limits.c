@@ -51,7 +51,8 @@ static double default_speed(const struct weft_axis *axis, int mode)
                 from_counts(axis, mode, SPEED_CEILING));
 }
 
-/* Under a torque nothing else bounds the speed, so the ceiling is the lower one. */
+/* Under a torque nothing else bounds the speed, so the ceiling is the lower one. A 607F in rpm that
+ * cannot be converted is passed over. */
 static double default_max_speed(const struct weft_axis *axis, int mode)
 {
     double drives = first_of(own(axis, ITEM_MAX_SPEED), INFINITY, 0);
@@ -124,6 +125,7 @@ void weft__limits_set(struct weft_axis *axis)
     int mode = axis->sent_mode;
     double counts = fabs(axis->to_counts);
     limits->max_speed = first_of(config->max_speed, default_max_speed(axis, mode), 0);
+    /* A `speed` below the drive's usual one, or below Weft's, does not narrow the tolerance. */
     weft__following_set_tolerance(
         axis, fmax(fmax(default_speed(axis, mode), config->speed) * counts, DEFAULT_SPEED));
     axis->max_step = limits->max_speed * counts * (double)axis->period_ns / WEFT_SECOND + 1;

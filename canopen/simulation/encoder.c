@@ -1,6 +1,7 @@
 /*
  * A simulated absolute encoder (CiA 406). A script turns the shaft by setting the position, and
- * spins it by setting the speed. The shaft stays where it is through resets.
+ * spins it by setting the speed. The shaft stays where it is through resets. 6501
+ * and 6502 give its native range, 6500 shows 6000, and 6509 the offset that a preset has made.
  */
 #include <math.h>
 

@@ -1,6 +1,7 @@
 /*
  * A boot loader (CiA 302-3) for one program: stop, clear, download, start. Its state stands for a
- * flash memory, so it outlasts resets and loss of power.
+ * flash memory, so it outlasts resets and loss of power. While it is stopped the device's other
+ * model does not run. A clear makes 1F56:01 0, and a download leaves 1F57:01 busy for 50 ms.
  */
 #include <errno.h>
 #include <string.h>

@@ -69,7 +69,7 @@ WEFT_API const char *weft_axis_name(const struct weft_axis *axis);
  * Brings the drive to Operation enabled, standing where it is. It neither resets a fault nor homes.
  * A call that was also made in the cycle before does nothing. Nor does one in the cycle of a trip
  * or the next. After those, call it once: another call before the drive is switched on takes it
- * back. -ECANCELED if the axis stays disabled.
+ * back. After weft_cycle_resume() it may be called at once. -ECANCELED if the axis stays disabled.
  */
 WEFT_API int weft_axis_enable(struct weft_axis *axis);
 

@@ -1,7 +1,8 @@
 /*
  * Homing mode. The axis goes to the edge of the method's switch at the fast speed, and from there
  * to the next index pulse at the slow one. Switches and pulses that no script has placed turn up
- * after a short way, so homing is quick at any speed.
+ * after a short way, so homing is quick at any speed. The home switch has one edge, to which
+ * methods 3 to 14 go straight. Method 0 is done at once and changes nothing.
  */
 #include "canopen/simulation/drive/motor.h"
 

@@ -1,4 +1,8 @@
-/* The modes of operation that follow a target: by velocity, by torque, and by position per SYNC. */
+/*
+ * The modes of operation that follow a target: by velocity, by torque, and by position per SYNC.
+ * pv ramps by 6083 and 6084, has reached its target within 606D for 606E ms, and stands below 606F.
+ * vl ramps by 6048 and 6049, as bits 4 to 6 allow, and tq by 6087. ip follows while bit 4 is set.
+ */
 #include "canopen/simulation/drive/motor.h"
 
 /* The load is all friction, so a torque gives a speed: this many units per second per 0.1%. */
