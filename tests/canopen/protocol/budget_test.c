@@ -369,7 +369,7 @@ Test(budget, at_an_unknown_rate_absent_nodes_are_asked_as_at_125_kbit)
 static void move_blocks_at_an_unknown_rate(bool write)
 {
     weft_core_set_bit_rate(tool->core, 0);
-    power_on(1);
+    power_on(2); /* A node's own heartbeat overtakes its segments, but another node's cannot. */
     ask(0, (struct weft_sdo_request){DOMAIN, .write = write, .block = true, .size = SIZE})
         ->repeats = true;
     double share = share_during(3 * WEFT_SECOND, 0) * RATE / rig.medium.bit_rate;
