@@ -76,6 +76,18 @@ static bool is_in(const struct weft_axis_config *axis, const char *group)
     return axis->group && strcmp(axis->group, group) == 0;
 }
 
+static bool is_a_side(const struct weft_config *config, const struct weft_axis_config *axis)
+{
+    if (!axis->group || axis->independent)
+        return false;
+    unsigned sides = 0;
+    FOR_EACH_NODE (bus, node, config) {
+        for (size_t i = 0; i < node->axis_count; i++)
+            sides += is_in(&node->axes[i], axis->group) && !node->axes[i].independent;
+    }
+    return sides > 1;
+}
+
 int choice_open(struct choice *choice, const struct weft_config *config, const char *name,
                 const enum weft_402_mode *modes)
 {
@@ -97,9 +109,15 @@ int choice_open(struct choice *choice, const struct weft_config *config, const c
     FOR_EACH_NODE (bus, node, &choice->config) {
         for (size_t i = 0; !status && i < node->axis_count; i++) {
             struct weft_axis_config *axis = (struct weft_axis_config *)&node->axes[i];
-            if (choice->is_group ? is_in(axis, name)
-                                 : weft_axis_matches(name, bus->name, node, axis))
-                status = suit_mode(bus, node, axis, modes);
+            if (!(choice->is_group ? is_in(axis, name)
+                                   : weft_axis_matches(name, bus->name, node, axis)))
+                continue;
+            if (*modes && !choice->is_group && is_a_side(config, axis))
+                return fail(EXIT_USAGE,
+                            "moving '%s' alone would rack a gantry; name its group '%s', or give "
+                            "it independent: true",
+                            name, axis->group);
+            status = suit_mode(bus, node, axis, modes);
         }
     }
     return status;

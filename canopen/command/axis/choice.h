@@ -10,9 +10,9 @@ struct choice {
 };
 
 /*
- * Finds the axis or the group `name`. `modes` are those that suit the job, the best first, up to a
- * 0. An axis that is in none of them gets the first that its node can be set up for. Returns an
- * exit status. Close the choice whatever that is.
+ * Finds the axis or the group `name`. `modes` are those that suit a move or jog, the best first, up
+ * to a 0. An axis that is in none of them gets the first that its node can be set up for, and one
+ * side of a gantry is refused. Returns an exit status. Close the choice whatever that is.
  */
 int choice_open(struct choice *choice, const struct weft_config *config, const char *name,
                 const enum weft_402_mode *modes);

@@ -209,8 +209,18 @@ def test_a_mode_that_cannot_do_the_job_is_replaced(weft, machine):
     assert "using mode pp" in result.stderr and result.stdout.endswith("position 500\n")
 
 
-def test_a_group_moves_as_one_and_an_axis_of_it_alone(weft, machine):
+@pytest.mark.parametrize("action", [["move", 500], ["jog", 900, "--duration", 0.1]])
+def test_one_side_of_a_gantry_is_not_moved_alone(weft, machine, action):
     path = machine("mode: csp, group: both", "2-3")
+    result = weft("axis", path, "3", *action, "--simulate", status=2)
+    assert result.stdout == ""
+    assert "would rack a gantry; name its group 'both'" in result.stderr
+    [axis] = weft.json("axis", path, "3", "status", "--simulate")
+    assert axis["axis"] == "bus:3"
+
+
+def test_a_group_moves_as_one_and_an_independent_axis_of_it_alone(weft, machine):
+    path = machine("mode: csp, group: both, independent: true", "2-3")
     axes = weft.json("axis", path, "both", "move", 500, "--simulate")
     assert [(axis["axis"], axis["position"]) for axis in axes] == [("bus:2", 500), ("bus:3", 500)]
     [axis] = weft.json("axis", path, "3", "jog", -900, "--duration", 0.1, "--simulate")
