@@ -101,6 +101,8 @@ static const char *const preset_words[] = {"presetvalue", "presetposition", "set
 static const char *const preset_endings[] = {"preset", "sethomeposition", "calibrationstart",
                                              "teachin", NULL};
 static const char *const order_endings[] = {"command", "cmd", "reset", NULL};
+static const char *const process_words[] = {"output",  "digitalout",  "target", "control",
+                                            "command", "feedforward", NULL};
 /* Vendors let RPDOs map gains and limits too. A word that is missing here errs on the safe side. */
 static const char *const setting_words[] = {
     "param",        "config",  "setting",    "motordata", "gain",       "limit",    "threshold",
@@ -169,8 +171,8 @@ static bool ends_with_any(const char *text, const char *const *words)
 
 /*
  * A file does not tell commands and outputs from parameters, but it says what an RPDO can carry.
- * Such an entry is in doubt unless it is named as a setting. `name` is the object's and the
- * entry's.
+ * Such an entry is in doubt if its access is that of a process output (rww) or it is named like
+ * one, unless it is named as a setting. `name` is the object's and the entry's.
  */
 static bool may_be_setpoint(const struct weft_dict_object *object, const struct weft_entry *entry,
                             const char *name)
@@ -185,7 +187,9 @@ static bool may_be_setpoint(const struct weft_dict_object *object, const struct 
         return false;
     if (!entry->mappable || entry->access == WEFT_RWR)
         return ends_with(whole, "outputs") && strstr(own, "output");
-    return !has_any(name, setting_words) || strstr(own, "output") || strstr(own, "target");
+    if (has_any(name, setting_words))
+        return strstr(own, "output") || strstr(own, "target");
+    return entry->access == WEFT_RWW || has_any(name, process_words);
 }
 
 static bool is_named_as_preset(const char *name)

@@ -119,7 +119,7 @@ Test(parameters, the_choice_of_a_commutation_sensor_is_written_but_no_boot_mode_
     cr_assert_str_eq(files.writes, "5/3001:00=7");
 }
 
-Test(parameters, what_an_rpdo_could_carry_is_left_and_reported_unless_it_is_named_as_a_setting)
+Test(parameters, a_process_output_is_left_and_reported_unless_it_is_named_as_a_setting)
 {
     commission(VARIABLE("3001", "Ventil", 5, "rww", "0")
                    VALUE("3001", "7") "PDOMapping=1\n" VARIABLE("3002", "Valve gain", 5, "rww", "0")
@@ -131,6 +131,16 @@ Test(parameters, what_an_rpdo_could_carry_is_left_and_reported_unless_it_is_name
     cr_assert(files.parameter.code == WEFT_CODE_MAYBE_SETPOINT && file_rig_runs(5));
     file_rig_run(NODE("parameters: {include: [Ventil]}"));
     cr_assert_str_eq(files.writes, "5/3001:00=7");
+}
+
+Test(parameters, a_plain_entry_that_a_pdo_could_carry_is_written_unless_it_is_named_as_an_output)
+{
+    commission(VARIABLE("3001", "Strom", 6, "rw", "0") VALUE(
+        "3001", "4000") "PDOMapping=1\n" VARIABLE("3002", "Digital Out", 5, "rw", "0")
+                   VALUE("3002", "8") "PDOMapping=1\n");
+    file_rig_run(NODE(""));
+    cr_assert_str_eq(files.writes, "5/3001:00=FA0");
+    ASSERT_SAID("3002:00 (Digital Out) is 0, not 8, and is left so");
 }
 
 Test(parameters, the_presets_of_an_encoders_channels_are_calibration)
