@@ -77,11 +77,15 @@ static bool is_setting(const struct weft_parameter *parameter)
            use != WEFT_PARAMETER_REFUSED && use != WEFT_PARAMETER_EXCEPTED;
 }
 
-/* Many an EDS lists entries that the firmware lacks, or that it has only for writing. */
+/*
+ * Many an EDS lists entries that the firmware lacks, or that it has only for writing. For one
+ * without a value, python-canopen answers "resource not available".
+ */
 static bool holds_nothing(weft_abort abort)
 {
     return abort == WEFT_ABORT_NO_OBJECT || abort == WEFT_ABORT_NO_SUB ||
-           abort == WEFT_ABORT_WRITE_ONLY || abort == WEFT_ABORT_NO_DATA;
+           abort == WEFT_ABORT_WRITE_ONLY || abort == WEFT_ABORT_NO_DATA ||
+           abort == WEFT_ABORT_NO_CHANNEL;
 }
 
 static void count_loss(struct backup *backup, const struct weft_parameter *parameter,
