@@ -22,7 +22,7 @@ struct weft_trace {
     bool ends_in_doubt;
     int64_t sum_ns; /* Of all times so far. */
     struct time_order order;
-    bool found_intervals_late;
+    bool found_intervals;
     uint8_t rooms[WEFT_ID_STANDARD_MASK + 1]; /* By identifier: 1 + the last frame's length. */
     unsigned bus_count;
     struct bus {
@@ -244,9 +244,8 @@ static void place_in_time(struct weft_trace *trace, int64_t *time_ns)
     bool *intervals = &trace->input.options.intervals;
     if (!*intervals && trace->text_format == &weft__candump && *time_ns <= LONGEST_INTERVAL_NS) {
         bool is_first = trace->order.count == 0;
-        trace->found_intervals_late = shows_intervals(&trace->order, *time_ns);
-        *intervals =
-            trace->found_intervals_late || (is_first && lines_show_intervals(trace->text.ahead));
+        *intervals = trace->found_intervals = shows_intervals(&trace->order, *time_ns) ||
+                                              (is_first && lines_show_intervals(trace->text.ahead));
     }
     trace->sum_ns = time_sum(trace->sum_ns, *time_ns);
     *time_ns = *intervals ? trace->sum_ns : *time_ns;
@@ -254,7 +253,7 @@ static void place_in_time(struct weft_trace *trace, int64_t *time_ns)
 
 bool weft_trace_seems_intervals(const struct weft_trace *trace)
 {
-    return trace->found_intervals_late;
+    return trace->found_intervals;
 }
 
 int weft_trace_read(struct weft_trace *trace, struct weft_trace_frame *next,

@@ -68,9 +68,8 @@ WEFT_API int weft_trace_read(struct weft_trace *trace, struct weft_trace_frame *
                              struct weft_error *error);
 
 /*
- * The times of `candump -td` are added up if the lines that come with the first show what they are.
- * This tells that only later ones did, as from a slow pipe, so that the first frames had wrong
- * times.
+ * Whether the times have shown themselves to be the intervals of `candump -td`. They are added up
+ * from then on: from the first frame, unless too few lines came with it, as from a slow pipe.
  */
 WEFT_API bool weft_trace_seems_intervals(const struct weft_trace *trace);
 

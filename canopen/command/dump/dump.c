@@ -136,8 +136,8 @@ static int decode_trace(struct dump *dump, struct weft_trace *trace, const char 
             return EXIT_USAGE;
         if (!doubted && (doubted = weft_trace_seems_intervals(trace))) {
             put_flush();
-            warning("%s: the times above are intervals, as from 'candump -td', and are added up "
-                    "from here on; --intervals does so from the start",
+            warning("%s: the times look like intervals, as from 'candump -td', and are added up "
+                    "from here on; give --intervals if they are",
                     path);
         }
         decode(dump, bus, &next.frame, true);

@@ -317,13 +317,14 @@ def test_dates_are_local_time(weft):
 def test_intervals_are_recognised_and_added_up(weft):
     stamps = ["000.000000", "001.000000"] + ["000.500000", "000.250000"] * 4
     sums = [0, 1, 1.5, 1.75, 2.25, 2.5, 3, 3.25, 3.75, 4]
-    assert times(weft, stamps) == (sums, "")
+    found, warning = times(weft, stamps)
+    assert found == sums and "look like intervals, as from 'candump -td'" in warning
     assert times(weft, stamps[:3], "--intervals") == (sums[:3], "")
     slow = weft.start("dump", "-", "--json", stdin=-1)  # It has only one line at a time.
     for stamp in stamps:
         print(f" ({stamp})  can0  702   [1]  05", file=slow.stdin, flush=True)
         last = json.loads(slow.stdout.readline())
-    assert last["time"] == 4 and "the times above are intervals" in slow.communicate()[1]
+    assert last["time"] == 4 and "look like intervals" in slow.communicate()[1]
     swapped = [n ^ 1 for n in range(100)]  # Two interfaces, read out of order.
     assert times(weft, [f"{n}.0" for n in swapped]) == (swapped, "")
     assert times(weft, [f"{n % 50}.0" for n in range(250)])[1] == ""  # Five logs, joined.
