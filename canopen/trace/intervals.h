@@ -14,7 +14,7 @@
 struct time_order {
     uint64_t count;
     uint64_t steps_back; /* Times below the one before. */
-    uint64_t behind;     /* Times below the highest before. */
+    uint64_t behind;     /* Times that do not pass the highest before. */
     int64_t last_ns;
     int64_t highest_ns;
 };
@@ -30,7 +30,7 @@ static inline bool shows_intervals(struct time_order *order, int64_t time_ns)
         return false;
     order->count++;
     order->steps_back += time_ns < order->last_ns;
-    order->behind += time_ns < order->highest_ns;
+    order->behind += time_ns <= order->highest_ns;
     order->last_ns = time_ns;
     order->highest_ns = time_ns > order->highest_ns ? time_ns : order->highest_ns;
     return order->steps_back >= LEAST_STEPS &&

@@ -325,6 +325,7 @@ def test_intervals_are_recognised_and_added_up(weft):
         print(f" ({stamp})  can0  702   [1]  05", file=slow.stdin, flush=True)
         last = json.loads(slow.stdout.readline())
     assert last["time"] == 4 and "look like intervals" in slow.communicate()[1]
+    assert "-td" in times(weft, ["000.200000", "000.100000"] * 5)[1]  # A steady cycle.
     swapped = [n ^ 1 for n in range(100)]  # Two interfaces, read out of order.
     assert times(weft, [f"{n}.0" for n in swapped]) == (swapped, "")
     assert times(weft, [f"{n % 50}.0" for n in range(250)])[1] == ""  # Five logs, joined.
