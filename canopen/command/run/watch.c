@@ -13,6 +13,9 @@
 
 enum { LINES_KEPT = 100, LEAST_EVENT_ROWS = 4 };
 
+/* Snapshots come twice a second, unless a bus holds them up. */
+#define OVERDUE_NS (2 * WEFT_SECOND)
+
 struct line {
     bool is_warning;
     double seconds;
@@ -25,6 +28,8 @@ struct watch {
     struct line lines[LINES_KEPT]; /* A ring. */
     size_t line_count;
     bool stale;
+    int64_t overdue_ns; /* From when the next snapshot is. */
+    bool is_frozen;
 };
 
 static struct termios shell_modes;
@@ -147,7 +152,11 @@ static void draw_lines(const struct watch *watch, int top)
 static void draw(const struct watch *watch)
 {
     erase();
-    draw_header(&watch->scene);
+    if (watch->is_frozen)
+        draw_text(MARK_FAILED, COLS, "FROZEN at %.0f s: a bus does not answer",
+                  watch->scene.now->seconds);
+    else
+        draw_header(&watch->scene);
     int row = draw_threads(&watch->scene, 1);
     row = draw_buses(&watch->scene, row, LINES - row - LEAST_EVENT_ROWS);
     row += LINES - row > LEAST_EVENT_ROWS;
@@ -162,11 +171,14 @@ bool watch_update(struct watch *watch, struct snapshot *snapshot)
         free(scene->before);
         scene->before = scene->now;
         scene->now = snapshot;
+        watch->overdue_ns = weft_now_ns() + OVERDUE_NS;
         watch->stale = true;
     }
     if (!scene->before)
         return true;
-    if (watch->stale)
+    bool was_frozen = watch->is_frozen;
+    watch->is_frozen = weft_now_ns() >= watch->overdue_ns;
+    if (watch->stale || watch->is_frozen != was_frozen)
         draw(watch);
     int key = getch();
     watch->stale = key != ERR;

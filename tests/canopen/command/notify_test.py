@@ -2,6 +2,8 @@
 
 import ctypes
 import os
+import pty
+import select
 import shlex
 import socket
 import time
@@ -82,10 +84,31 @@ def test_a_link_that_is_down_is_told_and_is_no_reason_to_restart(alone, manager,
     manager.until("WATCHDOG=1")
 
 
-def test_a_loop_that_hangs_starves_the_watchdog_and_is_recorded(weft, manager, examples, tmp_path):
+@pytest.fixture
+def terminal():
+    """The descriptor for a command, and a function that reads until it has shown some text."""
+    ours, theirs = pty.openpty()
+
+    def until(text):
+        seen = b""
+        while text not in seen:
+            assert select.select([ours], [], [], 60)[0]
+            seen += os.read(ours, 65536)
+
+    yield theirs, until
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_a_loop_that_hangs_starves_the_watchdog_and_is_recorded_and_shown(
+    terminal, weft, manager, examples, tmp_path
+):
+    screen, until_shown = terminal
     options = ("--threads", 1, "--record", tmp_path, "--record-before", 60, "--record-after", 0.001)
-    run = weft.start("run", examples / "machine.yml", "--simulate", *options, env=manager.env)
+    arguments = "run", examples / "machine.yml", "--simulate", "--watch", *options
+    run = weft.start(*arguments, stdin=screen, stdout=screen, env={**manager.env, "TERM": "xterm"})
     manager.until("READY=1")
+    until_shown(b"quits")
     names = Path(f"/proc/{run.pid}/task").glob("*/comm")
     (loop,) = (int(name.parent.name) for name in names if name.read_text() == "weft-0\n")
 
@@ -105,6 +128,7 @@ def test_a_loop_that_hangs_starves_the_watchdog_and_is_recorded(weft, manager, e
             assert time.monotonic() < deadline
             time.sleep(0.05)
         assert " line1 702#00 " in recordings[0].read_text()
+        until_shown(b"FROZEN")
     finally:
         trace(PTRACE_DETACH)
     manager.socket.settimeout(60)
