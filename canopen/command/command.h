@@ -14,6 +14,7 @@ enum {
     EXIT_DONE = 0,
     EXIT_FAILED = 1, /* The operation failed: an abort, a timeout, a bus that cannot be reached. */
     EXIT_USAGE = 2,  /* Bad usage or a bad file. */
+    EXIT_UNSURE = 3, /* Nothing failed, but a person has to check the result. */
 };
 
 struct command {

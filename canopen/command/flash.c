@@ -12,7 +12,7 @@
 #include "progress.h"
 #include "session.h"
 
-enum { MAX_TIMEOUT_MS = 60000, MAX_KBIT = 1000, EXIT_UNVERIFIED = 3 };
+enum { MAX_TIMEOUT_MS = 60000, MAX_KBIT = 1000 };
 
 struct target {
     uint8_t id;
@@ -180,8 +180,8 @@ static int update_all(struct job *job)
         print_target(job, target);
     }
     if (status == EXIT_DONE && !is_verified)
-        return fail(EXIT_UNVERIFIED, "the update is unverified; check by other means, such as "
-                                     "100A, that the new program runs");
+        return fail(EXIT_UNSURE, "the update is unverified; check by other means, such as "
+                                 "100A, that the new program runs");
     return status;
 }
 

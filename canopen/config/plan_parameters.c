@@ -241,7 +241,7 @@ static enum weft_parameter_use use_of(const struct weft_node_plan *node,
     if (role == ROLE_IDENTITY)
         return WEFT_PARAMETER_IDENTITY;
     if (role == ROLE_PRESET && node->verbatim) /* Equal presets may have made unequal offsets. */
-        return WEFT_PARAMETER_PRESET;
+        return is_excepted(node->config, entry) ? WEFT_PARAMETER_EXCEPTED : WEFT_PARAMETER_PRESET;
     if (!weft__is_writable(entry))
         return WEFT_PARAMETER_READ_ONLY;
     if (is_overridden(node, entry))

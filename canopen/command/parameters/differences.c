@@ -169,6 +169,16 @@ static const char *advice_on(const char *reason)
     return "";
 }
 
+size_t count_left_to_user(const json_t *ignored)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(ignored); i++) {
+        const json_t *reason = json_object_get(json_array_get(ignored, i), "reason");
+        count += *advice_on(json_string_value(reason)) != '\0';
+    }
+    return count;
+}
+
 void tell_ignored(const char *label, const json_t *ignored)
 {
     for (size_t i = 0; i < json_array_size(ignored); i++) {

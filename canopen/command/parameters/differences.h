@@ -21,4 +21,7 @@ struct comparison compare_plans(const struct weft_node_plan *left,
 void print_differences(const char *label, const json_t *differences);
 void tell_ignored(const char *label, const json_t *ignored);
 
+/* How many of `ignored` the machine may need: presets, and what may be no setpoint after all. */
+size_t count_left_to_user(const json_t *ignored);
+
 #endif

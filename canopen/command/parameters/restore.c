@@ -6,7 +6,8 @@ struct restore {
     struct machine machine;
     bool save;
     bool dry_run;
-    bool held; /* A node has been restored, and is left pre-operational. */
+    bool held;           /* A node has been restored, and is left pre-operational. */
+    size_t left_to_user; /* Values that differ and may matter, of all nodes. */
 };
 
 static int report_check(struct member *member, void *arg)
@@ -94,7 +95,9 @@ static int report(struct member *member, void *arg)
     struct comparison left = compare_node(member);
     json_decref(left.differences);
     set_json(json, "ignored", left.ignored);
-    set_json(json, "status", json_string("ok"));
+    size_t left_to_user = count_left_to_user(left.ignored);
+    restore->left_to_user += left_to_user;
+    set_json(json, "status", json_string(left_to_user ? "incomplete" : "ok"));
     if (restore->machine.json) {
         print_json(json);
         return EXIT_DONE;
@@ -102,9 +105,11 @@ static int report(struct member *member, void *arg)
     tell_ignored(member->label, left.ignored);
     json_decref(json);
     size_t count = json_array_size(member->changes);
-    printf("%s: %zu value%s changed, %s%s\n", member->label, count, count == 1 ? "" : "s",
-           restore->save ? "and saved" : "not saved",
-           member->status.held ? "; it is pre-operational" : "");
+    printf("%s: %zu value%s changed, %s", member->label, count, count == 1 ? "" : "s",
+           restore->save ? "and saved" : "not saved");
+    if (left_to_user)
+        printf("; %zu NOT restored", left_to_user);
+    puts(member->status.held ? "; it is pre-operational" : "");
     return EXIT_DONE;
 }
 
@@ -163,6 +168,11 @@ static int run(char **arguments)
                machine->gateway,
                restore.save ? "" : "; without --save that undoes the changes to 1000 to 1FFF");
     machine_close(machine);
+    if (status == EXIT_DONE && restore.left_to_user)
+        return fail(EXIT_UNSURE,
+                    "the restore is incomplete: %zu of the values that were passed over may be "
+                    "needed; set them, or list them in a network file's `parameters: except`",
+                    restore.left_to_user);
     return status;
 }
 
@@ -176,6 +186,7 @@ const struct command restore_command = {
         "Writes each parameter that differs, calibration included, and reads it back.\n"
         "The DCF may be of another node-ID. Another product, or a drive that is enabled,\n"
         "is refused before any write. A node that is written to is left pre-operational.\n"
+        "It exits with 3 if it passes over a preset or a maybe-setpoint that differs.\n"
         "\n"
         "  --save             Then tell the node to keep its values (1010:01)\n"
         "  --dry-run          Only list what would be changed or passed over\n" MACHINE_HELP "\n"

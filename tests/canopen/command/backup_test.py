@@ -191,7 +191,8 @@ def test_every_whole_device_is_copied_to_another_node_id(weft, line, shared, tmp
         bus = line("BUS", path, "--nodes", "5,9", "--factory")
         changed = change_all(bus, weft.json("eds", path)[0]["entries"])
         [backup] = bus.json("backup", "BUS", 5, "--eds", path, "--output", dcf)
-        [restore] = bus.json("restore", "BUS", 9, dcf)
+        [restore] = bus.json("restore", "BUS", 9, dcf, status=None)
+        assert restore["status"] != "failed", path
         assert bus.run("diff", "BUS", 9, dcf).stdout == "", path
         left = {e["object"]: e["reason"] for e in restore["passed_over"] + backup["unreadable"]}
         values = stored(dcf)
@@ -244,7 +245,7 @@ def test_what_could_move_or_readdress_a_node_is_neither_stored_nor_written(pair,
     assert not {"6040", "607A", "60FF", "2102", "1010sub1"} & set(stored(tmp_path / "a.dcf"))
     edit(tmp_path / "a.dcf", _6040=15, _607A=9, _60FF=9, _2101=5, _2102=9, _2104=1, _2105=3)
     edit(tmp_path / "a.dcf", _1010sub1=0x65766173, _1011sub1=0x64616F6C, _1018sub4=77)
-    assert pair.relay(*RESTORE)[2] == []
+    assert pair.relay(*RESTORE, status=3)[2] == []
     assert pair.run("diff", "BUS", 9, "a.dcf").stdout == ""
 
 
@@ -283,10 +284,14 @@ def test_a_vendors_outputs_are_kept_in_a_backup_and_told_but_not_restored(
         if f"{entry['index']:04X}:{entry['sub']:02X}" in outputs + parameters:
             assert bus.write(5, entry["index"], entry["sub"], 3, FORMATS[entry["type"]])
     bus.run("backup", "BUS", 5, "--eds", path, "--output", dcf)
-    [result] = bus.json("restore", "BUS", 9, dcf)
+    [result] = bus.json("restore", "BUS", 9, dcf, status=3)
+    assert result["status"] == "incomplete"
     assert [change["object"] for change in result["changed"]] == parameters
     told = [(d["object"], d["reason"], d["right"]) for d in result["ignored"]]
     assert told == [(output, "maybe-setpoint", 3) for output in outputs]
+    again = bus.run("restore", "BUS", 9, dcf, status=3)
+    assert again.stdout.endswith(f"; {len(outputs)} NOT restored\n")
+    assert "the restore is incomplete" in again.stderr.splitlines()[-1]
 
 
 @pytest.mark.parametrize(("preset", "told"), [(500, "6003:00"), (0, "6509:00")])
@@ -298,9 +303,13 @@ def test_an_encoder_is_not_preset_where_it_happens_to_stand(line, eds, tmp_path,
     bus = line("BUS", eds, "--nodes", "5,9")
     bus.run(*BACKUP)
     edit(tmp_path / "a.dcf", _6003=preset, _6509=77, _2000=1)
-    _, err, orders = bus.relay(*RESTORE)
+    _, err, orders = bus.relay(*RESTORE, status=3)
     assert orders == []
     assert re.search(f"{told} .* passed over .preset.*preset the device anew", err)
+    node = "a: {node_id: 9, dcf: a.eds, parameters: {except: [0x2000, 0x6003, 0x6509]}}"
+    (tmp_path / "m.yml").write_text("master: {node_id: 1}\n" + node)
+    (tmp_path / "a.dcf").rename(tmp_path / "node-9.dcf")
+    assert bus.relay("restore", "m.yml", ".", "--bus", "BUS")[2] == []
 
 
 def test_a_parameter_that_is_named_like_a_setpoint_can_be_included(pair, tmp_path):
