@@ -85,15 +85,20 @@ def test_a_link_that_is_down_is_told_and_is_no_reason_to_restart(alone, manager,
 
 
 @pytest.fixture
-def terminal():
+def terminal(manager):
     """The descriptor for a command, and a function that reads until it has shown some text."""
     ours, theirs = pty.openpty()
 
     def until(text):
         seen = b""
+        deadline = time.monotonic() + 60
         while text not in seen:
-            assert select.select([ours], [], [], 60)[0]
-            seen += os.read(ours, 65536)
+            assert time.monotonic() < deadline
+            ready = select.select([ours, manager.socket], [], [], 1)[0]
+            if ours in ready:
+                seen += os.read(ours, 65536)
+            if manager.socket in ready:  # A full socket would hold up the next snapshot.
+                manager.socket.recv(4096)
 
     yield theirs, until
     os.close(ours)
