@@ -268,8 +268,9 @@ struct weft_axis {
         double slack;    /* The default skew, at the highest speed so far. */
         double last;     /* The change of position that has yet to be counted, */
         int64_t last_ns; /* the time that it took, */
-        int64_t idle_ns; /* and the time since. */
-        double before;   /* The size of the last change that was counted. */
+        int64_t idle_ns; /* the time since, */
+        int64_t gap_ns;  /* and the time between the two samples that showed it. */
+        double before;   /* The speed, per ns, of the last change that was counted. */
     } odometer;
 };
 

@@ -10,7 +10,8 @@
 #define SKEW_NS (200 * WEFT_MS)
 enum { SKEW_SAMPLES = 4 };
 
-/* A change of position that is this many times those before and after it is no motion. */
+/* A change of position that is this many times as fast as those before and after it is no motion.
+ */
 enum { JUMP_RATIO = 4 };
 
 static struct weft_axis *side_from(struct weft_axis *member)
@@ -32,7 +33,7 @@ struct weft_axis *weft__next_side(const struct weft_axis *side)
 
 /*
  * Homing makes 6064 jump, and drives differ on when: at the start, at the switch or at the end. So
- * a jump is told by its size, and each change counts only once the next one is known.
+ * a jump is told by its speed, and each change counts only once the next one is known.
  */
 void weft__sides_note_step(struct weft_axis *axis)
 {
@@ -44,30 +45,41 @@ void weft__sides_note_step(struct weft_axis *axis)
         return;
     double step = axis->step * axis->from_counts;
     double size = fabs(odometer->last);
-    if (size > 0 && size <= JUMP_RATIO * fmax(odometer->before, fabs(step))) {
+    double speed = size > 0 ? size / (double)odometer->gap_ns : 0;
+    double next_speed = fabs(step) / (double)axis->step_ns;
+    if (size > 0 && speed <= JUMP_RATIO * fmax(odometer->before, next_speed)) {
         double samples = SKEW_SAMPLES + (double)SKEW_NS / (double)odometer->last_ns;
         odometer->slack = fmax(odometer->slack, size * samples);
         odometer->travel += odometer->last;
-        odometer->before = size;
+        odometer->before = speed;
     }
     odometer->last = step;
     odometer->last_ns = odometer->idle_ns;
+    odometer->gap_ns = axis->step_ns;
     odometer->idle_ns = 0;
+}
+
+/* The time by which missed TPDOs have put a side's `travel` further behind than usual. */
+static int64_t unseen_ns(const struct weft_axis *side)
+{
+    return side->unmoved_ns + side->odometer.gap_ns - weft__axis_cycle_ns(side);
 }
 
 static void watch(struct weft_axis *axis)
 {
-    double low = INFINITY, high = -INFINITY, given = INFINITY, slack = 0;
+    double low = INFINITY, high = -INFINITY, given = INFINITY, slack = 0, speed = 0, late_ns = 0;
     FOR_EACH_SIDE (side, axis) {
         if (side->homing < HOMING_RUNNING)
             continue;
         low = fmin(low, side->odometer.travel);
         high = fmax(high, side->odometer.travel);
         slack = fmax(slack, side->odometer.slack);
+        speed = fmax(speed, side->odometer.before);
+        late_ns = fmax(late_ns, (double)unseen_ns(side));
         given = side->config.homing_skew != 0 ? fmin(given, side->config.homing_skew) : given;
     }
     double allowed = isfinite(given) ? given : slack;
-    if (high - low > allowed)
+    if (high - low > allowed + speed * late_ns)
         weft__axis_trip_with(axis, WEFT_TRIP_HOMING,
                              "the group's axes have parted by %g in homing, and the limit is %g; "
                              "see the keys homing_skew and independent",

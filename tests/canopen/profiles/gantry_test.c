@@ -67,6 +67,26 @@ Test(gantry, a_position_that_jumps_in_the_middle_of_homing_is_no_skew)
     AXIS_RIG_UNTIL(weft_axis_status(x).homed && weft_axis_status(y).homed);
 }
 
+static unsigned tpdos, burst; /* Of every 20 TPDOs of node 2, `burst` in a row go astray. */
+
+static void lose_tpdos(const struct weft_frame *frame)
+{
+    if (frame->id == 0x182 && ++tpdos % 20 >= 20 - burst)
+        ((struct weft_frame *)frame)->id = 0x1FF;
+}
+
+Test(gantry, missed_tpdos_are_no_skew)
+{
+    for (burst = 2; burst <= 5; burst += 3) {
+        for (unsigned narrow = 0; narrow < 2; narrow++, axis_rig_close()) {
+            enable(narrow ? "homing_skew: 100" : "", "", 20000, 20000);
+            servos.on_frame = lose_tpdos;
+            const char *why = home_both();
+            cr_assert_str_eq(why, "", "%u, %u: %s", burst, narrow, why);
+        }
+    }
+}
+
 Test(gantry, the_sides_begin_together_although_one_is_slow_to_change_its_mode)
 {
     enable("", "axis: {mode: csp, group: g, switching_state: disabled}", 9000, 9000);
