@@ -16,6 +16,14 @@ static void give_up(struct boot *boot, const char *observed)
 
 /* Life guarding, by 100C and 100D */
 
+static void note_life_guarding(struct boot *boot)
+{
+    const struct weft_entry *entry =
+        weft_dict_find(boot->plan->config->dict, WEFT_INDEX_LIFE_FACTOR, 0);
+    boot->withdrawal =
+        (struct weft_write){WEFT_INDEX_LIFE_FACTOR, .size = entry ? entry->size : sizeof(uint8_t)};
+}
+
 static void on_factor_written(struct boot *boot)
 {
     if (boot->request.status == 0) {
@@ -36,9 +44,9 @@ static void on_time_written(struct boot *boot)
     if (boot->guarding.time_ms != plan->unasked_guard_ms)
         weft__boot_note_change(boot, (struct weft_object){WEFT_INDEX_GUARD_TIME, 0},
                                sizeof(uint16_t), boot->guarding.time_ms);
-    const struct weft_entry *entry = weft_dict_find(plan->config->dict, WEFT_INDEX_LIFE_FACTOR, 0);
-    boot->withdrawal = (struct weft_write){entry->index, .size = entry->size};
-    weft__boot_write_number(boot, entry->index, 0, sizeof(uint8_t), plan->unasked_life_factor, 0,
+    note_life_guarding(boot);
+    weft__boot_write_number(boot, WEFT_INDEX_LIFE_FACTOR, 0, sizeof(uint8_t),
+                            plan->unasked_life_factor, 0,
                             weft__boot_optional(boot, on_factor_written));
 }
 
@@ -54,6 +62,8 @@ static void on_answer(struct boot *boot)
     const struct weft_node_plan *plan = boot->plan;
     *boot->watch =
         (struct watch){weft__plan_guard_timeout_ms(plan), .guard_ms = boot->monitor.guard_ms};
+    if (watches_already(boot) && !boot->withdrawal.size)
+        note_life_guarding(boot);
     if (!plan->unasked_life_factor || watches_already(boot))
         weft__boot_next(boot);
     else if (weft__boot_leaves_running(boot))
@@ -78,12 +88,18 @@ static void on_no_answer(struct boot *boot)
     weft__boot_read(boot, WEFT_INDEX_DEVICE_TYPE, 0, on_life_sign);
 }
 
-/* The first request starts the node's own watch, if it has one, so its guard time must be kept. */
+/*
+ * The first request starts the node's own watch, if it has one. So its guard time must be kept, and
+ * two requests must fit into its life time.
+ */
 static void ask(struct boot *boot)
 {
     uint16_t guard_ms = boot->plan->unasked_guard_ms;
-    if (watches_already(boot) && boot->guarding.time_ms < guard_ms)
-        guard_ms = (uint16_t)boot->guarding.time_ms;
+    uint32_t own_ms = boot->guarding.time_ms;
+    if (boot->guarding.factor == 1)
+        own_ms = (own_ms + 1) / 2;
+    if (watches_already(boot) && own_ms < guard_ms)
+        guard_ms = (uint16_t)own_ms;
     weft__boot_listen(boot, guard_ms);
     weft__boot_wait(boot, weft__plan_guard_timeout_ms(boot->plan) * WEFT_MS, on_no_answer);
     boot->on_state = on_answer;

@@ -305,7 +305,10 @@ static int remove_on_strand(void *arg)
         return -ENOENT;
     bool was_in_service = weft__slave_in_service(slave);
     bool parts = weft__parting_begin(slave);
+    struct watch guarding = {.guard_ms = slave->watch.guard_ms};
     weft__slave_removed(slave);
+    if (slave->parting) /* Its life time must not run out while it brakes. */
+        weft__slave_watch(slave, guarding);
     if (!parts)
         weft__shutdown_withdraw(slave);
     weft__image_release(master->image, slave->id);

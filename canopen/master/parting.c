@@ -47,6 +47,8 @@ void weft__parting_end(struct slave *slave)
     weft__core_at(slave->master->core, &parting->pause, WEFT_NEVER);
     weft_sdo_cancel(slave->boot.sdo, &parting->transfer.request);
     weft__loans_cancel(slave);
+    if (!slave->watch.chosen)
+        weft__slave_watch(slave, (struct watch){0});
     if (parting->confirmed) {
         weft__shutdown_withdraw(slave);
         weft__shutdown_dismiss(slave->master, slave->id);

@@ -112,3 +112,36 @@ Test(guarding, one_that_does_not_answer_it_gets_a_heartbeat_and_no_life_time)
     cr_assert(file_rig_get(5, 0x1017, 0) == 300 && file_rig_get(5, 0x100D, 0) == 0);
     assert_is_missed();
 }
+
+Test(guarding, a_life_time_of_its_own_does_not_run_out_in_operation_or_after_an_orderly_end)
+{
+    const char *const devices[] = {DEFAULT("100C", "100") DEFAULT("100D", "3"),
+                                   DEFAULT("100C", "100") DEFAULT("100D", "1")};
+    for (size_t i = 0; i < sizeof devices / sizeof *devices; i++) {
+        run_without_1016(devices[i]);
+        assert_runs_on();
+        cr_assert_eq(weft_master_shutdown(files.wire.master, NULL), 0);
+        wire_rig_wait(3 * WEFT_SECOND);
+        cr_assert_eq(file_rig_get(5, 0x1001, 0), 0, "%zu: %s", i, files.writes);
+    }
+}
+
+Test(guarding, a_drive_that_is_removed_is_guarded_for_as_long_as_it_brakes)
+{
+    enum { QUICK_STOP_ACTIVE = 0x0217 };
+    describe_without("[1016");
+    file_rig_device(5, "");
+    file_rig_run("master: {node_id: 1}\na: {node_id: 5, dcf: a.eds, axis: {mode: pp}}\n");
+    wire_rig_wait(WEFT_SECOND);
+    file_rig_set(5, 0x6041, 0, QUICK_STOP_ACTIVE);
+    cr_assert_eq(weft_master_remove(files.wire.master, 5), 0);
+    wire_rig_wait(3 * WEFT_SECOND);
+    cr_assert(file_rig_get(5, 0x100D, 0) == 0 && file_rig_get(5, 0x1001, 0) == 0);
+    ASSERT_NOT_SAID("emcy");
+    *files.said = '\0';
+    file_rig_set(5, 0x100D, 0, 4);
+    wire_rig_wait(WEFT_SECOND);
+    wire_rig_plug(files.wire.master_station, false);
+    wire_rig_wait(3 * WEFT_SECOND);
+    cr_assert_eq(file_rig_get(5, 0x1001, 0), 0, "no request has begun its life guarding again");
+}
