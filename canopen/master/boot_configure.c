@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "canopen/config/planner.h"
+#include "canopen/dictionary/roles.h"
 #include "canopen/master/boot.h"
 #include "canopen/wire/bytes.h"
 
@@ -197,12 +198,18 @@ static bool is_needless(const struct boot *boot, const struct weft_write *write)
     return boot->skips_save && write->index == WEFT_INDEX_STORE;
 }
 
-/* The `writes` are not read first, so a restart is taken to bring back the default. */
+/*
+ * The `writes` are not read first, so a restart is taken to bring back the default. What may be a
+ * command or a preset shows nothing, since it may clear itself.
+ */
 static void note_write(struct boot *boot, const struct weft_write *write)
 {
     const struct weft_node_config *config = boot->plan->config;
     const struct weft_entry *entry = weft_dict_find(config->dict, write->index, write->sub);
     if (boot->witness.size || !entry->size || !is_lasting(boot, write))
+        return;
+    enum role role = weft__role_of(config->dict, entry);
+    if (role != ROLE_PARAMETER && role != ROLE_CALIBRATION)
         return;
     uint64_t before =
         weft_constant_raw(&entry->default_value, config->id) & weft__mask(entry->size * 8U);

@@ -158,7 +158,7 @@ Test(saving, one_that_does_so_while_it_waits_for_its_start_gets_no_output_and_is
 static weft_abort read_zero(void *arg, struct weft_object_call *call)
 {
     (void)arg;
-    call->value = 0;
+    cr_assert_eq(weft_node_set(call->node, call->entry, 0), 0);
     return 0;
 }
 
@@ -168,9 +168,18 @@ Test(saving, a_value_that_the_node_always_puts_back_does_not_keep_it_from_runnin
     file_rig_handle(5, 0x6081, 0, (struct weft_handler){.on_read = read_zero});
     file_rig_run(NODE("sdo: [" SPEED "]"));
     cr_assert(file_rig_runs(5));
+    ASSERT_SAID("6081:00 has its old value again");
     *files.writes = '\0';
     command(WEFT_NMT_RESET);
     wire_rig_wait(WEFT_SECOND);
     cr_assert(file_rig_runs(5));
     cr_assert_str_eq(files.writes, "5/6081:00=5");
+}
+
+Test(saving, a_command_that_clears_itself_is_not_taken_for_a_restart_and_repeated)
+{
+    commission(VARIABLE("2F00", "Set zero", 5, "rw", "0"));
+    file_rig_handle(5, 0x2F00, 0, (struct weft_handler){.on_read = read_zero});
+    file_rig_run(NODE("sdo: [{index: 0x2F00, value: 1}]"));
+    cr_assert_str_eq(files.writes, "5/2F00:00=1");
 }
