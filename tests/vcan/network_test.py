@@ -152,6 +152,7 @@ BOOT = [
     *write("23001A0210004160"),
     *write("2F001A0002000000"),  # set the count,
     *write("2300180182010000"),  # and enable it.
+    *read("161001", "43161001B80B0100"),  # The first change still holds, so it has not restarted.
     "000#0102",  # Start.
 ]
 SYNC, TPDO = "080#", "182#000000004002"
