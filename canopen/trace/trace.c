@@ -23,7 +23,7 @@ struct weft_trace {
     int64_t sum_ns; /* Of all times so far. */
     struct time_order order;
     bool found_intervals;
-    uint8_t rooms[WEFT_ID_STANDARD_MASK + 1]; /* By identifier: 1 + the last frame's length. */
+    uint8_t rooms[WEFT_ID_STANDARD_MASK + 1]; /* By identifier: 1 + the least length so far. */
     unsigned bus_count;
     struct bus {
         char *name; /* NULL in a free slot. */
@@ -60,9 +60,9 @@ static enum line_kind parse_line(struct weft_trace *trace, char *line)
 }
 
 /*
- * Where a file ends in the middle of a line's data, the identifier's last frame tells whether bytes
- * are missing. Without one the frame is given, and then the doubt. A line without a time, or the
- * only one, was typed and so needs no end.
+ * Where a file ends in the middle of a line's data, the identifier's shortest frame tells whether
+ * bytes are missing. Without one the frame is given, and then the doubt. A line without a time, or
+ * the only one, was typed and so needs no end.
  */
 static bool has_all_its_data(struct weft_trace *trace, const struct weft_frame *frame)
 {
@@ -74,7 +74,8 @@ static bool has_all_its_data(struct weft_trace *trace, const struct weft_frame *
             return false;
         trace->ends_in_doubt = !*room && trace->bus_count;
     }
-    *room = (uint8_t)(frame->len + 1);
+    if (!*room || frame->len + 1 < *room)
+        *room = (uint8_t)(frame->len + 1);
     return true;
 }
 

@@ -96,6 +96,17 @@ Test(trace, a_trace_that_is_cut_short_says_so_once_and_ends)
     close_log();
 }
 
+Test(trace, a_whole_last_line_needs_no_end_where_another_bus_has_longer_frames)
+{
+    open_log("(1.0) can0 185#0102\n(2.0) can1 185#01020304\n(3.0) can0 185#0304");
+    next_record();
+    next_record();
+    next_record();
+    cr_assert(!strcmp(next.bus, "can0") && next.frame.len == 2 && next.frame.data[1] == 4);
+    cr_assert_eq(weft_trace_read(trace, &next, NULL), 0);
+    close_log();
+}
+
 Test(trace, a_remote_frame_has_the_length_that_it_asks_for)
 {
     open_log("705#R1\ncan0 185 [6] remote request");
