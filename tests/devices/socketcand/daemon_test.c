@@ -1,7 +1,7 @@
 /* The client against a server that behaves like linux-can's socketcand, played by the test. */
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/filter.h>
+#include <netinet/in.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -157,16 +157,15 @@ Test(daemon, a_frame_is_confirmed_only_when_the_server_has_read_it)
     cr_assert_eq(endpoint_frame(client).flags, WEFT_FRAME_OWN);
 }
 
-/* The daemon's host hears nothing, so it acknowledges nothing. */
+/* The daemon's host drops each segment for its TTL, so it acknowledges nothing. */
 static void break_network(void)
 {
-    struct sock_fprog drop_all = {1, &(struct sock_filter)BPF_STMT(BPF_RET | BPF_K, 0)};
-    CHECK(setsockopt(peer, SOL_SOCKET, SO_ATTACH_FILTER, &drop_all, sizeof drop_all) == 0);
+    CHECK(setsockopt(peer, IPPROTO_IP, IP_MINTTL, &(int){255}, sizeof(int)) == 0);
 }
 
 static void mend_network(void)
 {
-    CHECK(setsockopt(peer, SOL_SOCKET, SO_DETACH_FILTER, &(int){0}, sizeof(int)) == 0);
+    CHECK(setsockopt(peer, IPPROTO_IP, IP_MINTTL, &(int){0}, sizeof(int)) == 0);
 }
 
 static void answer_greeting(void)
@@ -182,11 +181,11 @@ Test(daemon, a_sync_that_a_break_holds_up_is_discarded_and_counted)
     connect_to("can0", (struct weft_can_options){0});
     answer_greeting();
     break_network();
+    int64_t sent_ns = weft_now_ns();
     endpoint_send(client, (struct weft_frame){.id = 0x80, .lifetime_ms = 10});
-    ENDPOINT_AWAIT(client, tx_frames, 1);
-    usleep(1300 * 1000); /* TCP's third retry would come after this. */
-    mend_network();
     cr_assert_eq(endpoint_state(client), WEFT_CAN_DOWN);
+    cr_assert_lt(weft_now_ns() - sent_ns, 5 * WEFT_SECOND, "it waited as for any other frame");
+    mend_network();
     cr_assert_eq(endpoint_stats(client).tx_link_down, 1);
     cr_assert_eq(recv(peer, &(char){0}, 1, MSG_DONTWAIT), -1);
 }

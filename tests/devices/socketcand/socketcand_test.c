@@ -322,9 +322,10 @@ static struct network open_network(void)
     weft_acceptor_close(acceptor);
     struct network network = {client, {{near, POLLIN, 0}, {far, POLLIN, 0}}};
     for (int i = 0; i < 2; i++) { /* The second write finds the server known. */
-        size_t batches = endpoint_batches(client);
+        size_t confirmed = endpoint_batches(client), heard = endpoint_batches(local);
         endpoint_send(client, frame_from_text("001#"));
-        AWAIT(relay(&network) && endpoint_batches(client) > batches);
+        AWAIT(relay(&network) && endpoint_batches(client) > confirmed &&
+              endpoint_batches(local) > heard);
         expect_frame(client, "001#");
         expect_frame(local, "001#");
     }
