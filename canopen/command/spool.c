@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -85,9 +86,21 @@ static void *write_queue(void *arg)
     return NULL;
 }
 
+/*
+ * A handler may have to wait until its thread's write() returns, as it does under ThreadSanitizer,
+ * so these threads leave the user's signals to the others. SIGPIPE remains theirs.
+ */
 void start_thread(pthread_t *thread, void *(*run)(void *arg), void *arg)
 {
+    static const int requests[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1};
+    sigset_t blocked;
+    sigset_t before;
+    sigemptyset(&blocked);
+    for (size_t i = 0; i < sizeof requests / sizeof *requests; i++)
+        sigaddset(&blocked, requests[i]);
+    pthread_sigmask(SIG_BLOCK, &blocked, &before);
     int cause = pthread_create(thread, NULL, run, arg);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (cause) {
         dprintf(STDERR_FILENO, "weft: cannot start a thread: %s\n", strerror(cause));
         _exit(EXIT_FAILED);
