@@ -150,6 +150,7 @@ static enum line_kind parse_classic(struct text *text, const char *id)
     return take_data(text, &at, base, length) ? kind : LINE_BAD;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): a trial has no lines ahead, so it goes one deep. */
 static enum line_kind parse(struct text *text, char *line);
 
 /*
@@ -302,6 +303,7 @@ static enum line_kind parse(struct text *text, char *line)
         return take_number(&at, DECIMAL, channel) ? parse_xl(text, at) : LINE_BAD;
     return *at ? LINE_OTHER : LINE_BAD;
 }
+/* NOLINTEND(misc-no-recursion) */
 
 /* An excerpt may lack the header. */
 static bool recognises(char *line)
