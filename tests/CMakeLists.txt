@@ -12,6 +12,15 @@ target_include_directories(test-support PUBLIC . ..)
 target_compile_definitions(test-support PUBLIC WEFT_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(test-support PUBLIC weft-canopen)
 
+# Every build compiles it, so that it is linted. It runs before the sanitizer has started, and must
+# leave no frame of its own in a report.
+add_library(fork-malloc OBJECT sanitizers/fork_malloc.c)
+target_compile_options(fork-malloc PRIVATE -fno-sanitize=all -foptimize-sibling-calls)
+target_include_directories(fork-malloc PRIVATE . ../include ${CRITERION_INCLUDE_DIRS})
+if(WEFT_SANITIZE MATCHES address)
+  target_link_libraries(PkgConfig::CRITERION INTERFACE $<TARGET_OBJECTS:fork-malloc>)
+endif()
+
 # Builds SOURCE (relative to this folder) as a target named after its path, and returns the name.
 function(weft_test_program source result)
   string(REGEX REPLACE "\\.c(pp)?$" "" name ${source})
